@@ -1,0 +1,104 @@
+package kernel
+
+import "math"
+
+// Unpack sets dst[i] to base + codes[i]*step, wrapping.
+func Unpack[T Code](dst []int64, codes []T, base, step int64) {
+	dst = fit(dst, len(codes))
+	n := head(len(codes))
+	if n > 0 {
+		unpackAVX2(&dst[0], bytesOf(codes), n, widthOf(codes), base, step)
+	}
+	for i := n; i < len(codes); i++ {
+		dst[i] = base + int64(codes[i])*step
+	}
+}
+
+// UnpackFloat sets dst[i] to exactly float64(base + codes[i]*step) / divisor.
+func UnpackFloat[T Code](dst []float64, codes []T, base, step int64, divisor float64) {
+	dst = fit(dst, len(codes))
+	n := head(len(codes))
+	if n > 0 {
+		unpackFloatAVX2(&dst[0], bytesOf(codes), n, widthOf(codes), base, step, divisor)
+	}
+	for i := n; i < len(codes); i++ {
+		dst[i] = float64(base+int64(codes[i])*step) / divisor
+	}
+}
+
+// Pack sets dst[i] to xs[i] - base, truncated.
+func Pack[T Code](dst []T, xs []int64, base int64) {
+	dst = fit(dst, len(xs))
+	n := head(len(xs))
+	if n > 0 {
+		packAVX2(bytesOf(dst), &xs[0], n, widthOf(dst), base)
+	}
+	for i := n; i < len(xs); i++ {
+		dst[i] = T(xs[i] - base)
+	}
+}
+
+// ExpandBits sets each dst[i] to bit i of mask.
+func ExpandBits(dst []uint8, mask []uint64) {
+	mask = maskFor(mask, len(dst))
+	n := head(len(dst))
+	if n > 0 {
+		expandBitsAVX2(&dst[0], &mask[0], n)
+	}
+	for i := n; i < len(dst); i++ {
+		dst[i] = uint8(mask[i>>6] >> (i & 63) & 1)
+	}
+}
+
+// Widen sets dst[i] to codes[i] + offset, wrapping.
+func Widen[T Narrow](dst []uint32, codes []T, offset uint32) {
+	dst = fit(dst, len(codes))
+	n := head(len(codes))
+	if n > 0 {
+		widenAVX2(&dst[0], bytesOf(codes), n, widthOf(codes), offset)
+	}
+	for i := n; i < len(codes); i++ {
+		dst[i] = uint32(codes[i]) + offset
+	}
+}
+
+// Combine sets dst[i] to dst[i]*radix + codes[i] + offset, wrapping.
+func Combine[T Narrow](dst []uint32, codes []T, radix, offset uint32) {
+	dst = fit(dst, len(codes))
+	n := head(len(codes))
+	if n > 0 {
+		combineAVX2(&dst[0], bytesOf(codes), n, widthOf(codes), radix, offset)
+	}
+	for i := n; i < len(codes); i++ {
+		dst[i] = dst[i]*radix + uint32(codes[i]) + offset
+	}
+}
+
+// Lookup sets dst[i] to table[indexes[i]], or to ^uint32(0) for an index past the table, and reports
+// whether any result is ^uint32(0). dst may be indexes itself.
+func Lookup(dst, table, indexes []uint32) (missing bool) {
+	dst = fit(dst, len(indexes))
+	var greatest uint32
+	n := 0
+	if 0 < len(table) && len(table) <= math.MaxInt32 { // a gather's indexes are signed
+		n = head(len(indexes))
+	}
+	if n > 0 {
+		greatest = lookupAVX2(&dst[0], &table[0], &indexes[0], n, uint32(len(table)-1))
+	}
+	for i := n; i < len(indexes); i++ {
+		found := uint32(math.MaxUint32)
+		if at := uint(indexes[i]); at < uint(len(table)) {
+			found = table[at]
+		}
+		dst[i], greatest = found, max(greatest, found)
+	}
+	return greatest == math.MaxUint32
+}
+
+// Prefetch asks the processor to load table[indexes[i]] for each i. Without assembly it does nothing.
+func Prefetch(table []uint64, indexes []uint32) {
+	if accelerated && len(table) > 0 && len(indexes) > 0 {
+		prefetchAVX2(&table[0], &indexes[0], len(indexes))
+	}
+}
