@@ -18,7 +18,7 @@ func equalIntAVX2(mask *uint64, xs *int64, ys *int64, n int)
 func memberBytesAVX2(mask *uint64, codes *byte, n int, set *[4]uint64)
 
 //go:noescape
-func memberWideAVX2(mask *uint64, codes *byte, n int, width int, set *uint64, setWords int)
+func memberWideAVX2(mask *uint64, codes *byte, n int, width int, set *uint64)
 
 //go:noescape
 func matchBytesAVX2(quotes *uint64, separators *uint64, newlines *uint64, text *byte, n int, quote uint64, separator uint64)
@@ -60,7 +60,7 @@ func widenAVX2(dst *uint32, codes *byte, n int, width int, offset uint32)
 func combineAVX2(dst *uint32, codes *byte, n int, width int, radix uint32, offset uint32)
 
 //go:noescape
-func lookupAVX2(dst *uint32, table *uint32, indexes *uint32, n int, last uint32) (greatest uint32)
+func lookupAVX2(dst *uint32, table *uint32, indexes *uint32, n int)
 
 //go:noescape
 func prefetchAVX2(table *uint64, indexes *uint32, n int)

@@ -462,120 +462,201 @@ loop12:
 	VZEROUPPER
 	RET
 
-// func memberWideAVX2(mask *uint64, codes *byte, n int, width int, set *uint64, setWords int)
-// Requires: AVX, AVX2
-TEXT ·memberWideAVX2(SB), NOSPLIT, $0-48
-	MOVQ         mask+0(FP), AX
-	MOVQ         codes+8(FP), CX
-	MOVQ         set+32(FP), DX
-	MOVQ         setWords+40(FP), BX
-	VMOVQ        BX, X0
-	VPBROADCASTD X0, Y0
-	MOVQ         $0x0000001f0000001f, BX
-	VMOVQ        BX, X1
-	VPBROADCASTQ X1, Y1
-	MOVQ         width+24(FP), BX
-	CMPQ         BX, $0x02
-	JNE          wider13
+// func memberWideAVX2(mask *uint64, codes *byte, n int, width int, set *uint64)
+// Requires: AVX, BMI2
+TEXT ·memberWideAVX2(SB), NOSPLIT, $0-40
+	MOVQ mask+0(FP), AX
+	MOVQ codes+8(FP), CX
+	MOVQ set+32(FP), DX
+	MOVL $0x00000006, BX
+	MOVQ width+24(FP), SI
+	CMPQ SI, $0x02
+	JNE  wider13
 
 	// 16-bit values
-	MOVQ n+16(FP), BX
+	MOVQ n+16(FP), SI
 
 loop14:
-	VPMOVZXWD  (CX), Y2
-	VPXOR      Y3, Y3, Y3
-	VPSRLD     $0x05, Y2, Y4
-	VPCMPGTD   Y4, Y0, Y5
-	VPGATHERDD Y5, (DX)(Y4*4), Y3
-	VPANDN     Y1, Y2, Y2
-	VPSLLVD    Y2, Y3, Y2
-	VMOVMSKPS  Y2, SI
-	VPMOVZXWD  16(CX), Y2
-	VPXOR      Y3, Y3, Y3
-	VPSRLD     $0x05, Y2, Y4
-	VPCMPGTD   Y4, Y0, Y5
-	VPGATHERDD Y5, (DX)(Y4*4), Y3
-	VPANDN     Y1, Y2, Y2
-	VPSLLVD    Y2, Y3, Y2
-	VMOVMSKPS  Y2, DI
-	SHLL       $0x08, DI
-	ORL        DI, SI
-	VPMOVZXWD  32(CX), Y2
-	VPXOR      Y3, Y3, Y3
-	VPSRLD     $0x05, Y2, Y4
-	VPCMPGTD   Y4, Y0, Y5
-	VPGATHERDD Y5, (DX)(Y4*4), Y3
-	VPANDN     Y1, Y2, Y2
-	VPSLLVD    Y2, Y3, Y2
-	VMOVMSKPS  Y2, DI
-	SHLL       $0x10, DI
-	ORL        DI, SI
-	VPMOVZXWD  48(CX), Y2
-	VPXOR      Y3, Y3, Y3
-	VPSRLD     $0x05, Y2, Y4
-	VPCMPGTD   Y4, Y0, Y5
-	VPGATHERDD Y5, (DX)(Y4*4), Y3
-	VPANDN     Y1, Y2, Y2
-	VPSLLVD    Y2, Y3, Y2
-	VMOVMSKPS  Y2, DI
-	SHLL       $0x18, DI
-	ORL        DI, SI
-	MOVL       SI, (AX)
-	ADDQ       $0x00000004, AX
-	ADDQ       $0x00000040, CX
-	SUBQ       $0x20, BX
-	JG         loop14
+	XORL    DI, DI
+	MOVWLZX 30(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 28(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 26(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 24(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 22(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 20(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 18(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 16(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 14(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 12(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 10(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 8(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 6(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 4(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX 2(CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVWLZX (CX), R8
+	SHRXQ   BX, R8, R9
+	MOVQ    (DX)(R9*8), R9
+	BTQ     R8, R9
+	ADCL    DI, DI
+	MOVW    DI, (AX)
+	ADDQ    $0x00000002, AX
+	ADDQ    $0x00000020, CX
+	SUBQ    $0x10, SI
+	JG      loop14
 	VZEROUPPER
 	RET
 
 wider13:
 	// 32-bit values
-	MOVQ n+16(FP), BX
+	MOVQ n+16(FP), SI
 
 loop16:
-	VMOVDQU    (CX), Y2
-	VPXOR      Y3, Y3, Y3
-	VPSRLD     $0x05, Y2, Y4
-	VPCMPGTD   Y4, Y0, Y5
-	VPGATHERDD Y5, (DX)(Y4*4), Y3
-	VPANDN     Y1, Y2, Y2
-	VPSLLVD    Y2, Y3, Y2
-	VMOVMSKPS  Y2, SI
-	VMOVDQU    32(CX), Y2
-	VPXOR      Y3, Y3, Y3
-	VPSRLD     $0x05, Y2, Y4
-	VPCMPGTD   Y4, Y0, Y5
-	VPGATHERDD Y5, (DX)(Y4*4), Y3
-	VPANDN     Y1, Y2, Y2
-	VPSLLVD    Y2, Y3, Y2
-	VMOVMSKPS  Y2, DI
-	SHLL       $0x08, DI
-	ORL        DI, SI
-	VMOVDQU    64(CX), Y2
-	VPXOR      Y3, Y3, Y3
-	VPSRLD     $0x05, Y2, Y4
-	VPCMPGTD   Y4, Y0, Y5
-	VPGATHERDD Y5, (DX)(Y4*4), Y3
-	VPANDN     Y1, Y2, Y2
-	VPSLLVD    Y2, Y3, Y2
-	VMOVMSKPS  Y2, DI
-	SHLL       $0x10, DI
-	ORL        DI, SI
-	VMOVDQU    96(CX), Y2
-	VPXOR      Y3, Y3, Y3
-	VPSRLD     $0x05, Y2, Y4
-	VPCMPGTD   Y4, Y0, Y5
-	VPGATHERDD Y5, (DX)(Y4*4), Y3
-	VPANDN     Y1, Y2, Y2
-	VPSLLVD    Y2, Y3, Y2
-	VMOVMSKPS  Y2, DI
-	SHLL       $0x18, DI
-	ORL        DI, SI
-	MOVL       SI, (AX)
-	ADDQ       $0x00000004, AX
-	ADDQ       $0x00000080, CX
-	SUBQ       $0x20, BX
-	JG         loop16
+	XORL  DI, DI
+	MOVL  60(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  56(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  52(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  48(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  44(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  40(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  36(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  32(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  28(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  24(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  20(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  16(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  12(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  8(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  4(CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVL  (CX), R8
+	SHRXQ BX, R8, R9
+	MOVQ  (DX)(R9*8), R9
+	BTQ   R8, R9
+	ADCL  DI, DI
+	MOVW  DI, (AX)
+	ADDQ  $0x00000002, AX
+	ADDQ  $0x00000040, CX
+	SUBQ  $0x10, SI
+	JG    loop16
 	VZEROUPPER
 	RET
 
@@ -3139,63 +3220,66 @@ loop115:
 	VZEROUPPER
 	RET
 
-// func lookupAVX2(dst *uint32, table *uint32, indexes *uint32, n int, last uint32) (greatest uint32)
-// Requires: AVX, AVX2
-TEXT ·lookupAVX2(SB), NOSPLIT, $0-44
-	MOVQ         dst+0(FP), AX
-	MOVQ         table+8(FP), CX
-	MOVQ         indexes+16(FP), DX
-	MOVL         last+32(FP), BX
-	VMOVQ        BX, X0
-	VPBROADCASTD X0, Y0
-	MOVQ         $0xffffffffffffffff, BX
-	VMOVQ        BX, X1
-	VPBROADCASTQ X1, Y1
-	VPXOR        Y2, Y2, Y2
-	MOVQ         n+24(FP), BX
+// func lookupAVX2(dst *uint32, table *uint32, indexes *uint32, n int)
+TEXT ·lookupAVX2(SB), NOSPLIT, $0-32
+	MOVQ dst+0(FP), AX
+	MOVQ table+8(FP), CX
+	MOVQ indexes+16(FP), DX
+	MOVQ n+24(FP), BX
 
 loop116:
-	VMOVDQU    (DX), Y3
-	VMOVDQU    Y1, Y4
-	VPMINUD    Y0, Y3, Y5
-	VPCMPEQD   Y3, Y5, Y5
-	VPGATHERDD Y5, (CX)(Y3*4), Y4
-	VPMAXUD    Y4, Y2, Y2
-	VMOVDQU    Y4, (AX)
-	VMOVDQU    32(DX), Y3
-	VMOVDQU    Y1, Y4
-	VPMINUD    Y0, Y3, Y5
-	VPCMPEQD   Y3, Y5, Y5
-	VPGATHERDD Y5, (CX)(Y3*4), Y4
-	VPMAXUD    Y4, Y2, Y2
-	VMOVDQU    Y4, 32(AX)
-	VMOVDQU    64(DX), Y3
-	VMOVDQU    Y1, Y4
-	VPMINUD    Y0, Y3, Y5
-	VPCMPEQD   Y3, Y5, Y5
-	VPGATHERDD Y5, (CX)(Y3*4), Y4
-	VPMAXUD    Y4, Y2, Y2
-	VMOVDQU    Y4, 64(AX)
-	VMOVDQU    96(DX), Y3
-	VMOVDQU    Y1, Y4
-	VPMINUD    Y0, Y3, Y5
-	VPCMPEQD   Y3, Y5, Y5
-	VPGATHERDD Y5, (CX)(Y3*4), Y4
-	VPMAXUD    Y4, Y2, Y2
-	VMOVDQU    Y4, 96(AX)
-	ADDQ       $0x00000080, AX
-	ADDQ       $0x00000080, DX
-	SUBQ       $0x20, BX
-	JG         loop116
-	VPERMQ     $0x4e, Y2, Y0
-	VPMAXUD    Y0, Y2, Y2
-	VPSRLDQ    $0x08, Y2, Y0
-	VPMAXUD    Y0, Y2, Y2
-	VPSRLDQ    $0x04, Y2, Y0
-	VPMAXUD    Y0, Y2, Y2
-	VMOVQ      X2, AX
-	MOVL       AX, greatest+40(FP)
-	VZEROUPPER
+	MOVL (DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, (AX)
+	MOVL 4(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 4(AX)
+	MOVL 8(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 8(AX)
+	MOVL 12(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 12(AX)
+	MOVL 16(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 16(AX)
+	MOVL 20(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 20(AX)
+	MOVL 24(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 24(AX)
+	MOVL 28(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 28(AX)
+	MOVL 32(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 32(AX)
+	MOVL 36(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 36(AX)
+	MOVL 40(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 40(AX)
+	MOVL 44(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 44(AX)
+	MOVL 48(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 48(AX)
+	MOVL 52(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 52(AX)
+	MOVL 56(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 56(AX)
+	MOVL 60(DX), SI
+	MOVL (CX)(SI*4), SI
+	MOVL SI, 60(AX)
+	ADDQ $0x00000040, AX
+	ADDQ $0x00000040, DX
+	SUBQ $0x10, BX
+	JG   loop116
 	RET
 
 // func prefetchAVX2(table *uint64, indexes *uint32, n int)

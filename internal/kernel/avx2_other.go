@@ -24,7 +24,7 @@ func memberBytesAVX2(mask *uint64, codes *byte, n int, set *[4]uint64) {
 	panic("kernel: no AVX2")
 }
 
-func memberWideAVX2(mask *uint64, codes *byte, n, width int, set *uint64, setWords int) {
+func memberWideAVX2(mask *uint64, codes *byte, n, width int, set *uint64) {
 	panic("kernel: no AVX2")
 }
 
@@ -80,7 +80,7 @@ func combineAVX2(dst *uint32, codes *byte, n, width int, radix, offset uint32) {
 	panic("kernel: no AVX2")
 }
 
-func lookupAVX2(dst, table, indexes *uint32, n int, last uint32) (greatest uint32) {
+func lookupAVX2(dst, table, indexes *uint32, n int) {
 	panic("kernel: no AVX2")
 }
 

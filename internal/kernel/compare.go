@@ -73,16 +73,15 @@ func Member[T Narrow](mask []uint64, codes []T, set []uint64) {
 	mask = maskFor(mask, len(codes))
 	n := head(len(codes))
 	switch {
-	case len(set) == 0:
-		clear(mask)
-		return
-	case n > 0 && widthOf(codes) == 1:
+	case n == 0:
+	case widthOf(codes) == 1:
 		var padded [4]uint64
 		copy(padded[:], set)
 		memberBytesAVX2(&mask[0], bytesOf(codes), n, &padded)
-	case n > 0:
-		const reachable = 1 << 32 / 64
-		memberWideAVX2(&mask[0], bytesOf(codes), n, widthOf(codes), &set[0], 2*min(len(set), reachable))
+	case int(greatest(codes[:n])>>6) < len(set):
+		memberWideAVX2(&mask[0], bytesOf(codes), n, widthOf(codes), &set[0])
+	default:
+		n = 0
 	}
 	for w := n / 64; w < len(mask); w++ {
 		var word uint64

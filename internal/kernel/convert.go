@@ -78,22 +78,21 @@ func Combine[T Narrow](dst []uint32, codes []T, radix, offset uint32) {
 // whether any result is ^uint32(0). dst may be indexes itself.
 func Lookup(dst, table, indexes []uint32) (missing bool) {
 	dst = fit(dst, len(indexes))
-	var greatest uint32
-	n := 0
-	if 0 < len(table) && len(table) <= math.MaxInt32 { // a gather's indexes are signed
-		n = head(len(indexes))
-	}
-	if n > 0 {
-		greatest = lookupAVX2(&dst[0], &table[0], &indexes[0], n, uint32(len(table)-1))
+	n := head(len(indexes))
+	if n > 0 && int(greatest(indexes[:n])) < len(table) {
+		lookupAVX2(&dst[0], &table[0], &indexes[0], n)
+		missing = greatest(dst[:n]) == math.MaxUint32
+	} else {
+		n = 0
 	}
 	for i := n; i < len(indexes); i++ {
 		found := uint32(math.MaxUint32)
 		if at := uint(indexes[i]); at < uint(len(table)) {
 			found = table[at]
 		}
-		dst[i], greatest = found, max(greatest, found)
+		dst[i], missing = found, missing || found == math.MaxUint32
 	}
-	return greatest == math.MaxUint32
+	return missing
 }
 
 // Prefetch asks the processor to load table[indexes[i]] for each i. Without assembly it does nothing.

@@ -57,3 +57,8 @@ func minMax[T Narrow | int64](xs []T) (lo, hi T) {
 	}
 	return lo, hi
 }
+
+func greatest[T Narrow](xs []T) T {
+	_, hi := minMax(xs)
+	return hi
+}

@@ -46,7 +46,10 @@ func TestMember(t *testing.T) { eachLength(t, member[uint8], member[uint16], mem
 
 func member[T Narrow](t *trial) {
 	mask, set := t.junkMask(), integers[uint64](t, []int{0, 1, 2, 3, 4, 5, 1024}[t.IntN(7)])
-	codes := guarded(t, t.n, func(int) T { return []T{edgy[T](t), T(t.IntN(64*len(set) + 9))}[t.IntN(2)] })
+	codes := guarded(t, t.n, func(int) T { return T(t.IntN(max(1, 64*len(set)))) })
+	if t.n > 0 && t.IntN(2) == 0 {
+		codes[t.IntN(t.n)] = []T{T(64 * len(set)), edgy[T](t)}[t.IntN(2)]
+	}
 	Member(mask, codes, set)
 	t.wantMask(mask, func(i int) bool { return int(codes[i]) < 64*len(set) && marked(set, int(codes[i])) })
 }

@@ -93,20 +93,26 @@ func memberBytes() {
 	finish()
 }
 
-// memberWide gathers 32-bit words of the set, of which there are setWords.
+// memberWide shifts each code's bit into the mask through the carry flag. The caller has checked
+// that the set covers every code. Like lookup, it avoids the gather instruction.
 func memberWide() {
-	function("memberWideAVX2", "(mask *uint64, codes *byte, n, width int, set *uint64, setWords int)")
-	mask, codes, set := pointer("mask"), pointer("codes"), pointer("set")
-	setWords, lowBits := spread("setWords", 4), constant(31<<32|31)
+	function("memberWideAVX2", "(mask *uint64, codes *byte, n, width int, set *uint64)")
+	mask, codes, set, six := pointer("mask"), pointer("codes"), pointer("set"), GP64()
+	MOVL(U32(6), six.As32())
 	byWidth([]int{2, 4}, func(width int) {
-		loop(32, func() {
-			MOVL(signs(4, func(row int) VecVirtual {
-				code, word, distance := apply(loadAs32[width], codes.Offset(row*width)), zero(), YMM()
-				index := apply(VPSRLD, U8(5), code)
-				VPGATHERDD(apply(VPCMPGTD, index, setWords), set.Idx(index, 4), word)
-				VPANDN(lowBits, code, distance)
-				return apply(VPSLLVD, distance, word)
-			}), mask)
+		load := map[int]func(Op, Op){2: MOVWLZX, 4: MOVL}[width]
+		loop(16, func() {
+			found := GP32()
+			XORL(found, found)
+			for row := 15; row >= 0; row-- {
+				code, word := GP64(), GP64()
+				load(codes.Offset(row*width), code.As32())
+				SHRXQ(six, code, word)
+				MOVQ(set.Idx(word, 8), word)
+				BTQ(code, word)
+				ADCL(found, found)
+			}
+			MOVW(found.As16(), mask)
 		}, marks(mask), values(codes, width))
 	})
 }

@@ -132,21 +132,20 @@ func combine() {
 	to32(func(code VecVirtual, dst Mem) VecVirtual { return apply(VPADDD, code, apply(VPMULLD, dst, radix)) })
 }
 
-// lookup gathers from table[:last+1], and gives all ones for an index past that.
+// lookup uses plain loads: with the microcode that mends Downfall, Intel's gather is several times
+// slower. The caller has checked the indexes.
 func lookup() {
-	function("lookupAVX2", "(dst, table, indexes *uint32, n int, last uint32) (greatest uint32)")
+	function("lookupAVX2", "(dst, table, indexes *uint32, n int)")
 	dst, table, indexes := pointer("dst"), pointer("table"), pointer("indexes")
-	last, ones, greatest := spread("last", 4), constant(math.MaxUint64), zero()
-	loop(32, func() {
-		for at := 0; at < 128; at += 32 {
-			index, found := apply(move, indexes.Offset(at)), apply(move, ones)
-			VPGATHERDD(apply(VPCMPEQD, index, apply(VPMINUD, last, index)), table.Idx(index, 4), found)
-			VPMAXUD(found, greatest, greatest)
-			VMOVDQU(found, dst.Offset(at))
+	loop(16, func() {
+		for at := 0; at < 64; at += 4 {
+			x := GP64()
+			MOVL(indexes.Offset(at), x.As32())
+			MOVL(table.Idx(x, 4), x.As32())
+			MOVL(x.As32(), dst.Offset(at))
 		}
 	}, values(dst, 4), values(indexes, 4))
-	Store(fold(greatest, 4, VPMAXUD).As32(), Return("greatest"))
-	finish()
+	RET()
 }
 
 // prefetch needs no bounds check: a prefetch never faults.
