@@ -24,17 +24,19 @@ type Draft struct {
 }
 
 // NewDraft starts an empty draft of path.
-func NewDraft(fsys FS, path string) (*Draft, error) {
+func NewDraft(fsys FS, path string) (*Draft, error) { return newDraft(fsys, path, draftBuffer) }
+
+func newDraft(fsys FS, path string, buffer int) (*Draft, error) {
 	file, err := fsys.Create(path + draftSuffix)
 	if err != nil {
 		return nil, err
 	}
-	return &Draft{fsys, path, file, bufio.NewWriterSize(io.NewOffsetWriter(file, 0), draftBuffer)}, nil
+	return &Draft{fsys, path, file, bufio.NewWriterSize(io.NewOffsetWriter(file, 0), buffer)}, nil
 }
 
 // DraftOf starts a draft of path and writes contents to it. If it fails, as on a full disk, nothing has changed.
 func DraftOf(fsys FS, path string, contents []byte) (*Draft, error) {
-	d, err := NewDraft(fsys, path)
+	d, err := newDraft(fsys, path, len(contents))
 	if err != nil {
 		return nil, err
 	}
