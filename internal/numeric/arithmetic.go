@@ -26,7 +26,7 @@ func (d Decimal) Add(o Decimal) (Decimal, error) {
 			return FromInt128(hi, lo, d.scale), nil
 		}
 	}
-	return fromBig(new(big.Int).Add(d.coefficient(), o.coefficient()), d.scale).checked()
+	return fromBig(new(big.Int).Add(d.coefficient(), o.coefficient()), d.scale).Checked()
 }
 
 // Sub returns d - o, with the greater of their scales.
@@ -44,7 +44,7 @@ func (d Decimal) Mul(o Decimal) (Decimal, error) {
 	if product.scale > maxScale {
 		product = product.Round(maxScale)
 	}
-	return product.checked()
+	return product.Checked()
 }
 
 func (d Decimal) times(o Decimal) Decimal {
@@ -74,7 +74,7 @@ func (d Decimal) Div(o Decimal) (Decimal, error) {
 	if firstD <= firstO {
 		weight--
 	}
-	return d.quotient(o, chooseScale(weight*groupDigits, d, o)).checked()
+	return d.quotient(o, chooseScale(weight*groupDigits, d, o)).Checked()
 }
 
 // chooseScale gives the scale for an inexact result of about 10^weight.

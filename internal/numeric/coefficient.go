@@ -126,8 +126,8 @@ func (d Decimal) digits() int {
 	return n + 1
 }
 
-// checked refuses a value with too many digits before the point.
-func (d Decimal) checked() (Decimal, error) {
+// Checked refuses a value with too many digits before the point, which rounding up can make.
+func (d Decimal) Checked() (Decimal, error) {
 	const bitsPerDigit = 3 // at least
 	if d.big != nil && d.big.BitLen() > maxIntegerDigits*bitsPerDigit && d.digits()-d.scale > maxIntegerDigits {
 		return Decimal{}, errOverflow

@@ -73,7 +73,7 @@ func parseUnsigned(s string) (_ Decimal, valid bool, _ error) {
 		if !ok {
 			return Decimal{}, false, nil
 		}
-		d, err := fromBig(c, 0).checked()
+		d, err := fromBig(c, 0).Checked()
 		return d, true, err
 	}
 	mantissa, exponentText, hasExponent := strings.Cut(s, "e")

@@ -1,0 +1,32 @@
+package function
+
+import (
+	"github.com/millrace-db/millrace/internal/format"
+	"github.com/millrace-db/millrace/internal/types"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+func parseText(to types.Kind, env *Env) Kernel {
+	parse := format.TextParser(to.Type(), env.Zone)
+	return func(dst *vector.Vector, args []*vector.Vector) (err error) {
+		for row := 0; row < dst.Len && err == nil; row++ {
+			err = parse(dst, row, args[0].Strings[row])
+		}
+		return err
+	}
+}
+
+// printText passes over NULLs, for concat.
+func printText(from types.Kind, env *Env) Kernel {
+	appendValue := format.TextPrinter(from.Type(), env.Zone)
+	var buffer []byte
+	return func(dst *vector.Vector, args []*vector.Vector) error {
+		for row := range dst.Len {
+			if !args[0].IsNull(row) {
+				buffer = appendValue(buffer[:0], args[0], row)
+				dst.Strings[row] = dst.CopyBytes(buffer)
+			}
+		}
+		return nil
+	}
+}

@@ -1,0 +1,114 @@
+// Package function is the registry of scalar functions, operators and casts.
+//
+// A function computes a batch at a time on Flat vectors. It need not think about NULLs, constants,
+// dictionaries or deleted rows: package expr does that once for all of them.
+package function
+
+import (
+	"bytes"
+	"context"
+	"encoding/gob"
+	"strings"
+	"time"
+
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/types"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// Volatility says when a function may be evaluated, and how often.
+type Volatility uint8
+
+// The volatilities.
+const (
+	Immutable Volatility = iota // depends on its arguments alone
+	Stable                      // also on the Env, so it is fixed for one run of a statement
+	Volatile                    // must run once for each row
+)
+
+// Env is what a function can know about the statement that calls it.
+type Env struct {
+	Context          context.Context // ends when the statement is cancelled
+	Zone             *time.Location
+	TransactionStart int64 // microseconds since 1970, UTC
+	StatementStart   int64
+	Setting          func(name string) (value string, known bool)
+	Database, User   string
+}
+
+// A Site is one call of a function in a running statement.
+type Site struct {
+	Env    *Env
+	Args   []types.Type
+	Result types.Type       // with its modifier, which a cast applies
+	Consts []*vector.Vector // for each argument, its one Flat row if all rows share it, else nil
+}
+
+// A Kernel fills dst, which is already Reset to the result type and the number of rows. The arguments are
+// Flat, constants too, and hold no NULLs unless the function SeesNulls. A kernel may call dst.SetNull, and
+// may return strings that are parts of its arguments or that it put in dst.CopyString.
+// It is used by one goroutine, so it may keep caches.
+type Kernel func(dst *vector.Vector, args []*vector.Vector) error
+
+// A Func is one overload of a function or operator, or one cast. It is shared and never changes.
+type Func struct {
+	Name       string // "date_trunc", "+", "~~"
+	Args       []types.Type
+	Result     types.Type
+	Volatility Volatility
+	SeesNulls  bool // otherwise a NULL argument gives NULL without a call
+	Prepare    func(site Site) (Kernel, error)
+}
+
+// IsOperator reports whether f is written between its two arguments, or before its only one.
+func (f *Func) IsOperator() bool { return isOperator(f.Name) }
+
+func isOperator(name string) bool { return strings.Trim(name, "+-*/<>=~!@#%^&|`?") == "" }
+
+// IsCast reports whether f came from Cast.
+func (f *Func) IsCast() bool { return f.Name == castName || f.Name == assignmentCastName }
+
+// identity is enough to find a Func again in another process.
+type identity struct {
+	Name   string
+	Args   []types.Type
+	Result types.Type
+}
+
+// GobEncode writes the signature of f.
+func (f *Func) GobEncode() ([]byte, error) {
+	var data bytes.Buffer
+	err := gob.NewEncoder(&data).Encode(identity{f.Name, f.Args, f.Result})
+	return data.Bytes(), err
+}
+
+// GobDecode looks up the function with the signature that GobEncode wrote.
+func (f *Func) GobDecode(data []byte) error {
+	var id identity
+	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&id); err != nil {
+		return err
+	}
+	found := id.find()
+	if found == nil || found.Result != id.Result {
+		return sqlerr.New(sqlerr.UndefinedFunction, "the plan calls %s in a form that this version does not have", id.Name)
+	}
+	*f = *found
+	return nil
+}
+
+func (id identity) find() (f *Func) {
+	for _, t := range append(id.Args, id.Result) {
+		if !t.Kind.Valid() {
+			return nil
+		}
+	}
+	switch {
+	case id.Name == castName && len(id.Args) == 1:
+		f, _ = Cast(id.Args[0], id.Result, Explicit)
+	case id.Name == assignmentCastName && len(id.Args) == 1:
+		f, _ = Cast(id.Args[0], id.Result, Assignment)
+	default:
+		f, _ = Resolve(id.Name, id.Args)
+	}
+	return f
+}

@@ -1,0 +1,202 @@
+package function
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+func init() {
+	texts.register("~~", "`LIKE`: in the pattern, `%` matches any text, `_` one character, and `\\` makes the next one plain.",
+		example{"'millrace' LIKE 'm_ll%'", "t"},
+		takes(text, text).prepares(boolean, func(site Site) Kernel { return keyed(site, 1, like).kernel }))
+	texts.register("~~*", "`ILIKE`: `LIKE` without regard to case.", example{"'Millrace' ILIKE 'mILL%'", "t"},
+		takes(text, text).prepares(boolean, func(site Site) Kernel { return keyed(site, 1, likeInAnyCase).kernel }))
+	texts.register("like_escape", "Rewrites a pattern that has another escape character, as `LIKE ... ESCAPE` does.",
+		example{"like_escape('100!%', '!')", `100\%`},
+		takes(text, text).prepares(text, building(appendLikeEscape)))
+}
+
+// A pattern is what stands between the % signs of a LIKE pattern. Each segment has a fixed number of characters,
+// so the earliest match of one is never worse than a later match, and there is no need to backtrack.
+type pattern []segment
+
+type segment []piece
+
+// A piece matches its text, then any skip characters.
+type piece struct {
+	text string
+	skip int
+}
+
+// compilePattern reports whether source ends in a lone backslash, which it then takes for "_%".
+func compilePattern(source string) (p pattern, dangling bool) {
+	var literal []byte
+	var current segment
+	skip := 0
+	endPiece := func() {
+		current = append(current, piece{string(literal), skip})
+		literal, skip = literal[:0], 0
+	}
+	endSegment := func() {
+		endPiece()
+		p, current = append(p, current), nil
+	}
+	for i := 0; i < len(source); i++ {
+		switch c := source[i]; {
+		case c == '%':
+			endSegment()
+		case c == '_':
+			skip++
+		case c == '\\' && i == len(source)-1:
+			skip, dangling = skip+1, true
+			endSegment()
+		default:
+			if c == '\\' {
+				i++
+			}
+			if skip > 0 {
+				endPiece()
+			}
+			literal = append(literal, source[i])
+		}
+	}
+	endSegment()
+	return p, dangling
+}
+
+func (p pattern) matches(s string) bool {
+	s, ok := p[0].cutPrefix(s)
+	if !ok || len(p) == 1 {
+		return ok && s == ""
+	}
+	s, ok = p[len(p)-1].cutSuffix(s)
+	for i := 1; ok && i < len(p)-1; i++ {
+		s, ok = p[i].cutFirst(s)
+	}
+	return ok
+}
+
+func (g segment) cutPrefix(s string) (rest string, ok bool) {
+	for _, p := range g {
+		if s, ok = strings.CutPrefix(s, p.text); !ok {
+			return "", false
+		}
+		for range p.skip {
+			_, size := utf8.DecodeRuneInString(s)
+			if s = s[size:]; size == 0 {
+				return "", false
+			}
+		}
+	}
+	return s, true
+}
+
+func (g segment) cutSuffix(s string) (rest string, ok bool) {
+	for i := len(g) - 1; i >= 0; i-- {
+		for range g[i].skip {
+			_, size := utf8.DecodeLastRuneInString(s)
+			if s = s[:len(s)-size]; size == 0 {
+				return "", false
+			}
+		}
+		if s, ok = strings.CutSuffix(s, g[i].text); !ok {
+			return "", false
+		}
+	}
+	return s, true
+}
+
+// cutFirst returns what follows the earliest match.
+func (g segment) cutFirst(s string) (rest string, ok bool) {
+	for {
+		at := strings.Index(s, g[0].text)
+		if at < 0 {
+			return "", false
+		}
+		if rest, ok = g.cutPrefix(s[at:]); ok || s == "" {
+			return rest, ok
+		}
+		_, size := utf8.DecodeRuneInString(s[at:])
+		s = s[at+size:]
+	}
+}
+
+// texts returns the segments' texts, unless the pattern has an underscore.
+func (p pattern) texts() []string {
+	all := make([]string, len(p))
+	for i, g := range p {
+		if g[0].skip > 0 {
+			return nil
+		}
+		all[i] = g[0].text
+	}
+	return all
+}
+
+// likeLoop returns a loop that is specialised for the usual shapes of pattern.
+func likeLoop(source string) func(dst []int64, xs []string) error {
+	p, dangling := compilePattern(source)
+	switch t := p.texts(); {
+	case len(t) == 2:
+		prefix, suffix := t[0], t[1]
+		return func(dst []int64, xs []string) error {
+			for i, s := range xs {
+				dst[i] = bit(strings.HasPrefix(s, prefix) && (suffix == "" || strings.HasSuffix(s[len(prefix):], suffix)))
+			}
+			return nil
+		}
+	case len(t) == 3 && t[0] == "" && t[2] == "":
+		return func(dst []int64, xs []string) error {
+			for i, s := range xs {
+				dst[i] = bit(strings.Contains(s, t[1]))
+			}
+			return nil
+		}
+	}
+	return func(dst []int64, xs []string) error {
+		for i, s := range xs {
+			if dst[i] = bit(p.matches(s)); dangling && dst[i] != 0 {
+				return sqlerr.New(sqlerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
+			}
+		}
+		return nil
+	}
+}
+
+func like(source string) (stretch, error) { return onArgument(0, likeLoop(source)), nil }
+
+func likeInAnyCase(source string) (stretch, error) {
+	loop := likeLoop(strings.Map(unicode.ToLower, source))
+	var buffer []byte
+	var lowered [1]string
+	return onArgument(0, func(dst []int64, xs []string) (err error) {
+		for i := 0; i < len(xs) && err == nil; i++ {
+			buffer = lowerCase.append(buffer[:0], xs[i])
+			lowered[0] = vector.AsString(buffer)
+			err = loop(dst[i:], lowered[:])
+		}
+		return err
+	}), nil
+}
+
+func appendLikeEscape(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+	source, escape := args[0].Strings[row], args[1].Strings[row]
+	if utf8.RuneCountInString(escape) > 1 {
+		return nil, sqlerr.New(sqlerr.InvalidEscapeSequence, "invalid escape string").WithHint("Escape string must be empty or one character.")
+	}
+	escaped := false
+	for _, c := range source {
+		escapes := !escaped && string(c) == escape
+		if escapes || !escaped && c == '\\' {
+			dst = append(dst, '\\')
+		}
+		if escaped = escapes; !escapes {
+			dst = utf8.AppendRune(dst, c)
+		}
+	}
+	return dst, nil
+}

@@ -1,0 +1,207 @@
+package function
+
+import (
+	"crypto/md5" //nolint:gosec // SQL's md5 function
+	"encoding/hex"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/types"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// maxTextBytes bounds the text that a function makes for a batch of rows. PostgreSQL has this limit for one value.
+const maxTextBytes = 1<<30 - 1
+
+var errTextTooLong = sqlerr.New(sqlerr.ProgramLimitExceeded, "requested length too large").
+	WithDetail("The results for one batch of up to %d rows are limited to 1 GB.", vector.BlockRows)
+
+func init() {
+	texts.register("||", "Joins two texts.", example{"'mill' || 'race'", "millrace"}, takes(text, text).prepares(text, building(appendAll)))
+	texts.registerTemplate("||", "Joins text and a value of another type, on either side.", example{"'No. ' || 7", "No. 7"},
+		template{"text || any → text", joinWithText})
+	texts.registerTemplate("concat", "Joins values of any types, leaving out NULLs.", example{"concat('a', NULL, 1)", "a1"},
+		template{"concat(any, ...) → text", concat})
+	texts.register("lower", "Changes letters to lower case.", example{"lower('ÉTÉ')", "été"}, takes(text).prepares(text, building(lowerCase.appendRow)))
+	texts.register("upper", "Changes letters to upper case.", example{"upper('été')", "ÉTÉ"}, takes(text).prepares(text, building(upperCase.appendRow)))
+	texts.register("replace", "Replaces each occurrence of the second text with the third.", example{"replace('a-b-c', '-', '+')", "a+b+c"},
+		takes(text, text, text).prepares(text, building(appendReplaced)))
+	texts.register("repeat", "Repeats text n times.", example{"repeat('ab', 3)", "ababab"}, takes(text, int4).prepares(text, building(appendRepeated)))
+	texts.register("lpad", "Fills text on the left to a length, with spaces or other text, or cuts it to that length.",
+		example{"lpad('7', 3, '0')", "007"}, pads(true))
+	texts.register("rpad", "`lpad`, filling on the right.", example{"rpad('a', 4, 'xy')", "axyx"}, pads(false))
+	texts.register("md5", "The MD5 hash in hexadecimal.", example{"md5('abc')", "900150983cd24fb0d6963f7d28e17f72"},
+		takes(text).prepares(text, building(appendMD5)))
+}
+
+// An appender appends the result for one row.
+type appender func(dst []byte, args []*vector.Vector, row int) ([]byte, error)
+
+// building makes text without an allocation per row.
+func building(appendRow appender) func(Site) Kernel {
+	return func(Site) Kernel {
+		var buffer []byte
+		return func(dst *vector.Vector, args []*vector.Vector) (err error) {
+			total := 0
+			for row := range dst.Len {
+				if buffer, err = appendRow(buffer[:0], args, row); err != nil {
+					return err
+				}
+				if total += len(buffer); total > maxTextBytes {
+					return errTextTooLong
+				}
+				dst.Strings[row] = dst.CopyBytes(buffer)
+			}
+			return nil
+		}
+	}
+}
+
+func appendAll(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+	for _, arg := range args {
+		if arg.IsNull(row) {
+			continue
+		}
+		if len(dst)+len(arg.Strings[row]) > maxTextBytes {
+			return nil, errTextTooLong
+		}
+		dst = append(dst, arg.Strings[row]...)
+	}
+	return dst, nil
+}
+
+func joinWithText(args []types.Type) *Func {
+	if len(args) != 2 || args[0].Class() != types.StringClass && args[1].Class() != types.StringClass {
+		return nil
+	}
+	return joining(args, func(from types.Kind, site Site) Kernel {
+		cast, _ := conversion(from, text)
+		return cast(site)
+	})
+}
+
+// concat prints its arguments, where || casts them: true is "t" in one and "true" in the other.
+func concat(args []types.Type) *Func {
+	if len(args) == 0 {
+		return nil
+	}
+	f := joining(args, func(from types.Kind, site Site) Kernel { return printText(from, site.Env) })
+	f.SeesNulls = true
+	return f
+}
+
+// joining returns a function that joins its arguments after making text of those that are not.
+func joining(args []types.Type, toText func(from types.Kind, site Site) Kernel) *Func {
+	f := &Func{Result: text.Type()}
+	for _, t := range args {
+		if t.Class() == types.StringClass {
+			t = text.Type()
+		}
+		_, volatility := conversion(t.Kind, text)
+		f.Args, f.Volatility = append(f.Args, t.Plain()), max(f.Volatility, volatility)
+	}
+	f.Prepare = func(site Site) (Kernel, error) {
+		kernel := building(appendAll)(site)
+		for i, t := range f.Args {
+			if t.Kind != text {
+				kernel = converting(i, text, toText(t.Kind, site), kernel)
+			}
+		}
+		return kernel, nil
+	}
+	return f
+}
+
+// A letterCase maps each character by itself, by Unicode's simple rules.
+type letterCase struct {
+	ascii [utf8.RuneSelf]byte
+	other func(rune) rune
+}
+
+var lowerCase, upperCase = newLetterCase(unicode.ToLower), newLetterCase(unicode.ToUpper)
+
+func newLetterCase(change func(rune) rune) *letterCase {
+	c := &letterCase{other: change}
+	for i := range c.ascii {
+		c.ascii[i] = byte(change(rune(i)))
+	}
+	return c
+}
+
+func (c *letterCase) append(dst []byte, s string) []byte {
+	for _, r := range s {
+		if r < utf8.RuneSelf {
+			dst = append(dst, c.ascii[r])
+		} else {
+			dst = utf8.AppendRune(dst, c.other(r))
+		}
+	}
+	return dst
+}
+
+func (c *letterCase) appendRow(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+	return c.append(dst, args[0].Strings[row]), nil
+}
+
+func appendReplaced(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+	s, old, replacement := args[0].Strings[row], args[1].Strings[row], args[2].Strings[row]
+	if old == "" {
+		return append(dst, s...), nil
+	}
+	if len(s)*len(replacement) > maxTextBytes && len(s)+strings.Count(s, old)*(len(replacement)-len(old)) > maxTextBytes {
+		return nil, errTextTooLong
+	}
+	for {
+		before, after, found := strings.Cut(s, old)
+		if dst = append(dst, before...); !found {
+			return dst, nil
+		}
+		dst, s = append(dst, replacement...), after
+	}
+}
+
+func appendRepeated(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+	return appendCopies(dst, args[0].Strings[row], args[1].Ints[row])
+}
+
+func appendCopies(dst []byte, s string, n int64) ([]byte, error) {
+	size := len(s) * int(max(n, 0))
+	if size > maxTextBytes {
+		return nil, errTextTooLong
+	}
+	dst = slices.Grow(dst, size)
+	copies := dst[len(dst) : len(dst)+size]
+	for done := copy(copies, s); done < size; {
+		done += copy(copies[done:], copies[:done])
+	}
+	return dst[:len(dst)+size], nil
+}
+
+func pads(onLeft bool) []*Func {
+	pad := building(func(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+		length, fill := args[1].Ints[row], " "
+		if len(args) > 2 {
+			fill = args[2].Strings[row]
+		}
+		if length*utf8.UTFMax > maxTextBytes && fill != "" {
+			return nil, errTextTooLong
+		}
+		s, _ := cutChars(args[0].Strings[row], length)
+		missing, fillChars := max(length-countChars(s), 0), max(countChars(fill), 1)
+		if !onLeft {
+			dst, s = append(dst, s...), ""
+		}
+		dst, err := appendCopies(dst, fill, missing/fillChars)
+		return append(append(dst, left(fill, missing%fillChars)...), s...), err
+	})
+	return append(takes(text, int4).prepares(text, pad), takes(text, int4, text).prepares(text, pad)...)
+}
+
+func appendMD5(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+	dst = append(dst, args[0].Strings[row]...)
+	sum := md5.Sum(dst) //nolint:gosec // SQL's md5 function
+	return hex.AppendEncode(dst[:0], sum[:]), nil
+}
