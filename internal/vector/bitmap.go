@@ -1,0 +1,98 @@
+package vector
+
+import (
+	"iter"
+	"math/bits"
+)
+
+// A Bitmap has one bit a row, in exactly Words(rows) words. Bits past the last row are zero.
+type Bitmap []uint64
+
+// Words returns the length of a Bitmap of n rows.
+func Words(n int) int { return (n + 63) / 64 }
+
+// Cleared returns a Bitmap of n zeros, in b's memory if it fits.
+func (b Bitmap) Cleared(n int) Bitmap {
+	b = Resize(b, Words(n))
+	clear(b)
+	return b
+}
+
+// Filled returns a Bitmap of n ones, in b's memory if it fits.
+func (b Bitmap) Filled(n int) Bitmap {
+	b = b.Cleared(n)
+	b.Invert(n)
+	return b
+}
+
+// Get returns bit i.
+func (b Bitmap) Get(i int) bool { return b[i>>6]>>(i&63)&1 != 0 }
+
+// Set sets bit i.
+func (b Bitmap) Set(i int) { b[i>>6] |= 1 << (i & 63) }
+
+// Unset clears bit i.
+func (b Bitmap) Unset(i int) { b[i>>6] &^= 1 << (i & 63) }
+
+// Count returns the number of ones.
+func (b Bitmap) Count() int {
+	n := 0
+	for _, word := range b {
+		n += bits.OnesCount64(word)
+	}
+	return n
+}
+
+// Any reports whether a bit is set.
+func (b Bitmap) Any() bool {
+	for _, word := range b {
+		if word != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// And keeps the bits that other has too.
+func (b Bitmap) And(other Bitmap) {
+	for i, word := range other[:len(b)] {
+		b[i] &= word
+	}
+}
+
+// AndNot clears the bits that other has. A nil other has none.
+func (b Bitmap) AndNot(other Bitmap) {
+	for i, word := range other {
+		b[i] &^= word
+	}
+}
+
+// Or sets the bits that other has. A nil other has none.
+func (b Bitmap) Or(other Bitmap) {
+	for i, word := range other {
+		b[i] |= word
+	}
+}
+
+// Invert flips all n rows.
+func (b Bitmap) Invert(n int) {
+	for i := range b {
+		b[i] = ^b[i]
+	}
+	if n&63 != 0 {
+		b[n>>6] &= 1<<(n&63) - 1
+	}
+}
+
+// Ones yields the rows whose bit is set, in order.
+func (b Bitmap) Ones() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i, word := range b {
+			for ; word != 0; word &= word - 1 {
+				if !yield(i<<6 + bits.TrailingZeros64(word)) {
+					return
+				}
+			}
+		}
+	}
+}
