@@ -20,7 +20,7 @@ const (
 	prefetchAhead = 128     // rows; more would fall out of the first-level cache before their turn
 )
 
-// A Table numbers keys from 0 in the order of their arrival. It is for one goroutine.
+// A Table numbers keys from 0, without gaps. It is for one goroutine.
 type Table struct {
 	keys *vector.Batch
 
