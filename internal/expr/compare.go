@@ -1,0 +1,127 @@
+package expr
+
+import (
+	"math"
+
+	"github.com/millrace-db/millrace/internal/kernel"
+	"github.com/millrace-db/millrace/internal/types"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// A comparison is one of the six, or IS DISTINCT FROM.
+type comparison struct {
+	op          Op
+	left, right evaluator
+	comparer
+}
+
+func (c *comparison) test(b *vector.Batch, rows vector.Bitmap) (verdict, error) {
+	left, err := c.left.eval(b)
+	if err != nil {
+		return verdict{}, err
+	}
+	right, err := c.right.eval(b)
+	if err != nil {
+		return verdict{}, err
+	}
+	if c.op != Distinct {
+		return c.compare(c.op, left, right, rows), nil
+	}
+	v := c.compare(Ne, left, right, rows)
+	for i := range v.unknown.Ones() {
+		if left.IsNull(i) != right.IsNull(i) {
+			v.yes.Set(i)
+		}
+	}
+	return verdict{yes: v.yes}, nil
+}
+
+// A comparer holds the scratch memory for comparing two vectors.
+type comparer struct {
+	leftFlat, rightFlat flattener
+	nulls               vector.Bitmap
+	out                 verdict
+}
+
+func (c *comparer) compare(op Op, left, right *vector.Vector, rows vector.Bitmap) verdict {
+	c.out.yes = vector.Resize(c.out.yes, len(rows))
+	v := verdict{yes: c.out.yes}
+	if left.MayHaveNulls() || right.MayHaveNulls() {
+		c.out.unknown = c.out.unknown.Cleared(left.Len)
+		v.unknown = c.out.unknown
+		v.unknown.Or(left.NullRows(&c.nulls))
+		v.unknown.Or(right.NullRows(&c.nulls))
+	}
+	inverted := op == Ne || op == Gt || op == Ge
+	if inverted {
+		op = op.Negated()
+	}
+	if !right.IsConstant() || !compareWithConstant(v.yes, op, left, right) {
+		compareFlat(v.yes, op, c.leftFlat.flatten(left), c.rightFlat.flatten(right), rows)
+	}
+	if inverted {
+		v.yes.Invert(left.Len)
+	}
+	v.yes.AndNot(v.unknown)
+	return v
+}
+
+// compareWithConstant handles Eq, Lt and Le where they come down to a range of codes or of numbers.
+func compareWithConstant(yes vector.Bitmap, op Op, v, constant *vector.Vector) (handled bool) {
+	switch {
+	case v.Len == 0 || constant.IsNull(0):
+		clear(yes)
+	case v.Form == vector.Packed && v.Frame.MaxCode < math.MaxUint64:
+		comparePacked(yes, op, v, constant)
+	case v.Form == vector.Flat && v.Type.Class() == types.IntClass:
+		c := vector.At[int64](constant, 0)
+		lo, hi := int64(math.MinInt64), c
+		switch {
+		case op == Eq:
+			lo = c
+		case op == Lt && c == lo:
+			return false
+		case op == Lt:
+			hi--
+		}
+		kernel.Between(yes, vector.Cast[uint64](v.Ints), uint64(lo), uint64(hi))
+	case v.Form == vector.Flat && v.Type.Class() == types.FloatClass:
+		c := vector.At[float64](constant, 0)
+		lo, hi := math.Inf(-1), c
+		switch {
+		case math.IsNaN(c) || c == lo:
+			return false
+		case op == Eq:
+			lo = c
+		case op == Lt:
+			hi = math.Nextafter(c, lo)
+		}
+		kernel.BetweenFloat(yes, v.Floats, lo, hi)
+	default:
+		return false
+	}
+	return true
+}
+
+// compareFlat handles Eq, Lt and Le for any two Flat vectors.
+func compareFlat(yes vector.Bitmap, op Op, left, right *vector.Vector, rows vector.Bitmap) {
+	class := left.Type.Class()
+	switch {
+	case class == types.IntClass && op == Eq:
+		kernel.EqualInt(yes, left.Ints, right.Ints)
+	case class == types.IntClass && op == Lt:
+		kernel.LessInt(yes, left.Ints, right.Ints)
+	case class == types.IntClass:
+		kernel.LessInt(yes, right.Ints, left.Ints)
+		yes.Invert(left.Len)
+	default:
+		copy(yes, rows)
+		yes.AndNot(left.Nulls)
+		yes.AndNot(right.Nulls)
+		if op == Eq {
+			vector.KeepEqual(yes, left, right)
+		} else {
+			vector.KeepLess(yes, left, right, op == Le)
+		}
+	}
+}

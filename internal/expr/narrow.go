@@ -1,0 +1,77 @@
+package expr
+
+import "github.com/millrace-db/millrace/internal/vector"
+
+// A narrowing cuts a batch down to some rows, so that an expression neither spends time nor fails on the
+// others. It copies only the columns that the expression reads.
+type narrowing struct {
+	positions []int
+	selection vector.Selection
+	batch     vector.Batch
+}
+
+func (c *compiler) narrowing(e *Expr) narrowing {
+	var n narrowing
+	for _, column := range e.Columns() {
+		n.positions = append(n.positions, c.position(column))
+	}
+	return n
+}
+
+func (n *narrowing) apply(b *vector.Batch, rows vector.Bitmap) *vector.Batch {
+	if n.selection.Set(rows); n.selection.Count == b.Len {
+		return b
+	}
+	if n.batch.Cols == nil {
+		n.batch.Cols = make([]*vector.Vector, len(b.Cols))
+		for _, position := range n.positions {
+			n.batch.Cols[position] = new(vector.Vector)
+		}
+	}
+	n.batch.Len = n.selection.Count
+	for _, position := range n.positions {
+		n.batch.Cols[position].Select(b.Cols[position], &n.selection)
+	}
+	return &n.batch
+}
+
+// A narrowTester runs a test with computed operands on just the rows that it is asked about.
+type narrowTester struct {
+	narrow narrowing
+	inner  tester
+	all    vector.Bitmap
+	out    verdict
+}
+
+func (t *narrowTester) test(b *vector.Batch, rows vector.Bitmap) (verdict, error) {
+	narrow := t.narrow.apply(b, rows)
+	if narrow == b {
+		return t.inner.test(b, rows)
+	}
+	t.out.yes = t.out.yes.Cleared(b.Len)
+	if narrow.Len == 0 {
+		return verdict{yes: t.out.yes}, nil
+	}
+	t.all = t.all.Filled(narrow.Len)
+	v, err := t.inner.test(narrow, t.all)
+	if err != nil {
+		return verdict{}, err
+	}
+	t.spread(t.out.yes, v.yes)
+	if v.unknown == nil {
+		return verdict{yes: t.out.yes}, nil
+	}
+	t.out.unknown = t.out.unknown.Cleared(b.Len)
+	t.spread(t.out.unknown, v.unknown)
+	return t.out, nil
+}
+
+func (t *narrowTester) spread(wide, narrow vector.Bitmap) {
+	if !narrow.Any() {
+		return
+	}
+	rows := t.narrow.selection.Rows()
+	for i := range narrow.Ones() {
+		wide.Set(int(rows[i]))
+	}
+}

@@ -1,0 +1,96 @@
+package expr
+
+import (
+	"github.com/millrace-db/millrace/internal/function"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// Env is what is fixed for one run of a statement.
+type Env struct {
+	Func   function.Env
+	Params []*vector.Vector // one Flat row each
+}
+
+// A Program evaluates one expression on batches. It owns scratch memory, so each goroutine compiles its own.
+type Program struct {
+	value evaluator
+	test  tester // set for booleans; value then wraps it
+}
+
+// Compile prepares e for batches whose columns are layout.
+func Compile(e *Expr, layout []Column, env *Env) (*Program, error) {
+	c := newCompiler(layout, env)
+	e = Fold(e, env)
+	p := &Program{}
+	if isPredicate(e) {
+		p.test = c.tester(e)
+		p.value = &verdictValue{test: p.test}
+	} else {
+		p.value = c.evaluator(e)
+	}
+	return p, c.err
+}
+
+// Eval returns the value for each row, in any form. It is valid while b is, and until the next call.
+func (p *Program) Eval(b *vector.Batch) (*vector.Vector, error) { return p.value.eval(b) }
+
+// Filter clears the bit of each row for which the expression is not true. Rows whose bit is already clear
+// cannot cause an error.
+func (p *Program) Filter(b *vector.Batch, mask vector.Bitmap) error {
+	v, err := p.test.test(b, mask)
+	if err == nil {
+		mask.And(v.yes)
+	}
+	return err
+}
+
+// Evaluate returns the one Flat row of an expression that reads no column. An Immutable one needs no env.
+func Evaluate(e *Expr, env *Env) (*vector.Vector, error) {
+	if e = Fold(e, env); e.Op == Const {
+		return e.Value, nil
+	}
+	return evaluate(e, env)
+}
+
+func evaluate(e *Expr, env *Env) (*vector.Vector, error) {
+	c := newCompiler(nil, env)
+	program := c.evaluator(e)
+	if c.err != nil {
+		return nil, c.err
+	}
+	v, err := program.eval(&vector.Batch{Len: 1})
+	if err != nil {
+		return nil, err
+	}
+	value := v.Clone()
+	value.Type = e.Type
+	return value, nil
+}
+
+// Fold replaces parameters, and whatever else is the same for every row of this run, by constants.
+// A part that fails is left in place, to fail only if a row reaches it.
+func Fold(e *Expr, env *Env) *Expr {
+	return e.Rewrite(func(n *Expr) *Expr {
+		switch {
+		case n.Op == Param && env != nil && n.Index < len(env.Params):
+			return NewConst(env.Params[n.Index])
+		case n.Op == Ref, n.Op == Const, n.Op == Call && n.Func.Volatility == function.Volatile:
+			return n
+		case !allConst(n.Args):
+			return n
+		}
+		if value, err := evaluate(n, env); err == nil {
+			return NewConst(value)
+		}
+		return n
+	})
+}
+
+func allConst(list []*Expr) bool {
+	for _, e := range list {
+		if e.Op != Const {
+			return false
+		}
+	}
+	return true
+}
