@@ -1,0 +1,139 @@
+// Package exec runs a plan: vectorized, and on all cores.
+//
+// Each node becomes a stream, which is rows cut into numbered morsels that can be read in any order by any
+// worker. Scans, filters and projections are read lazily, one batch pushed through all of them at a time.
+// Grouping and sorting consume their whole input as they are built, and are then a stream of their result.
+package exec
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// Config is what a plan needs to run.
+type Config struct {
+	Source    plan.Source
+	Env       *expr.Env
+	Workers   int      // the default is one per core
+	BatchRows int      // cuts batches smaller than they would be, for tests
+	Profile   *Profile // optional
+}
+
+// Run passes the plan's rows to emit: in order, on the calling goroutine, in borrowed batches that are not
+// empty. An error from emit stops the run. When Run returns, nothing reads the Source any more.
+func Run(ctx context.Context, node plan.Node, cfg Config, emit func(*vector.Batch) error) error {
+	if cfg.Workers == 0 {
+		cfg.Workers = runtime.GOMAXPROCS(0)
+	}
+	r := &run{ctx: ctx, Config: cfg}
+	return sqlerr.Guard(func() error {
+		s, err := r.build(node)
+		if err != nil {
+			return err
+		}
+		return r.inOrder(s, emit)
+	})
+}
+
+// A run is one execution of a plan.
+type run struct {
+	Config
+	ctx context.Context
+}
+
+// A sink takes a borrowed batch that is not empty.
+type sink = func(*vector.Batch) error
+
+// A reader pushes the rows of one morsel into a sink. It belongs to one worker.
+type reader = func(morsel int, emit sink) error
+
+// A stream is a node's rows. Their order, where they have one, is that of the morsels.
+type stream struct {
+	morsels int
+	open    func() (reader, error)
+}
+
+func (r *run) build(node plan.Node) (stream, error) {
+	s, err := r.Profile.measure(node, r.buildNode)
+	if err == nil && r.BatchRows > 0 {
+		s = through(s, func() (operator, error) { return chopper(r.BatchRows), nil })
+	}
+	return s, err
+}
+
+func (r *run) buildNode(node plan.Node) (stream, error) {
+	switch n := node.(type) {
+	case *plan.Scan:
+		return r.scan(n)
+	case *plan.Values:
+		return r.values(n)
+	case *plan.Series:
+		return r.series(n)
+	case *plan.Filter:
+		return r.filter(n)
+	case *plan.Project:
+		return r.project(n)
+	case *plan.Aggregate:
+		return r.aggregate(n)
+	case *plan.Sort:
+		return r.sort(n, keepAll)
+	case *plan.Limit:
+		return r.limit(n)
+	}
+	return stream{}, sqlerr.New(sqlerr.InternalError, "cannot run a %T", node)
+}
+
+// An operator turns one batch into any number of batches. It belongs to one worker.
+type operator = func(b *vector.Batch, emit sink) error
+
+// through passes a stream's batches through an operator, of which each worker gets its own.
+func through(input stream, newOperator func() (operator, error)) stream {
+	return stream{morsels: input.morsels, open: func() (reader, error) {
+		read, err := input.open()
+		if err != nil {
+			return nil, err
+		}
+		op, err := newOperator()
+		return func(morsel int, emit sink) error {
+			return read(morsel, func(b *vector.Batch) error { return op(b, emit) })
+		}, err
+	}}
+}
+
+// single is a stream of one morsel.
+func single(produce func(emit sink) error) stream {
+	return stream{morsels: 1, open: func() (reader, error) {
+		return func(_ int, emit sink) error { return produce(emit) }, nil
+	}}
+}
+
+// blocksOf is a stream of the rows of a batch that no longer changes.
+func blocksOf(b *vector.Batch) stream {
+	return stream{morsels: (b.Len + vector.BlockRows - 1) / vector.BlockRows, open: func() (reader, error) {
+		var block vector.Batch
+		return func(morsel int, emit sink) error {
+			from := morsel * vector.BlockRows
+			block.Slice(b, from, min(from+vector.BlockRows, b.Len))
+			return emit(&block)
+		}, nil
+	}}
+}
+
+// chopper cuts batches of any length, even none, into pieces of at most the given size.
+func chopper(rows int) operator {
+	var piece vector.Batch
+	return func(b *vector.Batch, emit sink) error {
+		for from := 0; from < b.Len; from += rows {
+			piece.Slice(b, from, min(from+rows, b.Len))
+			if err := emit(&piece); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}

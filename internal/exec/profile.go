@@ -1,0 +1,76 @@
+package exec
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// A Profile collects what EXPLAIN ANALYZE shows. Its zero value is ready, and a nil one collects nothing.
+type Profile struct {
+	nodes sync.Map // plan.Node to *figures
+}
+
+type figures struct {
+	rows  atomic.Int64
+	spent atomic.Int64 // nanoseconds
+	notes []string
+}
+
+func (p *Profile) of(node plan.Node) *figures {
+	f, _ := p.nodes.LoadOrStore(node, new(figures))
+	return f.(*figures)
+}
+
+// Describe returns a node's figures. Its time includes its inputs', and is summed over the workers while
+// rows stream through it.
+func (p *Profile) Describe(node plan.Node) string {
+	found, ok := p.nodes.Load(node)
+	if !ok {
+		return "never executed"
+	}
+	f := found.(*figures)
+	head := fmt.Sprintf("rows=%d time=%.3f ms", f.rows.Load(), float64(f.spent.Load())/1e6)
+	return strings.Join(append([]string{head}, f.notes...), " ")
+}
+
+// note adds a remark about a node, while it is being built.
+func (p *Profile) note(node plan.Node, format string, args ...any) {
+	if p != nil {
+		f := p.of(node)
+		f.notes = append(f.notes, fmt.Sprintf(format, args...))
+	}
+}
+
+// measure builds a node so that its rows and time are counted.
+func (p *Profile) measure(node plan.Node, build func(plan.Node) (stream, error)) (stream, error) {
+	if p == nil {
+		return build(node)
+	}
+	f := p.of(node)
+	timed := func(sign int64, work func() error) error {
+		defer func(start time.Time) { f.spent.Add(sign * int64(time.Since(start))) }(time.Now())
+		return work()
+	}
+	var s stream
+	err := timed(1, func() (err error) {
+		s, err = build(node)
+		return err
+	})
+	return stream{morsels: s.morsels, open: func() (reader, error) {
+		read, err := s.open()
+		return func(morsel int, emit sink) error {
+			return timed(1, func() error {
+				return read(morsel, func(b *vector.Batch) error {
+					f.rows.Add(int64(b.Len))
+					return timed(-1, func() error { return emit(b) })
+				})
+			})
+		}, err
+	}}, err
+}
