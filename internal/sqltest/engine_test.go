@@ -17,22 +17,23 @@ type mode struct {
 	name     string
 	options  engine.Options
 	portable bool
+	short    bool                  // also runs with -short
 	after    func(*instance) error // follows each statement that leaves no transaction open
 }
 
 var modes = []mode{
-	{name: "plain"},
+	{name: "plain", short: true},
 	{name: "checkpoint", after: command("CHECKPOINT")},
 	{name: "vacuum", after: command("VACUUM")},
 	{name: "restart", after: (*instance).resume},
 	{name: "small-batches", options: engine.Options{BatchRows: 3}},
 	{name: "small-segments", options: engine.Options{FlushBytes: 200, SegmentRows: 3000}},
-	{name: "portable", portable: true, after: command("CHECKPOINT")},
+	{name: "portable", short: true, portable: true, after: command("CHECKPOINT")},
 	{name: "unoptimized", options: engine.Options{NoOptimizer: true}},
 	{name: "serialized", options: engine.Options{SerializePlans: true}},
 	{name: "sharded", options: engine.Options{Shards: 4}},
 	{name: "bulk", options: engine.Options{BulkRows: 1}},
-	{name: "mixed", after: (*instance).resume, options: engine.Options{
+	{name: "mixed", short: true, after: (*instance).resume, options: engine.Options{
 		Shards: 4, BulkRows: 3, FlushBytes: 200, SegmentRows: 3000, BatchRows: 100, SerializePlans: true,
 	}},
 }
@@ -40,6 +41,9 @@ var modes = []mode{
 func TestSQL(t *testing.T) {
 	for _, m := range modes {
 		t.Run(m.name, func(t *testing.T) {
+			if testing.Short() && !m.short {
+				t.Skip("left out by -short")
+			}
 			if m.portable {
 				t.Cleanup(kernel.UsePortable())
 			}

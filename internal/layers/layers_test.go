@@ -1,0 +1,169 @@
+package layers
+
+import (
+	"go/parser"
+	"go/token"
+	"io/fs"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const module = "github.com/millrace-db/millrace"
+
+// A package may import those listed before it in its own layer, and any in the layers that its layer
+// uses. Names leave out "internal/", and "." is the root package.
+var layers = []layer{
+	{name: "values", packages: `invariant sqlerr kernel vfs types numeric datetime vector hashtable format codec
+		function expr aggregate catalog`},
+	{name: "storage", uses: "values", packages: "log log/file store store/dir segment table shard"},
+	{name: "queries", uses: "values", packages: "sql/ast sql/parse plan sql/bind sql/optimize exec"},
+	{name: "database", uses: "values storage queries", packages: "ingest ingest/csv engine"},
+	{name: "doors", uses: "values database", packages: "pgwire httpapi . cli cmd/millrace"},
+	{name: "testing", uses: "values storage queries database doors", packages: `vfs/faultfs vector/vectortest
+		log/logtest store/storetest sqltest layers`},
+}
+
+// confined lists the libraries that only one package may import.
+var confined = map[string]string{
+	"github.com/sqlc-dev/oliphant": "sql/parse",
+	"github.com/spf13/cobra":       "cli",
+}
+
+// serviceClients must stay out of the programs that embed the root package.
+var serviceClients = []string{
+	"github.com/twmb/franz-go", "go.etcd.io", "github.com/minio", "github.com/aws", "gocloud.dev",
+	"github.com/apache/cassandra-gocql-driver",
+}
+
+type layer struct{ name, uses, packages string }
+
+// allowed returns what pkg may import, and whether the table lists pkg.
+func allowed(pkg string) (below []string, listed bool) {
+	for _, own := range layers {
+		peers := strings.Fields(own.packages)
+		if i := slices.Index(peers, pkg); i >= 0 {
+			for _, other := range layers {
+				if slices.Contains(strings.Fields(own.uses), other.name) {
+					below = append(below, strings.Fields(other.packages)...)
+				}
+			}
+			return append(below, peers[:i]...), true
+		}
+	}
+	return nil, false
+}
+
+// A source is what a package is made of on all platforms together, tests apart.
+type source struct {
+	ours, others []string // imports
+	assembly     bool
+}
+
+func shortName(dir string) string { return strings.TrimPrefix(dir, "internal/") }
+
+// readSources parses the files itself, since `go list` would see one platform and hide them from
+// the test cache.
+func readSources(t *testing.T) map[string]source {
+	root, sources := os.DirFS("../.."), map[string]source{}
+	err := fs.WalkDir(root, ".", func(file string, entry fs.DirEntry, err error) error {
+		if err != nil || file == "." {
+			return err
+		}
+		pkg := shortName(path.Dir(file))
+		src := sources[pkg]
+		switch {
+		case entry.IsDir():
+			_, err := fs.Stat(root, file+"/go.mod")
+			if ownModule := err == nil; ownModule || entry.Name() == "testdata" || entry.Name()[0] == '.' {
+				return fs.SkipDir
+			}
+			return nil
+		case path.Ext(file) == ".s":
+			src.assembly = true
+		case path.Ext(file) == ".go" && !strings.HasSuffix(file, "_test.go"):
+			parsed, err := parser.ParseFile(token.NewFileSet(), "../../"+file, nil, parser.ImportsOnly)
+			if err != nil {
+				return err
+			}
+			for _, spec := range parsed.Imports {
+				imported := strings.Trim(spec.Path.Value, `"`)
+				if dir, ok := strings.CutPrefix(imported, module); ok {
+					src.ours = append(src.ours, shortName(path.Clean("."+dir)))
+				} else {
+					src.others = append(src.others, imported)
+				}
+			}
+		default:
+			return nil
+		}
+		slices.Sort(src.ours)
+		src.ours = slices.Compact(src.ours)
+		sources[pkg] = src
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return sources
+}
+
+func TestImportsPointDown(t *testing.T) {
+	for pkg, src := range readSources(t) {
+		below, listed := allowed(pkg)
+		if !listed {
+			t.Errorf("%s is in no layer: add it to the table", pkg)
+			continue
+		}
+		for _, imported := range src.ours {
+			if !slices.Contains(below, imported) {
+				t.Errorf("%s imports %s: move the shared code down, or pass it in", pkg, imported)
+			}
+		}
+	}
+}
+
+func TestEveryListedPackageExists(t *testing.T) {
+	sources := readSources(t)
+	for _, l := range layers {
+		for _, pkg := range strings.Fields(l.packages) {
+			if _, ok := sources[pkg]; !ok {
+				t.Errorf("%s does not exist: take it out of the table", pkg)
+			}
+		}
+	}
+}
+
+func TestLibrariesAndAssemblyAreConfined(t *testing.T) {
+	for pkg, src := range readSources(t) {
+		if src.assembly && pkg != "kernel" {
+			t.Errorf("%s has assembly: it belongs in kernel, with a portable twin", pkg)
+		}
+		for _, imported := range src.others {
+			for library, owner := range confined {
+				if strings.HasPrefix(imported, library) && pkg != owner {
+					t.Errorf("%s imports %s, which only %s may", pkg, imported, owner)
+				}
+			}
+		}
+	}
+}
+
+func TestRootLinksNoServiceClient(t *testing.T) {
+	sources, linked := readSources(t), []string{"."}
+	for i := 0; i < len(linked); i++ {
+		src := sources[linked[i]]
+		for _, imported := range src.others {
+			if slices.ContainsFunc(serviceClients, func(c string) bool { return strings.HasPrefix(imported, c) }) {
+				t.Errorf("the root package links %s through %s: wire it in from cli", imported, linked[i])
+			}
+		}
+		for _, imported := range src.ours {
+			if !slices.Contains(linked, imported) {
+				linked = append(linked, imported)
+			}
+		}
+	}
+}
