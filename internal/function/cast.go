@@ -189,7 +189,7 @@ func convertTime(from, to types.Kind, env *Env) Kernel {
 	switch {
 	case from == date && to == timestamp:
 		return try1(datetime.Midnight)
-	case from == timestamp && to == date:
+	case to == date && (from == timestamp || isUTC(env.Zone)):
 		return batch1(func(dst, ts []int64) error {
 			for i, t := range ts[:len(dst)] {
 				dst[i] = datetime.DateOf(t)

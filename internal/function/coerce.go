@@ -1,6 +1,9 @@
 package function
 
-import "github.com/millrace-db/millrace/internal/types"
+import (
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/types"
+)
 
 // A Coercion says how much a conversion was asked for. Each allows all that the one before it does.
 type Coercion uint8
@@ -63,6 +66,11 @@ func CanCast(from, to types.Type, c Coercion) bool {
 // CommonType returns the type of a CASE, COALESCE, IN list, VALUES column or UNION column whose parts have the
 // given types. It keeps a modifier only if they all have it.
 func CommonType(ts []types.Type) (types.Type, bool) {
+	common, err := commonType("", ts)
+	return common, err == nil
+}
+
+func commonType(construct string, ts []types.Type) (types.Type, error) {
 	var common types.Type
 	for _, t := range ts {
 		switch {
@@ -70,7 +78,7 @@ func CommonType(ts []types.Type) (types.Type, bool) {
 		case common.Kind == types.Unknown:
 			common = t
 		case placeOf(t.Kind).category != placeOf(common.Kind).category:
-			return types.Type{}, false
+			return types.Type{}, sqlerr.New(sqlerr.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, common.Kind, t.Kind)
 		case !CanCast(t, common, Implicit):
 			common = t
 		}
@@ -81,9 +89,9 @@ func CommonType(ts []types.Type) (types.Type, bool) {
 		}
 	}
 	if common.Kind == types.Unknown {
-		return text.Type(), true
+		return text.Type(), nil
 	}
-	return common, true
+	return common, nil
 }
 
 // Comparable returns the type in which a < b and the other comparisons are made.

@@ -2,6 +2,7 @@ package function
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/types"
@@ -15,7 +16,7 @@ func init() {
 		template{"least(T, ...) → T", extreme(-1)})
 }
 
-func extreme(sign int) func(args []types.Type) *Func {
+func extreme(sign int) func(name string, args []types.Type) (*Func, error) {
 	kernels := [...]Kernel{
 		types.IntClass:     pickExtreme[int64](sign),
 		types.FloatClass:   pickExtreme[float64](sign),
@@ -23,15 +24,18 @@ func extreme(sign int) func(args []types.Type) *Func {
 		types.PairClass:    pickExtreme[types.Pair](sign),
 		types.DecimalClass: pickExtreme[numeric.Decimal](sign),
 	}
-	return func(args []types.Type) *Func {
-		t, ok := CommonType(args)
-		if !ok || len(args) == 0 {
-			return nil
+	return func(name string, args []types.Type) (*Func, error) {
+		if len(args) == 0 {
+			return nil, undefined(name, args)
+		}
+		t, err := commonType(strings.ToUpper(name), args)
+		if err != nil {
+			return nil, err
 		}
 		return &Func{
-			Args: slices.Repeat([]types.Type{t}, len(args)), Result: t, SeesNulls: true,
+			Name: name, Args: slices.Repeat([]types.Type{t}, len(args)), Result: t, SeesNulls: true,
 			Prepare: func(Site) (Kernel, error) { return kernels[t.Class()], nil },
-		}
+		}, nil
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"github.com/millrace-db/millrace/internal/numeric"
 )
 
+const leastNormal = 0x1p-1022
+
 func init() {
 	numbers.register("^", "Raises to a power.", example{"2 ^ 10", "1024"}, powers())
 	numbers.register("power", "The same as `^`.", example{"power(1.5, 2)", "2.2500000000000000"}, powers())
@@ -52,6 +54,8 @@ func powFloat(x, y float64) (float64, error) {
 		return 0, numeric.ErrComplexPower
 	case !isFinite(y):
 		return math.Pow(x, y), nil
+	case 0 < x && x < leastNormal && math.Abs(y) < 2: // math.Pow calls math.Log: see lnFloat
+		return checkFloat(x, math.Pow(x*0x1p64, y)*math.Exp2(-64*y))
 	}
 	return checkFloat(x, math.Pow(x, y))
 }
@@ -70,7 +74,7 @@ func logarithm(log func(float64) float64) Kernel {
 
 // lnFloat is math.Log, whose assembly for amd64 misreads subnormal numbers.
 func lnFloat(x float64) float64 {
-	if x < 0x1p-1022 {
+	if x < leastNormal {
 		return math.Log(x*0x1p64) - 64*math.Ln2
 	}
 	return math.Log(x)

@@ -55,8 +55,8 @@ type example struct{ sql, result string }
 
 // A template makes overloads for argument lists that cannot be listed. It is tried when no listed overload fits.
 type template struct {
-	signature   string                        // for the manual
-	instantiate func(args []types.Type) *Func // nil if it does not take them
+	signature   string // for the manual
+	instantiate func(name string, args []types.Type) (*Func, error)
 }
 
 // registry holds the entries of each name. It is filled by init functions and only read afterwards.
@@ -73,6 +73,20 @@ func (t topic) register(name, description string, example example, overloads ...
 func (t topic) registerTemplate(name, description string, example example, template template) {
 	e := &entry{topic: t, name: name, description: description, example: example, template: &template}
 	registry[name] = append(registry[name], e)
+}
+
+// refusals are overloads of PostgreSQL's that take part in resolution only to be refused by the name of their
+// feature. Without them substring(s, '2') would quietly take its pattern for a position.
+var refusals = map[string]struct {
+	feature string
+	args    []types.Type
+}{
+	"substring":         {"substring with a regular expression", takes(text, text).Args},
+	"similar_to_escape": {"SIMILAR TO", takes(text).Args},
+	"~":                 {"matching a regular expression", takes(text, text).Args},
+	"~*":                {"matching a regular expression", takes(text, text).Args},
+	"!~":                {"matching a regular expression", takes(text, text).Args},
+	"!~*":               {"matching a regular expression", takes(text, text).Args},
 }
 
 // A signature is an overload before it has a result and a kernel.

@@ -28,19 +28,21 @@ func Resolve(name string, args []types.Type) (*Func, error) {
 			}
 		}
 	}
+	refusal, hasRefusal := refusals[name]
+	if hasRefusal {
+		candidates = append(candidates, refusal.args)
+	}
 	switch i, ambiguous := Best(candidates, args); {
+	case i == len(overloads):
+		return nil, sqlerr.Unsupported("%s", refusal.feature)
 	case ambiguous:
 		return nil, notUnique(name, args)
 	case i >= 0:
 		return overloads[i], nil
 	}
 	for _, e := range registry[name] {
-		if e.template == nil {
-			continue
-		}
-		if f := e.template.instantiate(args); f != nil {
-			f.Name = name
-			return f, nil
+		if e.template != nil {
+			return e.template.instantiate(name, args)
 		}
 	}
 	return nil, undefined(name, args)

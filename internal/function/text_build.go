@@ -73,29 +73,29 @@ func appendAll(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
 	return dst, nil
 }
 
-func joinWithText(args []types.Type) *Func {
+func joinWithText(name string, args []types.Type) (*Func, error) {
 	if len(args) != 2 || args[0].Class() != types.StringClass && args[1].Class() != types.StringClass {
-		return nil
+		return nil, undefined(name, args)
 	}
-	return joining(args, func(from types.Kind, site Site) Kernel {
+	return joining(name, args, func(from types.Kind, site Site) Kernel {
 		cast, _ := conversion(from, text)
 		return cast(site)
-	})
+	}), nil
 }
 
 // concat prints its arguments, where || casts them: true is "t" in one and "true" in the other.
-func concat(args []types.Type) *Func {
+func concat(name string, args []types.Type) (*Func, error) {
 	if len(args) == 0 {
-		return nil
+		return nil, undefined(name, args)
 	}
-	f := joining(args, func(from types.Kind, site Site) Kernel { return printText(from, site.Env) })
+	f := joining(name, args, func(from types.Kind, site Site) Kernel { return printText(from, site.Env) })
 	f.SeesNulls = true
-	return f
+	return f, nil
 }
 
 // joining returns a function that joins its arguments after making text of those that are not.
-func joining(args []types.Type, toText func(from types.Kind, site Site) Kernel) *Func {
-	f := &Func{Result: text.Type()}
+func joining(name string, args []types.Type, toText func(from types.Kind, site Site) Kernel) *Func {
+	f := &Func{Name: name, Result: text.Type()}
 	for _, t := range args {
 		if t.Class() == types.StringClass {
 			t = text.Type()

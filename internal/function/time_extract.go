@@ -44,6 +44,9 @@ func extraction(site Site, k types.Kind) Kernel {
 			return nil, unitNotSupported(name, k)
 		}
 		e := &extractor{field: f, kind: k, zone: datetime.NewZone(nil)}
+		if k == date && f.ofDate != nil {
+			e.ofMoment, e.scale = f.ofDate, 0
+		}
 		if k == timestamptz {
 			e.zone = datetime.NewZone(site.Env.Zone)
 		}
@@ -78,24 +81,35 @@ func (e *extractor) moment(t int64) moment {
 
 func (e *extractor) fromTimes(dst *vector.Vector, args []*vector.Vector, from, to int) error {
 	ts := args[1].Ints[from:to]
-	e.values = vector.Resize(e.values, len(ts))
-	if e.cache != nil {
-		if err := e.cache.lookUp(e.values, ts); err != nil {
+	if e.kind != date && e.exactOfMoment != nil {
+		for i, t := range ts {
+			if datetime.IsFinite(t) {
+				storeExact(dst, from+i, e.exactOfMoment(e.moment(t)))
+			}
+		}
+	} else {
+		e.values = vector.Resize(e.values, len(ts))
+		if err := e.coefficients(e.values, ts); err != nil {
 			return err
 		}
+		storeAll(dst, from, e.values, e.scale)
 	}
 	for i, t := range ts {
-		switch {
-		case !datetime.IsFinite(t):
+		if !datetime.IsFinite(t) {
 			storeInfinite(dst, from+i, t, e.grows)
-		case e.cache != nil:
-			store(dst, from+i, e.values[i], 0)
-		case e.kind == date && e.ofDate != nil:
-			store(dst, from+i, e.ofDate(t), 0)
-		case e.exactOfMoment != nil:
-			storeExact(dst, from+i, e.exactOfMoment(e.moment(t)))
-		default:
-			store(dst, from+i, e.ofMoment(e.moment(t)), e.scale)
+		}
+	}
+	return nil
+}
+
+// coefficients leaves anything for an infinity.
+func (e *extractor) coefficients(dst, ts []int64) error {
+	if e.cache != nil {
+		return e.cache.lookUp(dst, ts)
+	}
+	for i, t := range ts {
+		if datetime.IsFinite(t) {
+			dst[i] = e.ofMoment(e.moment(t))
 		}
 	}
 	return nil
@@ -112,11 +126,17 @@ func (f field) fromSpans(dst *vector.Vector, args []*vector.Vector, from, to int
 	return nil
 }
 
-func store(dst *vector.Vector, row int, coefficient int64, scale int) {
+func storeAll(dst *vector.Vector, from int, coefficients []int64, scale int) {
 	if dst.Type.Kind == decimal {
-		dst.Decimals[row] = numeric.New(coefficient, scale)
-	} else {
-		dst.Floats[row] = float64(coefficient) / math.Pow10(scale)
+		out := dst.Decimals[from:][:len(coefficients)]
+		for i, c := range coefficients {
+			out[i] = numeric.New(c, scale)
+		}
+		return
+	}
+	out, unit := dst.Floats[from:][:len(coefficients)], math.Pow10(scale)
+	for i, c := range coefficients {
+		out[i] = float64(c) / unit
 	}
 }
 

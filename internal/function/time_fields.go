@@ -22,9 +22,9 @@ type field struct {
 	grows         bool          // with time, and never starts over
 	unit          datetime.Unit // that it counts, if any
 	scale         int
-	ofMoment      func(moment) int64 // the coefficient
-	exactOfMoment func(moment) numeric.Decimal
-	ofDate        func(days int64) int64           // where that differs from the date's midnight
+	ofMoment      func(moment) int64               // the coefficient
+	exactOfMoment func(moment) numeric.Decimal     // instead, where the scale varies
+	ofDate        func(moment) int64               // instead, for a date; of scale 0
 	ofSpan        func(types.Span) numeric.Decimal // nil if intervals lack it
 }
 
@@ -75,10 +75,10 @@ var otherFields = map[string]field{
 	"epoch": {
 		grows: true, scale: 6,
 		ofMoment: func(m moment) int64 { return m.days*datetime.MicrosPerDay + m.micros - m.offset },
-		ofDate:   func(days int64) int64 { return days * secondsPerDay },
+		ofDate:   func(m moment) int64 { return m.days * secondsPerDay },
 		ofSpan:   secondsInSpan,
 	},
-	"julian":          {grows: true, exactOfMoment: julianDay, ofDate: func(days int64) int64 { return days - datetime.MinDate }},
+	"julian":          {grows: true, exactOfMoment: julianDay, ofDate: func(m moment) int64 { return m.days - datetime.MinDate }},
 	"timezone":        {needs: zoneOffset, ofMoment: func(m moment) int64 { return m.offset / datetime.MicrosPerSecond }},
 	"timezone_hour":   {needs: zoneOffset, ofMoment: func(m moment) int64 { return m.offset / datetime.MicrosPerHour }},
 	"timezone_minute": {needs: zoneOffset, ofMoment: func(m moment) int64 { return m.offset / datetime.MicrosPerMinute % 60 }},

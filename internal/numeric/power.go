@@ -1,6 +1,7 @@
 package numeric
 
 import (
+	"cmp"
 	"math"
 	"math/big"
 
@@ -55,7 +56,7 @@ func (d Decimal) Exp() (Decimal, error) {
 
 // Ln returns the natural logarithm of d, to about 16 significant digits or more.
 func (d Decimal) Ln() (Decimal, error) {
-	if err := d.checkLogarithm(); err != nil || !d.IsFinite() {
+	if err := checkLogarithm(d.Sign()); err != nil || !d.IsFinite() {
 		return d, err
 	}
 	scale := chooseScale(d.lnWeight(), d, d)
@@ -67,10 +68,8 @@ func (d Decimal) Log(base Decimal) (Decimal, error) {
 	if d.IsNaN() || base.IsNaN() {
 		return NaN(), nil
 	}
-	for _, x := range [...]Decimal{base, d} {
-		if err := x.checkLogarithm(); err != nil {
-			return Decimal{}, err
-		}
+	if err := cmp.Or(checkLogarithm(base.Sign()), checkLogarithm(d.Sign())); err != nil {
+		return Decimal{}, err
 	}
 	switch {
 	case base.IsInf():
@@ -87,8 +86,8 @@ func (d Decimal) Log(base Decimal) (Decimal, error) {
 	return fromBigFloat(quotient.Quo(quotient, ln(base.bigFloat(digits))), scale), nil
 }
 
-func (d Decimal) checkLogarithm() error {
-	switch d.Sign() {
+func checkLogarithm(sign int) error {
+	switch sign {
 	case -1:
 		return ErrLogOfNegative
 	case 0:

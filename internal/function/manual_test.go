@@ -1,0 +1,103 @@
+package function
+
+import (
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/millrace-db/millrace/internal/types"
+)
+
+var update = flag.Bool("update", false, "rewrite docs/functions.md")
+
+const manualPath = "../../docs/functions.md"
+
+const manualOpening = `<!-- Generated: go test ./internal/function -run TestManual -update -->
+# Functions and operators
+
+Names, result types and errors are PostgreSQL's. Arguments convert implicitly as they do there: ` + "`sqrt(2)`" + ` takes
+a double precision. A NULL argument gives NULL, unless the description says otherwise. The examples run as tests,
+in the time zone UTC.
+
+In signatures, *int* is smallint, integer or bigint, *double* is double precision, and *float* is real or double.
+Mixed widths give the wider. A result that does not fit its type is an error, and never wraps.
+
+| Differs from PostgreSQL | Here |
+|---|---|
+| Letter case | Each character maps to one character by Unicode's rules, as in the collation ` + "`pg_c_utf8`" + ` |
+| Regular expressions | Refused with SQLSTATE 0A000 |
+| Long text | What one function makes for a batch of up to 8,192 rows is limited to 1 GB |
+| Powers and logarithms in double precision | The last digits can differ, as they do between C libraries |
+`
+
+func entries() (all []*entry) {
+	for _, name := range slices.Sorted(maps.Keys(registry)) {
+		all = append(all, registry[name]...)
+	}
+	return all
+}
+
+// ManualExamples returns each example's SQL and result, for the test that runs them through the engine.
+func ManualExamples() map[string]string {
+	examples := map[string]string{}
+	for _, e := range entries() {
+		examples[e.example.sql] = e.example.result
+	}
+	return examples
+}
+
+// signatures lists an entry's overloads, with those that differ only in width as one.
+func (e *entry) signatures() (lines []string) {
+	if e.template != nil {
+		return []string{e.template.signature}
+	}
+	widths := map[string]string{}
+	for _, family := range [][]types.Kind{integers, floats} {
+		if slices.ContainsFunc(e.overloads, func(f *Func) bool { return f.Result.Kind == family[0] }) {
+			for _, k := range family {
+				widths[k.String()] = map[types.Kind]string{int2: "int", float4: "float"}[family[0]]
+			}
+		}
+	}
+	shorten := []string{timestamptz.String(), "timestamptz", timestamp.String(), "timestamp", float8.String(), "double"}
+	for name, family := range widths {
+		shorten = append([]string{name, family}, shorten...)
+	}
+	for _, f := range e.overloads {
+		if line := strings.NewReplacer(shorten...).Replace(spell(f.Name, f.Args) + " → " + f.Result.String()); !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
+func manual() string {
+	var page strings.Builder
+	page.WriteString(manualOpening)
+	cell := strings.NewReplacer("|", `\|`).Replace
+	for _, section := range []topic{numbers, texts, times, comparison, system} {
+		fmt.Fprintf(&page, "\n## %s\n\n| Signature | Description | Example | Result |\n|---|---|---|---|\n", section)
+		for _, e := range entries() {
+			if e.topic == section {
+				fmt.Fprintf(&page, "| `%s` | %s | `%s` | `%s` |\n",
+					cell(strings.Join(e.signatures(), "`<br>`")), cell(e.description), cell(e.example.sql), cell(e.example.result))
+			}
+		}
+	}
+	return page.String()
+}
+
+func TestManualIsCurrent(t *testing.T) {
+	if *update {
+		if err := os.WriteFile(manualPath, []byte(manual()), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if stored, err := os.ReadFile(manualPath); err != nil || string(stored) != manual() {
+		t.Fatalf("docs/functions.md is stale (%v): run go test ./internal/function -run TestManual -update", err)
+	}
+}
