@@ -1,0 +1,61 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-db/millrace/internal/sql/ast"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/types"
+)
+
+const (
+	maxVarcharLength = 10 << 20
+	maxNumericDigits = 1000
+	maxTimeDigits    = 6
+)
+
+// otherTypes are PostgreSQL's, so naming one is no mistake.
+var otherTypes = strings.Fields(`bit bigserial box bpchar bytea char cidr circle daterange inet int4range int8range
+	json jsonb jsonpath line lseg macaddr macaddr8 money name numrange oid path pg_lsn point polygon record regclass
+	regnamespace regproc regprocedure regrole regtype serial serial2 serial4 serial8 smallserial tid time timetz
+	tsquery tsrange tstzrange tsvector unknown varbit xid xml`)
+
+var commonTypeNames = strings.Fields("bigint boolean date integer interval numeric real smallint text timestamp timestamptz uuid varchar")
+
+func resolveType(name *ast.TypeName) types.Type {
+	at, short := name.At(), builtin(name.Name)
+	if slices.Contains(otherTypes, short) {
+		fail(at, sqlerr.Unsupported("type %s", strings.Replace(short, "bpchar", "character", 1)))
+	}
+	t, known := types.ByName(short)
+	if !known {
+		fail(at, suggesting(sqlerr.New(sqlerr.UndefinedObject, "type %q does not exist", name.Name), short, commonTypeNames))
+	}
+	m := name.Modifiers
+	within := func(value, least, most int, what string) int {
+		if value < least || value > most {
+			failf(at, sqlerr.InvalidParameterValue, "%s %d must be between %d and %d", what, value, least, most)
+		}
+		return value
+	}
+	switch {
+	case m == nil:
+		return t
+	case t.Kind == types.Varchar && len(m) == 1:
+		return types.VarcharOf(within(m[0], 1, maxVarcharLength, "VARCHAR length"))
+	case t.Kind == types.Numeric && len(m) == 1:
+		return types.NumericOf(within(m[0], 1, maxNumericDigits, "NUMERIC precision"), 0)
+	case t.Kind == types.Numeric && len(m) == 2:
+		return types.NumericOf(within(m[0], 1, maxNumericDigits, "NUMERIC precision"),
+			within(m[1], -maxNumericDigits, maxNumericDigits, "NUMERIC scale"))
+	case t.Kind == types.Numeric:
+		failf(at, sqlerr.InvalidParameterValue, "invalid NUMERIC type modifier")
+	case (t.Kind == types.Timestamp || t.Kind == types.TimestampTZ) && len(m) == 1:
+		return types.TimeOf(t.Kind, within(min(m[0], maxTimeDigits), 0, maxTimeDigits, "TIMESTAMP precision"))
+	case t.Kind == types.Interval:
+		fail(at, sqlerr.Unsupported("an interval type with fields or a precision"))
+	}
+	failf(at, sqlerr.SyntaxError, "type modifier is not allowed for type %q", short)
+	return t
+}

@@ -1,0 +1,116 @@
+package parse
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	pg "github.com/sqlc-dev/oliphant"
+
+	"github.com/millrace-db/millrace/internal/sql/ast"
+)
+
+func (c *converter) statement(node *pg.Node) ast.Statement {
+	switch {
+	case node.GetSelectStmt() != nil:
+		return c.query(node.GetSelectStmt())
+	case node.GetInsertStmt() != nil:
+		return c.insert(node.GetInsertStmt())
+	case node.GetUpdateStmt() != nil:
+		return c.update(node.GetUpdateStmt())
+	case node.GetDeleteStmt() != nil:
+		return c.delete(node.GetDeleteStmt())
+	case node.GetCopyStmt() != nil:
+		return copyFrom(node.GetCopyStmt())
+	case node.GetCreateStmt() != nil:
+		return c.createTable(node.GetCreateStmt())
+	case node.GetDropStmt().GetRemoveType() == pg.ObjectType_OBJECT_TABLE:
+		return dropTable(node.GetDropStmt())
+	case node.GetTruncateStmt() != nil:
+		return truncate(node.GetTruncateStmt())
+	case node.GetCheckPointStmt() != nil:
+		return &ast.Checkpoint{}
+	case node.GetVacuumStmt().GetIsVacuumcmd():
+		return vacuum(node.GetVacuumStmt())
+	case node.GetExplainStmt() != nil:
+		explain := node.GetExplainStmt()
+		return &ast.Explain{Statement: c.statement(explain.Query), Options: each(explain.Options, option)}
+	case node.GetCreateTableAsStmt().GetObjtype() == pg.ObjectType_OBJECT_TABLE:
+		refuse(nowhere, "CREATE TABLE AS")
+	}
+	statement := sessionStatement(node)
+	if statement == nil {
+		refuse(nowhere, commandName(c.sql[c.start:]))
+	}
+	return statement
+}
+
+// commandWords are the keywords after which a command's name goes on.
+var commandWords = []pg.Token{
+	pg.Token_CREATE, pg.Token_ALTER, pg.Token_DROP, pg.Token_REFRESH, pg.Token_EXPLAIN, pg.Token_SET,
+	pg.Token_OR, pg.Token_REPLACE, pg.Token_UNIQUE, pg.Token_MATERIALIZED, pg.Token_RECURSIVE,
+	pg.Token_TEMP, pg.Token_TEMPORARY, pg.Token_FOREIGN, pg.Token_EVENT, pg.Token_DEFAULT,
+}
+
+// commandName returns the leading words of a statement, such as CREATE UNIQUE INDEX.
+func commandName(sql string) string {
+	var words []string
+	for t := range tokens(sql) {
+		if t.kind < pg.Token_IDENT {
+			break
+		}
+		words = append(words, strings.ToUpper(sql[t.start:t.end]))
+		if !slices.Contains(commandWords, t.kind) {
+			break
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+func option(node *pg.Node) ast.Option {
+	def := node.GetDefElem()
+	o := ast.Option{Pos: pos(def.Location), Name: def.Defname, HasValue: def.Arg != nil}
+	if def.Defnamespace != "" {
+		o.Name = def.Defnamespace + "." + o.Name
+	}
+	switch arg := def.Arg; {
+	case arg == nil:
+	case arg.GetString_() != nil:
+		o.Value = word(arg)
+	case arg.GetInteger() != nil:
+		o.Value = strconv.Itoa(int(arg.GetInteger().Ival))
+	case arg.GetFloat() != nil:
+		o.Value = arg.GetFloat().Fval
+	case arg.GetBoolean() != nil:
+		o.Value = strconv.FormatBool(arg.GetBoolean().Boolval)
+	case arg.GetTypeName() != nil && arg.GetTypeName().Typmods == nil && arg.GetTypeName().ArrayBounds == nil:
+		o.Value = strings.Join(each(arg.GetTypeName().Names, word), ".") // how the grammar reads a bare word
+	case arg.GetAStar() != nil:
+		o.Value = "*"
+	case arg.GetList() != nil && word(arg.GetList().Items[0]) != "":
+		o.Columns = each(arg.GetList().Items, word)
+	default:
+		refuse(def.Location, "option "+strings.ToUpper(o.Name)+" with such a value")
+	}
+	return o
+}
+
+// dropTable accepts CASCADE as it does RESTRICT: nothing can depend on a table.
+func dropTable(s *pg.DropStmt) *ast.DropTable {
+	return &ast.DropTable{IfExists: s.MissingOk, Tables: each(s.Objects, func(name *pg.Node) ast.Name {
+		return qualifiedName(name.GetList().Items, nowhere)
+	})}
+}
+
+// truncate accepts CASCADE and RESTART IDENTITY: no table has a foreign key or a sequence.
+func truncate(s *pg.TruncateStmt) *ast.Truncate {
+	return &ast.Truncate{Tables: each(s.Relations, func(table *pg.Node) ast.Name { return tableName(table.GetRangeVar()) })}
+}
+
+func vacuum(s *pg.VacuumStmt) *ast.Vacuum {
+	return &ast.Vacuum{Options: each(s.Options, option), Tables: each(s.Rels, func(node *pg.Node) ast.Name {
+		table := node.GetVacuumRelation()
+		refuseIf(table.VaCols != nil, table.Relation.Location, "VACUUM with a column list")
+		return tableName(table.Relation)
+	})}
+}
