@@ -60,7 +60,9 @@ type decoder struct {
 	prefix keyword // timeWord or julianWord, if that was the last token
 
 	year, month, day, dayOfYear int64
-	shortYear, namedMonth       bool
+	yearDigits                  int
+	namedMonth, separated       bool // the date is like 8 Jan 1999, or like 1999-01-08
+	compact                     bool // the date or time is like 19990108
 	meridiem, era               keyword
 	clock                       clock
 	special                     bool // result is complete: epoch or an infinity
@@ -190,6 +192,7 @@ func (d *decoder) compound(s string) error {
 
 // date reads the pieces of 2024-01-02 or 8-Jan-99. A month's name goes first, as it settles the numbers.
 func (d *decoder) date(s string) error {
+	d.separated = d.seen&dateParts == 0
 	for _, named := range [...]bool{true, false} {
 		for l := (lexer{text: s}); l.at < len(s); {
 			start := l.at
@@ -297,7 +300,7 @@ func (d *decoder) number(s string) error {
 		d.dayOfYear, d.month, d.day = n, 1, 1
 		return d.claim(monthPart | dayPart)
 	case seen == monthPart|dayPart, long && (seen == 0 || seen == monthPart && d.namedMonth):
-		d.year, d.shortYear = n, !long
+		d.year, d.yearDigits = n, len(s)
 		return d.claim(yearPart)
 	case seen&monthPart != 0, seen == 0 && d.order == DayFirst:
 		d.day = n
@@ -311,9 +314,10 @@ func (d *decoder) number(s string) error {
 func (d *decoder) runTogether(s string) error {
 	n, fraction := leadingNumber(s)
 	digits := len(s) - len(fraction)
+	d.compact = true
 	switch {
 	case fraction == "" && digits >= 6 && d.seen&dateParts != dateParts:
-		d.year, d.month, d.day, d.shortYear = min(n/10000, math.MaxInt32), n/100%100, n%100, digits == 6
+		d.year, d.month, d.day, d.yearDigits = min(n/10000, math.MaxInt32), n/100%100, n%100, digits-4
 		return d.claim(dateParts)
 	case digits == 4:
 		n *= 100
@@ -331,7 +335,7 @@ func (d *decoder) finish() error {
 	year := int(d.year)
 	switch {
 	case d.seen&yearPart == 0:
-	case d.shortYear && d.era != bcWord:
+	case (d.yearDigits == 1 || d.yearDigits == 2) && d.era != bcWord:
 		year = 1970 + (year+30)%100
 	case year == 0:
 		return errField
@@ -353,6 +357,7 @@ func (d *decoder) finish() error {
 		d.clock.hour = d.clock.hour%12 + 12
 	}
 	d.result.days = Days(year, int(d.month), int(d.day)) + max(d.dayOfYear-1, 0)
+	d.result.hasClock = d.seen&clockPart != 0
 	d.result.micros = d.clock.hour*MicrosPerHour + d.clock.withinHour()
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/types"
 )
 
 // An Order says how to read a date such as 01/02/2024.
@@ -42,15 +43,38 @@ type moment struct {
 	days, micros int64 // days may be an infinity
 	offset       int64
 	hasOffset    bool
+	hasClock     bool
 	location     *time.Location
 }
 
 func parseMoment(s string, order Order) (moment, error) {
-	if m, ok := parseISO(s); ok {
+	if m, ok := parseCommon(s, order); ok {
 		return m, nil
 	}
 	d := decoder{order: order}
 	return d.decode(s)
+}
+
+// Recognize returns Date, Timestamp or TimestampTZ for text that can hardly be anything else, and otherwise Unknown.
+// It wants a year of four digits, and a month that has a name or stands between separators.
+func Recognize(s string, order Order) types.Kind {
+	m, ok := parseCommon(s, order)
+	if !ok {
+		var err error
+		d := decoder{order: order}
+		m, err = d.decode(s)
+		ok = err == nil && d.yearDigits == 4 && (d.namedMonth || d.separated) && d.dayOfYear == 0 && d.era == 0 &&
+			!d.compact && !d.special
+	}
+	switch hasZone := m.hasOffset || m.location != nil; {
+	case !ok, hasZone && !m.hasClock:
+		return types.Unknown
+	case hasZone:
+		return types.TimestampTZ
+	case m.hasClock:
+		return types.Timestamp
+	}
+	return types.Date
 }
 
 // ParseDate reads a date in any of PostgreSQL's spellings. A time or zone after it is checked and dropped.
@@ -105,53 +129,6 @@ func (m *moment) timestamp(z *Zone) (int64, error) {
 		t = z.ToUTC(t)
 	}
 	return checkTimestamp(t)
-}
-
-// parseISO is the fast path for 2024-01-02, 2024-01-02 03:04:05, and that with up to six fractional digits
-// and a numeric zone. Whatever it declines, the decoder reads or explains.
-func parseISO(s string) (m moment, ok bool) {
-	if len(s) < 10 || s[4] != '-' || s[7] != '-' {
-		return m, false
-	}
-	year, month, day := twoDigits(s)*100+twoDigits(s[2:]), twoDigits(s[5:]), twoDigits(s[8:])
-	if year < 1 || year > 9999 || month < 1 || month > 12 || day < 1 || day > DaysInMonth(year, month) {
-		return m, false
-	}
-	if m.days = Days(year, month, day); len(s) == 10 {
-		return m, true
-	}
-	if len(s) < 19 || s[10] != ' ' && s[10] != 'T' || s[13] != ':' || s[16] != ':' {
-		return m, false
-	}
-	hour, minute, second := twoDigits(s[11:]), twoDigits(s[14:]), twoDigits(s[17:])
-	if hour > 23 || minute > 59 || second > 59 {
-		return m, false
-	}
-	m.micros = int64(hour*3600+minute*60+second) * MicrosPerSecond
-	if s = s[19:]; s != "" && s[0] == '.' {
-		s = s[1:]
-		for step := int64(1e5); step > 0 && s != "" && isDigit(s[0]); step, s = step/10, s[1:] {
-			m.micros += int64(s[0]-'0') * step
-		}
-	}
-	switch {
-	case s == "":
-		return m, true
-	case s == "Z":
-		m.hasOffset = true
-	case len(s) > 1 && (s[0] == '+' || s[0] == '-') && isDigit(s[1]):
-		offset, err := parseOffset(s[1:], s[0] == '-')
-		m.offset, m.hasOffset = offset, err == nil
-	}
-	return m, m.hasOffset
-}
-
-// twoDigits reads the first two bytes of s. If they are not digits, the result is too large for any field.
-func twoDigits(s string) int {
-	if !isDigit(s[0]) || !isDigit(s[1]) {
-		return 1 << 20
-	}
-	return int(s[0]-'0')*10 + int(s[1]-'0')
 }
 
 // parseOffset reads h, hhmm, h:m or h:m:s.

@@ -7,14 +7,13 @@ import (
 	"math/bits"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-func floatForms(t types.Type, _ *time.Location) forms {
+func floatForms(t types.Type, _ locale) forms {
 	size := int(t.Size())
 	return forms{
 		parseText: func(dst *vector.Vector, row int, src string) (err error) {

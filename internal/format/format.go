@@ -6,6 +6,7 @@ package format
 import (
 	"time"
 
+	"github.com/millrace-db/millrace/internal/datetime"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -24,7 +25,13 @@ type forms struct {
 	printText, printBinary Printer
 }
 
-var formsByKind = [...]func(t types.Type, zone *time.Location) forms{
+// A locale is what text forms depend on besides their type.
+type locale struct {
+	zone  *time.Location
+	order datetime.Order
+}
+
+var formsByKind = [...]func(types.Type, locale) forms{
 	types.Unknown:     textForms,
 	types.Bool:        boolForms,
 	types.Int2:        integerForms,
@@ -44,19 +51,24 @@ var formsByKind = [...]func(t types.Type, zone *time.Location) forms{
 
 // TextParser reads t's text form. A timestamptz that names no zone is read in zone, where nil means UTC.
 func TextParser(t types.Type, zone *time.Location) Parser {
-	return formsByKind[t.Kind](t, zone).parseText
+	return formsByKind[t.Kind](t, locale{zone: zone}).parseText
+}
+
+// DayFirstParser is TextParser with DateStyle DMY, in which 01/02/2024 is the first of February.
+func DayFirstParser(t types.Type, zone *time.Location) Parser {
+	return formsByKind[t.Kind](t, locale{zone, datetime.DayFirst}).parseText
 }
 
 // BinaryParser reads t's binary form.
-func BinaryParser(t types.Type) Parser { return formsByKind[t.Kind](t, nil).parseBinary }
+func BinaryParser(t types.Type) Parser { return formsByKind[t.Kind](t, locale{}).parseBinary }
 
 // TextPrinter writes t's text form. A timestamptz is shown in zone, where nil means UTC.
 func TextPrinter(t types.Type, zone *time.Location) Printer {
-	return formsByKind[t.Kind](t, zone).printText
+	return formsByKind[t.Kind](t, locale{zone: zone}).printText
 }
 
 // BinaryPrinter writes t's binary form.
-func BinaryPrinter(t types.Type) Printer { return formsByKind[t.Kind](t, nil).printBinary }
+func BinaryPrinter(t types.Type) Printer { return formsByKind[t.Kind](t, locale{}).printBinary }
 
 // ParseValue reads one value's text form into a vector of one row that borrows nothing.
 func ParseValue(t types.Type, zone *time.Location, text string) (*vector.Vector, error) {

@@ -4,14 +4,13 @@ import (
 	"math"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-func boolForms(t types.Type, _ *time.Location) forms {
+func boolForms(t types.Type, _ locale) forms {
 	return forms{
 		parseText: func(dst *vector.Vector, row int, src string) (err error) {
 			dst.Ints[row], err = parseBool(src)
@@ -38,7 +37,7 @@ func parseBool(src string) (int64, error) {
 	return 0, invalidText(types.Bool, src)
 }
 
-func integerForms(t types.Type, _ *time.Location) forms {
+func integerForms(t types.Type, _ locale) forms {
 	size := int(t.Size())
 	return forms{
 		parseText: func(dst *vector.Vector, row int, src string) (err error) {

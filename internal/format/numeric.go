@@ -1,7 +1,6 @@
 package format
 
 import (
-	"time"
 	"unsafe"
 
 	"github.com/millrace-db/millrace/internal/numeric"
@@ -9,7 +8,7 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-func numericForms(t types.Type, _ *time.Location) forms {
+func numericForms(t types.Type, _ locale) forms {
 	precision, scale := t.PrecisionScale()
 	fitted := func(parse func(string) (numeric.Decimal, error)) Parser {
 		return func(dst *vector.Vector, row int, src string) error {

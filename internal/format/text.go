@@ -3,7 +3,6 @@ package format
 import (
 	"math/bits"
 	"strings"
-	"time"
 	"unicode/utf8"
 
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -11,7 +10,7 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-func textForms(t types.Type, _ *time.Location) forms {
+func textForms(t types.Type, _ locale) forms {
 	parse := func(dst *vector.Vector, row int, src string) error {
 		err := CheckText(src)
 		if err == nil && t.Mod != 0 {

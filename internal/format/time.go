@@ -2,7 +2,6 @@ package format
 
 import (
 	"math"
-	"time"
 
 	"github.com/millrace-db/millrace/internal/datetime"
 	"github.com/millrace-db/millrace/internal/types"
@@ -48,10 +47,10 @@ func (l *timeline) encode(t int64) int64 {
 	return t - l.epoch
 }
 
-func dateForms(t types.Type, _ *time.Location) forms {
+func dateForms(t types.Type, l locale) forms {
 	return forms{
 		parseText: func(dst *vector.Vector, row int, src string) (err error) {
-			dst.Ints[row], err = datetime.ParseDate(src, datetime.MonthFirst)
+			dst.Ints[row], err = datetime.ParseDate(src, l.order)
 			return err
 		},
 		parseBinary: fixedSize(t, dates.decode),
@@ -62,15 +61,15 @@ func dateForms(t types.Type, _ *time.Location) forms {
 	}
 }
 
-func timestampForms(t types.Type, location *time.Location) forms {
+func timestampForms(t types.Type, l locale) forms {
 	parse, show := datetime.ParseTimestamp, datetime.AppendTimestamp
 	if t.Kind == types.TimestampTZ {
-		zone := datetime.NewZone(location)
+		zone := datetime.NewZone(l.zone)
 		parse, show = zone.ParseTimestamp, zone.AppendTimestamp
 	}
 	return forms{
 		parseText: rounded(t, func(dst *vector.Vector, row int, src string) (err error) {
-			dst.Ints[row], err = parse(src, datetime.MonthFirst)
+			dst.Ints[row], err = parse(src, l.order)
 			return err
 		}),
 		parseBinary: rounded(t, fixedSize(t, timestamps.decode)),
@@ -93,7 +92,7 @@ func rounded(t types.Type, parse Parser) Parser {
 	}
 }
 
-func intervalForms(t types.Type, _ *time.Location) forms {
+func intervalForms(t types.Type, _ locale) forms {
 	return forms{
 		parseText: func(dst *vector.Vector, row int, src string) error {
 			span, err := datetime.ParseInterval(src, datetime.Second)

@@ -3,13 +3,12 @@ package format
 import (
 	"encoding/binary"
 	"encoding/hex"
-	"time"
 
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-func uuidForms(t types.Type, _ *time.Location) forms {
+func uuidForms(t types.Type, _ locale) forms {
 	return forms{
 		parseText: func(dst *vector.Vector, row int, src string) error {
 			var ok bool
@@ -44,6 +43,12 @@ var hexValues = func() (values [256]byte) {
 	}
 	return values
 }()
+
+// IsUUID reports whether s is a text form of a uuid.
+func IsUUID(s string) bool {
+	_, ok := parseUUID(s)
+	return ok
+}
 
 // parseUUID reads eight groups of four digits, with or without hyphens between them and braces round them.
 func parseUUID(s string) (id types.Pair, ok bool) {
