@@ -1,0 +1,128 @@
+package ingest
+
+import (
+	"time"
+
+	"github.com/millrace-db/millrace/internal/format"
+	"github.com/millrace-db/millrace/internal/types"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// A Converter turns runs of one column's texts into values. The commonest spellings are read in tight loops,
+// and all others by package format, with the same result. It is for one goroutine.
+type Converter struct {
+	parse format.Parser
+}
+
+// NewConverter returns a Converter for a type. With a nil order, 01/02/2024 is month first, as in SQL.
+func NewConverter(t types.Type, zone *time.Location, order DateOrder) Converter {
+	if order != nil && IsTime(t) {
+		return Converter{orderedParser(t, zone, order)}
+	}
+	return Converter{format.TextParser(t, zone)}
+}
+
+// Convert writes texts, which are valid UTF-8, to dst from row at. Rows that are NULL in dst have "" for text.
+// Strings borrow the texts. On failure it returns the index of the first bad text.
+func (c Converter) Convert(dst *vector.Vector, at int, texts []string) (bad int, err error) {
+	for i := 0; i < len(texts); i++ {
+		if i += convertPlain(dst, at+i, texts[i:]); i == len(texts) {
+			break
+		}
+		if dst.IsNull(at + i) {
+			if dst.Type.Class() == types.StringClass {
+				dst.Strings[at+i] = ""
+			}
+		} else if err := c.parse(dst, at+i, texts[i]); err != nil {
+			return i, err
+		}
+	}
+	return 0, nil
+}
+
+// convertPlain converts texts up to the first that is not in its type's plainest spelling, and counts them.
+func convertPlain(dst *vector.Vector, at int, texts []string) int {
+	switch t := dst.Type; {
+	case t.Class() == types.StringClass && t.Mod == 0:
+		return copy(dst.Strings[at:], texts)
+	case t.Kind.IsInteger():
+		_, greatest := t.Kind.Range()
+		return plainIntegers(dst.Ints[at:], texts, greatest)
+	case t.Kind == types.Float8:
+		return plainDoubles(dst.Floats[at:], texts)
+	case t.Kind == types.Bool:
+		return plainBools(dst.Ints[at:], texts)
+	case t == types.Timestamp.Type():
+		return plainTimestamps(dst.Ints[at:], texts)
+	}
+	return 0
+}
+
+const (
+	safeIntegerDigits = 18 // so many digits always fit an int64
+	safeDoubleDigits  = 15 // and so many a float64
+)
+
+func cutMinus(s string) (rest string, sign int64) {
+	if s != "" && s[0] == '-' {
+		return s[1:], -1
+	}
+	return s, 1
+}
+
+// appendDigits extends n by the digits that s starts with, and counts them.
+func appendDigits(n int64, s string) (extended int64, digits int) {
+	for ; digits < len(s) && s[digits]-'0' < 10; digits++ {
+		n = n*10 + int64(s[digits]-'0')
+	}
+	return n, digits
+}
+
+func plainIntegers(dst []int64, texts []string, greatest int64) int {
+	dst = dst[:len(texts)]
+	for i, s := range texts {
+		s, sign := cutMinus(s)
+		n, digits := appendDigits(0, s)
+		if digits != len(s) || digits == 0 || digits > safeIntegerDigits || n > greatest {
+			return i
+		}
+		dst[i] = n * sign
+	}
+	return len(texts)
+}
+
+var powersOfTen = [safeDoubleDigits + 1]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+
+// plainDoubles is exact: both sides of its division are, and IEEE 754 rounds the quotient correctly.
+func plainDoubles(dst []float64, texts []string) int {
+	dst = dst[:len(texts)]
+	for i, s := range texts {
+		s, sign := cutMinus(s)
+		n, whole := appendDigits(0, s)
+		decimals, length := 0, whole
+		if whole < len(s) && s[whole] == '.' {
+			n, decimals = appendDigits(n, s[whole+1:])
+			length += 1 + decimals
+		}
+		if length != len(s) || whole == 0 || whole+decimals > safeDoubleDigits {
+			return i
+		}
+		dst[i] = float64(n) / powersOfTen[decimals] * float64(sign)
+	}
+	return len(texts)
+}
+
+func plainBools(dst []int64, texts []string) int {
+	dst = dst[:len(texts)]
+	for i, s := range texts {
+		switch s {
+		case "false", "f", "False", "FALSE", "0":
+			dst[i] = 0
+		case "true", "t", "True", "TRUE", "1":
+			dst[i] = 1
+		default:
+			return i
+		}
+	}
+	return len(texts)
+}

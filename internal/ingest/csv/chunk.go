@@ -1,0 +1,165 @@
+package csv
+
+import (
+	"errors"
+	"io"
+	"math/bits"
+	"slices"
+
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+const (
+	defaultChunkBytes = 512 << 10
+	firstBufferBytes  = 1 << 10
+)
+
+// A chunk is a run of whole records.
+type chunk struct {
+	text      []byte
+	bounds    vector.Bitmap // the separators and the bytes of line ends, where they count
+	ends      vector.Bitmap // the first byte of each line end that ends a record
+	line      int           // the physical line on which text starts
+	hasReturn bool
+	last      bool
+	unclosed  bool // the last record ends inside quotes
+
+	// These come from index. Field j of a record lies between edges[record.first+j] and the next edge.
+	edges   []int32
+	records []record
+}
+
+type record struct{ first, fields int32 }
+
+// A cutter reads an input as chunks.
+type cutter struct {
+	scanner
+	source     io.Reader
+	place      place
+	chunkBytes int
+
+	tail  []byte // the start of the next chunk
+	lines int    // before tail
+	atEOF bool
+}
+
+// cut fills c with the next chunk, which is longer than chunkBytes only if its first record needs it.
+func (k *cutter) cut(c *chunk) error {
+	c.text, c.line = append(c.text[:0], k.tail...), k.lines+1
+	for size := max(k.chunkBytes, len(c.text)+1); ; size *= 2 {
+		if err := k.read(c, min(size, MaxRecordBytes)); err != nil {
+			return err
+		}
+		lines, open := k.scan(c)
+		if c.last, c.unclosed = k.atEOF, k.atEOF && open; c.last {
+			return nil
+		}
+		if end := c.lastRecordEnd(); end > 0 {
+			k.tail = append(k.tail[:0], c.text[end:]...)
+			k.lines += lines - countLines(k.tail)
+			c.truncate(end)
+			return nil
+		}
+		if size >= MaxRecordBytes {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "record is longer than the limit of %d MiB", MaxRecordBytes>>20).
+				WithHint("Look for a quote that is never closed.").In("%s", k.place.line(c.line))
+		}
+	}
+}
+
+// read extends c.text to size bytes. The buffer grows with the data, so a small input stays cheap.
+func (k *cutter) read(c *chunk, size int) error {
+	for len(c.text) < size && !k.atEOF {
+		if len(c.text) == cap(c.text) {
+			c.text = slices.Grow(c.text, min(size-len(c.text), max(3*len(c.text), firstBufferBytes)))
+		}
+		n, err := k.source.Read(c.text[len(c.text):min(size, cap(c.text))])
+		c.text = c.text[:len(c.text)+n]
+		if k.atEOF = errors.Is(err, io.EOF); err != nil && !k.atEOF {
+			return err
+		}
+	}
+	return nil
+}
+
+// lastRecordEnd returns where to cut, or 0. It leaves at least a byte, so that CRLF is never split and
+// the last record of the input is always in the last chunk.
+func (c *chunk) lastRecordEnd() int {
+	for w, word := range slices.Backward(c.ends) {
+		for word != 0 {
+			bit := bits.Len64(word) - 1
+			at := 64*w + bit
+			if end := at + len(c.lineEnd(at)); end < len(c.text) {
+				return end
+			}
+			word ^= 1 << bit
+		}
+	}
+	return 0
+}
+
+// lineEnd returns the line end that starts at a record's end, which is "" at the end of the input.
+func (c *chunk) lineEnd(at int) string {
+	switch {
+	case at == len(c.text):
+		return ""
+	case c.text[at] == '\n':
+		return "\n"
+	case at+1 < len(c.text) && c.text[at+1] == '\n':
+		return "\r\n"
+	}
+	return "\r"
+}
+
+func (c *chunk) truncate(n int) {
+	c.text, c.bounds, c.ends = c.text[:n], c.bounds[:vector.Words(n)], c.ends[:vector.Words(n)]
+	if n%64 != 0 {
+		c.bounds[n/64] &= 1<<(n%64) - 1
+		c.ends[n/64] &= 1<<(n%64) - 1
+	}
+}
+
+// index turns the bitmaps into edges and records.
+func (c *chunk) index() {
+	const burst = 8 // edges written without asking how many a word has, which would be mispredicted
+	edges := vector.Resize(c.edges, c.bounds.Count()+2+burst)
+	edges[0] = -1
+	records, n, first := c.records[:0], 1, 0
+	for w, word := range c.bounds {
+		base := int32(64 * w)
+		for ends := c.ends[w]; ends != 0; ends &= ends - 1 {
+			last := n + bits.OnesCount64(word&(ends&-ends-1))
+			records = append(records, record{int32(first), int32(last - first)})
+			if first = last; c.hasReturn {
+				first += len(c.lineEnd(64*w+bits.TrailingZeros64(ends))) - 1
+			}
+		}
+		next := n + bits.OnesCount64(word)
+		for ; n < next; n += burst {
+			out := (*[burst]int32)(edges[n:])
+			for i := range out {
+				out[i], word = base+int32(bits.TrailingZeros64(word)), word&(word-1)
+			}
+		}
+		n = next
+	}
+	if edges[n] = int32(len(c.text)); int(edges[first])+1 < len(c.text) { // no line end after the last record
+		records = append(records, record{int32(first), int32(n - first)})
+	}
+	c.edges, c.records = edges, records
+}
+
+// fields returns the raw text of the fields [from, to) of a record.
+func (c *chunk) fields(r record, from, to int) string {
+	return vector.AsString(c.text[c.edges[int(r.first)+from]+1 : c.edges[int(r.first)+to]])
+}
+
+func (c *chunk) field(r record, j int) string { return c.fields(r, j, j+1) }
+
+func (c *chunk) raw(r record) string { return c.fields(r, 0, int(r.fields)) }
+
+// lineOf returns the physical line on which field j of a record starts.
+func (c *chunk) lineOf(r record, j int) int {
+	return c.line + countLines(c.text[:c.edges[int(r.first)+j]+1])
+}
