@@ -37,9 +37,9 @@ func (o osFS) MakeDir(dir string) error {
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	// Whoever made an existing directory may have died before syncing its name. A parent that we may not read
-	// is somebody else's to sync.
-	if err := o.SyncDir(parent); !errors.Is(err, fs.ErrPermission) {
+	// Whoever made an existing directory may have died before syncing its name. A parent that we may not read,
+	// or on a read-only image that cannot sync, is not ours to look after.
+	if err := o.SyncDir(parent); !errors.Is(err, fs.ErrPermission) && !errors.Is(err, unix.EINVAL) {
 		return err
 	}
 	return nil
