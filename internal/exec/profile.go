@@ -13,6 +13,8 @@ import (
 
 // A Profile collects what EXPLAIN ANALYZE shows. Its zero value is ready, and a nil one collects nothing.
 type Profile struct {
+	Untimed bool // leaves times out of Describe
+
 	nodes sync.Map // plan.Node to *figures
 }
 
@@ -35,7 +37,10 @@ func (p *Profile) Describe(node plan.Node) string {
 		return "never executed"
 	}
 	f := found.(*figures)
-	head := fmt.Sprintf("rows=%d time=%.3f ms", f.rows.Load(), float64(f.spent.Load())/1e6)
+	head := fmt.Sprintf("rows=%d", f.rows.Load())
+	if !p.Untimed {
+		head += fmt.Sprintf(" time=%.3f ms", float64(f.spent.Load())/1e6)
+	}
 	return strings.Join(append([]string{head}, f.notes...), " ")
 }
 
