@@ -1,0 +1,110 @@
+package pgwire
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+func TestPgxRoundTripsEveryTypeInEveryMode(t *testing.T) {
+	s := startServer(t, Options{})
+	_, err := s.pgx("").Exec(t.Context(), `CREATE TABLE t (id int PRIMARY KEY, b boolean, s smallint, l bigint, r real,
+		d double precision, v text, day date, ts timestamp, tz timestamptz, u uuid)`)
+	must(t, err)
+	moment := time.Date(1999, 12, 31, 23, 59, 58, 123456000, time.UTC)
+	full := []any{int32(1), true, int16(-7), int64(1) << 60, float32(0.1), -1e300, "it's é", moment.Truncate(24 * time.Hour),
+		moment, moment.Local(), [16]byte{1, 15: 255}}
+	nulls := append([]any{int32(1)}, make([]any, len(full)-1)...)
+
+	for _, mode := range []string{"cache_statement", "cache_describe", "describe_exec", "exec", "simple_protocol"} {
+		conn := s.pgx("max_protocol_version=3.2&default_query_exec_mode=" + mode)
+		for _, want := range [][]any{full, nulls} {
+			args := append([]any(nil), want...)
+			if id, ok := want[10].([16]byte); ok {
+				args[10] = pgtype.UUID{Bytes: id, Valid: true}
+			}
+			_, err := conn.Exec(t.Context(), "INSERT INTO t VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)", args...)
+			must(t, err)
+			rows, _ := conn.Query(t.Context(), "SELECT * FROM t WHERE id = $1", 1)
+			got, err := pgx.CollectExactlyOneRow(rows, pgx.CollectableRow.Values)
+			must(t, err)
+			if instant, ok := got[9].(time.Time); ok {
+				got[9] = instant.Local()
+			}
+			if !reflect.DeepEqual(got, want) {
+				t.Errorf("%s:\n got %v\nwant %v", mode, got, want)
+			}
+		}
+	}
+}
+
+func TestPgxCopiesInAndReadsBackManyBatches(t *testing.T) {
+	const rows = 30_000
+	conn := startServer(t, Options{}).pgx("")
+	_, err := conn.Exec(t.Context(), "CREATE TABLE t (id int PRIMARY KEY, v text)")
+	must(t, err)
+	var data strings.Builder
+	for i := range rows {
+		fmt.Fprintf(&data, "%d,v%d\n", i, i)
+	}
+	_, err = conn.PgConn().CopyFrom(t.Context(), strings.NewReader("x,y\n"+data.String()), "COPY t FROM STDIN (FORMAT csv)")
+	if e, ok := errors.AsType[*pgconn.PgError](err); !ok || e.Code != "22P02" || !strings.Contains(e.Where, "line 1") {
+		t.Fatalf("a bad first line gave %#v", err)
+	}
+	_, err = conn.CopyFrom(t.Context(), pgx.Identifier{"t"}, []string{"id", "v"}, // in the binary format
+		pgx.CopyFromSlice(rows, func(i int) ([]any, error) { return []any{i, fmt.Sprint("v", i)}, nil }))
+	must(t, err)
+
+	var got strings.Builder
+	var id int
+	var v string
+	result, _ := conn.Query(t.Context(), "SELECT id, v FROM t ORDER BY id")
+	tag, err := pgx.ForEachRow(result, []any{&id, &v}, func() error {
+		_, err := fmt.Fprintf(&got, "%d,%s\n", id, v)
+		return err
+	})
+	if must(t, err); got.String() != data.String() || tag.RowsAffected() != rows {
+		t.Fatalf("%q came with other rows than were copied in", tag)
+	}
+}
+
+func TestConcurrentUpdatesOverTheWireAreRetried(t *testing.T) {
+	const writers, each = 4, 15
+	s := startServer(t, Options{})
+	conn := s.pgx("")
+	_, err := conn.Exec(t.Context(), "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0)")
+	must(t, err)
+	var all sync.WaitGroup
+	for range writers {
+		writer := s.pgx("")
+		all.Go(func() {
+			for range each {
+				if _, err := writer.Exec(t.Context(), "UPDATE t SET n = n + 1 WHERE id = $1", 1); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	all.Wait()
+	var n int
+	if must(t, conn.QueryRow(t.Context(), "SELECT n FROM t").Scan(&n)); n != writers*each {
+		t.Fatalf("n is %d, want %d", n, writers*each)
+	}
+}
+
+// BenchmarkRoundTrip times a prepared statement that does next to nothing, client and loopback included.
+func BenchmarkRoundTrip(b *testing.B) {
+	conn := startServer(b, Options{}).pgx("")
+	var n int
+	for b.Loop() {
+		must(b, conn.QueryRow(b.Context(), "SELECT $1::int", 1).Scan(&n))
+	}
+}

@@ -1,0 +1,56 @@
+//go:build services
+
+package pgwire
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+)
+
+func TestConversationsHoldForPostgreSQL(t *testing.T) {
+	url := os.Getenv("MILLRACE_TEST_POSTGRES")
+	if url == "" {
+		t.Fatal("set MILLRACE_TEST_POSTGRES to the URL of a PostgreSQL 18 server")
+	}
+	config, err := pgconn.ParseConfig(url)
+	must(t, err)
+	config.RuntimeParams["search_path"] = "pg_temp" // the tables go with the connection
+	runConversations(t, func(t *testing.T) *client {
+		conn, err := pgconn.ConnectConfig(t.Context(), config)
+		must(t, err)
+		hijacked, err := conn.Hijack()
+		must(t, err)
+		return newClient(t, hijacked.Conn)
+	})
+}
+
+func TestPsql(t *testing.T) {
+	const script = `CREATE TABLE t (id int PRIMARY KEY, name text);
+COPY t FROM STDIN (FORMAT csv);
+1,"é, and more"
+2,
+\.
+SELECT * FROM t ORDER BY id;
+SELECT name FROM t WHERE id = $1 \bind 1 \g
+SELECT 'ééé', nmae FROM t;
+\echo :SQLSTATE :ENCODING
+`
+	psql := exec.CommandContext(t.Context(), "psql", "--no-psqlrc", "--no-align", startServer(t, Options{}).url())
+	psql.Env = append(os.Environ(), "LC_ALL=C", "PGCLIENTENCODING=UTF8")
+	psql.Stdin = strings.NewReader(script)
+	output, err := psql.CombinedOutput()
+	must(t, err)
+	for _, want := range []string{
+		"CREATE TABLE\nCOPY 2\nid|name\n1|é, and more\n2|\n(2 rows)\nname\né, and more\n(1 row)\n",
+		"LINE 1: SELECT 'ééé', nmae FROM t;\n                      ^\nHINT: ",
+		"42703 UTF8\n",
+	} {
+		if !strings.Contains(string(output), want) {
+			t.Errorf("psql printed\n%s\nwithout\n%s", output, want)
+		}
+	}
+}
