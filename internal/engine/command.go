@@ -1,0 +1,135 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/millrace-db/millrace/internal/sql/ast"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+)
+
+// command runs a statement that acts on the session alone, and returns its tag.
+func (s *Session) command(ctx context.Context, statement ast.Statement) (tag string, err error) {
+	switch c := statement.(type) {
+	case *ast.Begin:
+		if c.Start {
+			return "START TRANSACTION", s.beginBlock(c.Modes)
+		}
+		return "BEGIN", s.beginBlock(c.Modes)
+	case *ast.Commit:
+		if s.txn != nil && s.txn.failed {
+			return "ROLLBACK", s.endBlock(ctx, "ROLLBACK", c.Chain)
+		}
+		return "COMMIT", s.endBlock(ctx, "COMMIT", c.Chain)
+	case *ast.Rollback:
+		return "ROLLBACK", s.endBlock(ctx, "ROLLBACK", c.Chain)
+	case *ast.Savepoint:
+		if s.Status() == Idle {
+			return "", outsideBlock("SAVEPOINT")
+		}
+		s.mark(c.Name)
+		return "SAVEPOINT", nil
+	case *ast.Release:
+		position, err := s.findSavepoint("RELEASE SAVEPOINT", c.Name)
+		if err == nil {
+			s.txn.savepoints = s.txn.savepoints[:position]
+		}
+		return "RELEASE", err
+	case *ast.RollbackTo:
+		position, err := s.findSavepoint("ROLLBACK TO SAVEPOINT", c.Name)
+		if err == nil {
+			s.rewind(position)
+		}
+		return "ROLLBACK", err
+	case *ast.SetTransaction:
+		if c.Session {
+			return "SET", s.setModes(c.Modes, "default_")
+		}
+		if s.txn == nil {
+			s.notify("WARNING", outsideBlock("SET TRANSACTION"))
+		}
+		return "SET", s.setModes(c.Modes, "")
+	case *ast.Set:
+		return "SET", s.runSet(c)
+	case *ast.Reset:
+		if c.Name != "" {
+			return "RESET", s.runSet(&ast.Set{Name: c.Name})
+		}
+		s.resetAll()
+		return "RESET", nil
+	case *ast.Deallocate:
+		if c.Name == "" {
+			clear(s.prepared)
+			return "DEALLOCATE ALL", nil
+		}
+		_, err := s.Prepared(c.Name)
+		s.Deallocate(c.Name)
+		return "DEALLOCATE", err
+	case *ast.Discard:
+		return "DISCARD " + c.What, s.discard(c.What)
+	}
+	return "", sqlerr.New(sqlerr.InternalError, "a session cannot run %T", statement)
+}
+
+// endsFailure reports whether a statement may run in a failed transaction.
+func endsFailure(statement ast.Statement) bool {
+	switch statement.(type) {
+	case *ast.Commit, *ast.Rollback, *ast.RollbackTo, nil:
+		return true
+	}
+	return false
+}
+
+// beginBlock takes an implicit transaction over, with what it has written. If the modes are refused, no block opens.
+func (s *Session) beginBlock(modes ast.Modes) error {
+	if s.Status() != Idle {
+		s.notify("WARNING", sqlerr.New(sqlerr.ActiveTransaction, "there is already a transaction in progress"))
+	}
+	if s.txn == nil {
+		s.begin()
+	}
+	err := s.setModes(modes, "")
+	if err == nil {
+		s.txn.explicit = true
+	} else if !s.txn.explicit && !s.implicit {
+		s.rollback()
+	}
+	return err
+}
+
+func (s *Session) endBlock(ctx context.Context, command string, chain bool) error {
+	if s.Status() == Idle {
+		if chain {
+			return outsideBlock(command + " AND CHAIN")
+		}
+		s.notify("WARNING", sqlerr.New(sqlerr.NoActiveTransaction, "there is no transaction in progress"))
+	}
+	ended := s.current
+	switch {
+	case s.txn == nil:
+	case command == "ROLLBACK":
+		s.rollback()
+	default:
+		if err := s.commit(ctx); err != nil {
+			return err
+		}
+	}
+	if chain {
+		s.begin()
+		s.txn.explicit, s.current = true, s.current.withModesOf(ended, isolation, readOnly)
+	}
+	return nil
+}
+
+// discard has work only for ALL: a stale plan is bound again anyway, and there are no sequences or temporary tables.
+func (s *Session) discard(what string) error {
+	if what != "ALL" {
+		return nil
+	}
+	if err := s.refuseInBlock("DISCARD ALL"); err != nil {
+		return err
+	}
+	s.closeResults(func(*Result) bool { return true })
+	clear(s.prepared)
+	s.resetAll()
+	return nil
+}

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"context"
+	"math"
+	"slices"
+
+	"golang.org/x/sync/semaphore"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/shard"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+)
+
+// records holds the changes of one commit, by shard.
+type records [][]shard.Change
+
+// everywhere returns records that make the same changes on every shard.
+func (db *DB) everywhere(changes ...shard.Change) records {
+	all := make(records, len(db.shards))
+	for i := range all {
+		all[i] = slices.Clone(changes)
+	}
+	return all
+}
+
+// tables returns the tables that change, in order of id.
+func (r records) tables() []catalog.TableID {
+	var ids []catalog.TableID
+	for _, changes := range r {
+		for _, change := range changes {
+			ids = append(ids, change.Table)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids)
+}
+
+// Each commit takes one share of its tables' gates. A statement that keeps losing to other writers takes the whole
+// gate while it runs. Waiters are served in order, so neither kind starves.
+const wholeGate = math.MaxInt32
+
+func (db *DB) gate(table catalog.TableID) *semaphore.Weighted {
+	gate, known := db.gates.Load(table)
+	if !known {
+		gate, _ = db.gates.LoadOrStore(table, semaphore.NewWeighted(wholeGate))
+	}
+	return gate.(*semaphore.Weighted)
+}
+
+// commit makes changes to rows, when their tables' gates allow.
+func (db *DB) commit(ctx context.Context, r records) error {
+	for _, table := range r.tables() {
+		gate := db.gate(table)
+		if err := gate.Acquire(ctx, 1); err != nil {
+			return err
+		}
+		defer gate.Release(1)
+	}
+	return db.log(ctx, r)
+}
+
+// log commits each shard's record. If it is cancelled, it has changed nothing.
+func (db *DB) log(ctx context.Context, r records) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	isRecord := func(changes []shard.Change) bool { return len(changes) > 0 }
+	first := slices.IndexFunc(r, isRecord)
+	switch {
+	case first < 0:
+		return nil
+	case slices.ContainsFunc(r[first+1:], isRecord):
+		return db.logAcross(ctx, r, first)
+	case len(db.shards) > 1:
+		db.across.RLock()
+		defer db.across.RUnlock()
+	}
+	_, err := db.shards[first].Commit(ctx, r[first]...)
+	return err
+}
+
+// logAcross commits to several shards while nothing else commits or takes a snapshot. All shards agree before any
+// logs, so only a failing disk can split the commit. The first shard goes alone, as finishDDL relies on.
+func (db *DB) logAcross(ctx context.Context, r records, first int) error {
+	db.across.Lock()
+	defer db.across.Unlock()
+	if db.life.Err() != nil {
+		return context.Cause(db.life)
+	}
+	err := db.eachShard(func(i int, s *shard.Shard) error { return s.Check(ctx, r[i]...) })
+	if err != nil {
+		return err
+	}
+	if _, err := db.shards[first].Commit(ctx, r[first]...); err != nil {
+		return err
+	}
+	err = db.eachShard(func(i int, s *shard.Shard) (err error) {
+		if i > first && len(r[i]) > 0 {
+			_, err = s.Commit(context.WithoutCancel(ctx), r[i]...)
+		}
+		return err
+	})
+	if err != nil {
+		err = sqlerr.New(sqlerr.IOError, "a commit reached only some shards: %v", err).
+			WithHint("Mend the disk, open the database again, and repeat the write.")
+		db.end(err)
+	}
+	return err
+}

@@ -1,0 +1,137 @@
+// Package engine runs a database: sessions, transactions, DDL, writes and loads. Every door goes through it.
+//
+// A statement reads one snapshot and takes effect in one log record on each shard that it writes to; so does a
+// transaction. When it returns, its effects are synced and visible. Readers take no locks. A statement that
+// reads before it writes logs what it expects to replace, and runs again if that has changed.
+//
+// Every error that a Session or Result returns is a *sqlerr.Error.
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace-db/millrace/internal/log"
+	"github.com/millrace-db/millrace/internal/shard"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/vfs"
+)
+
+// Name is that of the one database, and of its one user.
+const Name = "millrace"
+
+// Options configure Open. The zero value is right for real use.
+type Options struct {
+	FS     vfs.FS           // default: the real disk
+	Clock  func() time.Time // default: time.Now
+	Shards int              // of a new directory: a power of two, 1 by default
+
+	FlushBytes  int64 // memtables of this size are flushed
+	BulkRows    int   // a statement that writes more rows than this bypasses the log
+	SegmentRows int   // the most rows in a segment
+
+	// No answer depends on these, and tests check that.
+	BatchRows      int  // rows in each of the executor's batches
+	NoOptimizer    bool // run plans as they were bound
+	SerializePlans bool // pass each plan through its wire form
+}
+
+var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the database is closed")
+
+// A DB is an open database. It is safe for concurrent use.
+type DB struct {
+	opts   Options
+	lock   vfs.Lock
+	logs   []log.Log
+	shards []*shard.Shard
+
+	ddl    sync.Mutex   // held from choosing a table's id until it is committed
+	gates  sync.Map     // by table id; see gate
+	across sync.RWMutex // with several shards, hides a commit that has reached only some of them
+
+	// The rows of keyless tables are numbered (batch, ordinal). The batch is how many records had been logged at
+	// Open, which no earlier Open that went on to log a row can have seen, so no number is ever used twice.
+	batch   int64
+	ordinal atomic.Int64
+
+	life    context.Context // ends, with the reason, when statements may no longer run
+	end     context.CancelCauseFunc
+	inUse   sync.RWMutex // shared by each call into a session
+	closing sync.Once
+}
+
+// Open opens or creates the database in dir, and locks it. If another process holds it, the error is
+// 55006 and its hint names the URL which that process advertised.
+func Open(dir string, opts Options) (*DB, error) {
+	if opts.FS == nil {
+		opts.FS = vfs.OS
+	}
+	if opts.Clock == nil {
+		opts.Clock = time.Now
+	}
+	db := &DB{opts: opts}
+	db.life, db.end = context.WithCancelCause(context.Background())
+	if err := sqlerr.Guard(func() error { return db.open(dir) }); err != nil {
+		db.Crash()
+		return nil, sqlerr.From(err)
+	}
+	return db, nil
+}
+
+// Advertise tells those who find the directory locked where they can connect instead.
+func (db *DB) Advertise(url string) error { return db.lock.SetNote(url) }
+
+// Close cancels running statements, waits for them, flushes and unlocks the directory.
+// A Result that is still open fails from then on, but its last batch stays readable until it is closed.
+func (db *DB) Close() error { return db.stop((*shard.Shard).Close) }
+
+// Crash is Close without the flush, so that the next Open recovers from the log as after kill -9.
+func (db *DB) Crash() {
+	_ = db.stop(func(s *shard.Shard) error { s.Stop(); return nil }) // a crash has nobody to tell
+}
+
+func (db *DB) stop(stopShard func(*shard.Shard) error) error {
+	var errs []error
+	db.closing.Do(func() {
+		db.end(errClosed)
+		db.inUse.Lock()
+		defer db.inUse.Unlock()
+		for _, s := range db.shards {
+			errs = append(errs, stopShard(s))
+		}
+		for _, l := range db.logs {
+			errs = append(errs, l.Close())
+		}
+		if db.lock != nil {
+			errs = append(errs, db.lock.Close())
+		}
+	})
+	return errors.Join(errs...)
+}
+
+// use runs work under sqlerr.Guard, and keeps Close waiting meanwhile. Calls must not nest.
+func (db *DB) use(work func() error) error {
+	db.inUse.RLock()
+	defer db.inUse.RUnlock()
+	if db.life.Err() != nil {
+		return context.Cause(db.life)
+	}
+	return sqlerr.Guard(work)
+}
+
+// eachShard runs work for all shards at once, and returns the error of the first that failed.
+func (db *DB) eachShard(work func(i int, s *shard.Shard) error) error {
+	errs := make([]error, len(db.shards))
+	var running sync.WaitGroup
+	for i, s := range db.shards {
+		running.Go(func() { errs[i] = sqlerr.Guard(func() error { return work(i, s) }) })
+	}
+	running.Wait()
+	return cmp.Or(errs...)
+}
+
+func (db *DB) now() int64 { return db.opts.Clock().UnixMicro() }

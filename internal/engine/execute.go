@@ -1,0 +1,188 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/millrace-db/millrace/internal/exec"
+	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/shard"
+	"github.com/millrace-db/millrace/internal/sql/ast"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// Execute runs a statement, given one Flat row of the right type for each parameter. A statement that returns
+// no rows is over when Execute returns. For a query, ctx and params must last until the Result is closed.
+// A session may have several Results open; those opened in a transaction are closed when it ends.
+func (s *Session) Execute(ctx context.Context, p *Prepared, params []*vector.Vector) (*Result, error) {
+	if s.implicit && s.txn == nil {
+		s.begin()
+	}
+	r := &Result{Columns: p.Columns}
+	err := s.execute(ctx, params, func(x *execution) (err error) {
+		if err := s.admit(p.tree); err != nil {
+			return err
+		}
+		if err := checkParams(p, params); err != nil {
+			return err
+		}
+		switch tree := p.tree.(type) {
+		case nil:
+			return nil
+		case *ast.Show:
+			cells, err := s.show(tree.Name)
+			r.setText("SHOW", cells)
+			return err
+		case ast.SessionStatement:
+			r.tag, err = s.command(x.ctx, tree)
+			return err
+		}
+		return x.statement(p, r)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func checkParams(p *Prepared, params []*vector.Vector) error {
+	switch {
+	case len(params) == 0 && len(p.Params) > 0:
+		return sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", len(p.Params))
+	case len(params) != len(p.Params):
+		return sqlerr.New(sqlerr.ProtocolViolation, "%d parameters were given, but the statement has %d", len(params), len(p.Params))
+	}
+	return nil
+}
+
+// tagOf returns a statement's command tag, less the count of rows, and whether the statement writes.
+func tagOf(statement plan.Statement) (tag string, writes bool) {
+	switch statement := statement.(type) {
+	case *plan.Insert:
+		return "INSERT", true
+	case *plan.Update:
+		return "UPDATE", true
+	case *plan.Delete:
+		return "DELETE", true
+	case *plan.CopyFrom:
+		return "COPY", true
+	case *plan.Truncate:
+		return "TRUNCATE TABLE", true
+	case *plan.CreateTable:
+		return "CREATE TABLE", true
+	case *plan.DropTable:
+		return "DROP TABLE", true
+	case *plan.Checkpoint:
+		return "CHECKPOINT", false
+	case *plan.Vacuum:
+		return "VACUUM", false
+	case *plan.Explain:
+		_, writes := tagOf(statement.Statement)
+		return "EXPLAIN", writes && statement.Analyze
+	}
+	return "SELECT", false
+}
+
+func (s *Session) allowWrite(command string) error {
+	if s.current.values[readOnly] == "on" {
+		return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute %s in a read-only transaction", command)
+	}
+	return nil
+}
+
+// statement runs anything that was bound.
+func (x *execution) statement(p *Prepared, r *Result) (err error) {
+	var writes bool
+	if r.tag, writes = tagOf(p.plan); writes {
+		if err := x.session.allowWrite(r.tag); err != nil {
+			return err
+		}
+	}
+	switch p.plan.(type) {
+	case *plan.Query:
+		if err := x.readFor(p); err != nil {
+			return err
+		}
+		r.open(x, *p.plan.Rows())
+		return nil
+	case *plan.Explain:
+		lines, err := x.explain(p)
+		r.setText(r.tag, lines)
+		return err
+	case *plan.Insert, *plan.Update, *plan.Delete, *plan.CopyFrom:
+		r.counts = true
+		r.rows, err = x.write(p)
+		return err
+	}
+	return x.utility(p, r.tag, writes)
+}
+
+// readFor takes a view, and fits the statement's plan to it.
+func (x *execution) readFor(p *Prepared) error {
+	x.read()
+	return x.session.refresh(p, x.view.catalog())
+}
+
+// utility runs a statement that needs the tables' names but none of their rows.
+func (x *execution) utility(p *Prepared, tag string, writes bool) error {
+	s := x.session
+	if err := s.refresh(p, s.catalog()); err != nil {
+		return err
+	}
+	if _, buffered := p.plan.(*plan.Truncate); writes && !buffered && s.txn != nil && s.txn.pinned != nil {
+		return sqlerr.Unsupported("%s after the first query of a REPEATABLE READ transaction", tag).
+			WithHint("It commits at once, which the transaction's snapshot could not show. Run it before.")
+	}
+	switch statement := p.plan.(type) {
+	case *plan.CreateTable:
+		return x.createTable(statement)
+	case *plan.DropTable:
+		return x.dropTables(statement)
+	case *plan.Truncate:
+		r := x.db.toEach(statement.Tables, shard.Truncate)
+		if s.txn == nil {
+			return x.db.commit(x.ctx, r)
+		}
+		s.txn.add(r)
+		return nil
+	case *plan.Vacuum:
+		return x.vacuum(statement.Tables)
+	case *plan.Checkpoint:
+		return x.checkpoint()
+	}
+	return sqlerr.New(sqlerr.InternalError, "the engine cannot run %T", p.plan)
+}
+
+func (x *execution) explain(p *Prepared) ([]string, error) {
+	if err := x.readFor(p); err != nil {
+		return nil, err
+	}
+	explain := p.plan.(*plan.Explain)
+	var figures func(plan.Node) string
+	start := time.Now()
+	if explain.Analyze {
+		x.profile = &exec.Profile{Untimed: !explain.Timing}
+		var err error
+		if query, ok := explain.Statement.(*plan.Query); ok {
+			err = x.run(query.Node, func(*vector.Batch) error { return nil })
+		} else {
+			_, err = x.write(p)
+			explain = p.plan.(*plan.Explain) // it may have been bound again
+		}
+		if err != nil {
+			return nil, err
+		}
+		figures = x.profile.Describe
+	}
+	took := time.Since(start)
+	lines := plan.Describe(explain.Statement, figures)
+	if explain.Summary {
+		lines = append(lines, fmt.Sprintf("Planning Time: %.3f ms", p.took.Seconds()*1000))
+		if explain.Analyze {
+			lines = append(lines, fmt.Sprintf("Execution Time: %.3f ms", took.Seconds()*1000))
+		}
+	}
+	return lines, nil
+}

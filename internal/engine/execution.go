@@ -1,0 +1,99 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/millrace-db/millrace/internal/exec"
+	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/function"
+	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// An execution is one run of one statement.
+type execution struct {
+	db      *DB
+	session *Session
+	env     expr.Env
+	view    view          // while it reads or writes rows
+	profile *exec.Profile // under EXPLAIN ANALYZE
+
+	ctx     context.Context // ends on the client's cancel, statement_timeout or Close
+	cancel  context.CancelCauseFunc
+	unwatch func() bool
+	timed   bool
+	left    time.Duration // of statement_timeout
+	result  *Result       // if not nil, it has taken over the duty to close
+}
+
+// execute runs work as a statement.
+func (s *Session) execute(ctx context.Context, params []*vector.Vector, work func(*execution) error) error {
+	x := &execution{db: s.db, session: s, timed: s.current.timeout > 0, left: s.current.timeout}
+	x.ctx, x.cancel = context.WithCancelCause(ctx)
+	x.unwatch = context.AfterFunc(s.db.life, func() { x.cancel(context.Cause(s.db.life)) })
+	now := s.db.now()
+	x.env = expr.Env{Params: params, Func: function.Env{
+		Context: x.ctx, Database: Name, User: Name,
+		Zone: s.Zone(), TransactionStart: now, StatementStart: now, Setting: s.current.lookUp,
+	}}
+	if s.txn != nil {
+		x.env.Func.TransactionStart = s.txn.start
+	}
+	err := x.step(func() error { return work(x) })
+	if x.result == nil {
+		x.close()
+	}
+	return err
+}
+
+// step does some of the statement's work. Only these steps count towards statement_timeout, so that a client may
+// take its time over a result.
+func (x *execution) step(work func() error) error {
+	if x.timed {
+		start, timer := time.Now(), time.AfterFunc(x.left, func() { x.cancel(context.DeadlineExceeded) })
+		defer func() {
+			timer.Stop()
+			x.left -= time.Since(start)
+		}()
+	}
+	return x.session.do(func() error {
+		err := work()
+		if errors.Is(err, context.Canceled) && x.ctx.Err() != nil {
+			return interruption(x.ctx)
+		}
+		return err
+	})
+}
+
+// interruption says why ctx ended. A caller's own cause has no SQLSTATE, and counts as a cancel.
+func interruption(ctx context.Context) error {
+	if cause := context.Cause(ctx); !sqlerr.Is(cause, sqlerr.InternalError) {
+		return cause
+	}
+	return ctx.Err()
+}
+
+// read gives the statement a fresh view.
+func (x *execution) read() {
+	x.release()
+	x.view = x.session.read()
+}
+
+func (x *execution) release() {
+	x.view.release()
+	x.view = nil
+}
+
+func (x *execution) close() {
+	x.unwatch()
+	x.cancel(nil)
+	x.release()
+}
+
+func (x *execution) run(node plan.Node, emit func(*vector.Batch) error) error {
+	config := exec.Config{Source: x.view, Env: &x.env, BatchRows: x.db.opts.BatchRows, Profile: x.profile}
+	return exec.Run(x.ctx, node, config, emit)
+}

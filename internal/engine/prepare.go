@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"slices"
+	"time"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/sql/ast"
+	"github.com/millrace-db/millrace/internal/sql/bind"
+	"github.com/millrace-db/millrace/internal/sql/optimize"
+	"github.com/millrace-db/millrace/internal/sql/parse"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/types"
+)
+
+// A Statement is one parsed statement. The zero Statement is the empty query, which does nothing and has no tag.
+type Statement struct {
+	script string
+	tree   ast.Statement
+}
+
+// Parse splits a script into its statements, of which there may be none.
+func Parse(script string) ([]Statement, error) {
+	var statements []Statement
+	err := sqlerr.Guard(func() error {
+		trees, err := parse.Parse(script)
+		for _, tree := range trees {
+			statements = append(statements, Statement{script, tree})
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return statements, nil
+}
+
+// A Column is one column of a result.
+type Column struct {
+	Name string
+	Type types.Type
+}
+
+func textColumns(names ...string) []Column {
+	columns := make([]Column, len(names))
+	for i, name := range names {
+		columns[i] = Column{name, types.Text.Type()}
+	}
+	return columns
+}
+
+// Prepared is a statement that is ready to run, any number of times, in the session that prepared it.
+type Prepared struct {
+	Script  string // the text that was parsed, in which errors' offsets count
+	Params  []types.Type
+	Columns []Column // nil unless the statement returns rows
+
+	tree ast.Statement
+	binding
+}
+
+// A binding is a plan, and what it is good for. Its plan is nil for a statement that acts on the session alone.
+type binding struct {
+	plan    plan.Statement
+	version uint64
+	zone    *time.Location
+	took    time.Duration
+}
+
+// Prepare checks a statement and infers the types of the parameters that are Unknown or absent in params.
+// With a name other than "", the session remembers it until Deallocate, DEALLOCATE or DISCARD ALL.
+func (s *Session) Prepare(name string, statement Statement, params []types.Type) (*Prepared, error) {
+	p := &Prepared{Script: statement.script, Params: params, tree: statement.tree}
+	err := s.do(func() (err error) {
+		if err := s.admit(p.tree); err != nil {
+			return err
+		}
+		if s.prepared[name] != nil {
+			return sqlerr.New(sqlerr.DuplicatePreparedStatement, "prepared statement %q already exists", name)
+		}
+		switch tree := p.tree.(type) {
+		case *ast.Show:
+			p.Columns, err = showColumns(tree)
+		case ast.SessionStatement, nil:
+		default:
+			p.binding, p.Params, err = s.bind(p, s.catalog())
+			p.Columns = resultColumns(p.plan)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if name != "" {
+		s.prepared[name] = p
+	}
+	return p, nil
+}
+
+// Prepared finds a named statement.
+func (s *Session) Prepared(name string) (*Prepared, error) {
+	if p := s.prepared[name]; p != nil {
+		return p, nil
+	}
+	return nil, sqlerr.New(sqlerr.InvalidStatementName, "prepared statement %q does not exist", name)
+}
+
+// Deallocate forgets a named statement, if there is one.
+func (s *Session) Deallocate(name string) { delete(s.prepared, name) }
+
+// admit refuses what a failed transaction may not run.
+func (s *Session) admit(tree ast.Statement) error {
+	if s.txn != nil && s.txn.failed && !endsFailure(tree) {
+		return errFailedTransaction
+	}
+	return nil
+}
+
+func (s *Session) bind(p *Prepared, tables *catalog.Catalog) (binding, []types.Type, error) {
+	start := time.Now()
+	bound, params, err := bind.Bind(p.tree, bind.Context{Catalog: tables, Params: p.Params, Zone: s.Zone()})
+	if err != nil {
+		return binding{}, nil, err
+	}
+	if rows := bound.Rows(); rows != nil {
+		if !s.db.opts.NoOptimizer {
+			*rows = optimize.Optimize(*rows)
+		}
+		if s.db.opts.SerializePlans {
+			if *rows, err = throughWire(*rows); err != nil {
+				return binding{}, nil, err
+			}
+		}
+	}
+	return binding{bound, tables.Version, s.Zone(), time.Since(start)}, params, nil
+}
+
+func throughWire(node plan.Node) (plan.Node, error) {
+	data, err := plan.Marshal(node)
+	if err != nil {
+		return nil, err
+	}
+	return plan.Unmarshal(data)
+}
+
+// refresh binds p again if the tables or the time zone have changed.
+func (s *Session) refresh(p *Prepared, tables *catalog.Catalog) error {
+	if p.version == tables.Version && p.zone == s.Zone() {
+		return nil
+	}
+	fresh, _, err := s.bind(p, tables)
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(resultColumns(fresh.plan), p.Columns) {
+		// Drivers know these words, and prepare the statement again.
+		return sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type")
+	}
+	p.binding = fresh
+	return nil
+}
+
+func resultColumns(statement plan.Statement) []Column {
+	switch statement := statement.(type) {
+	case *plan.Explain:
+		return textColumns("QUERY PLAN")
+	case *plan.Query:
+		columns := make([]Column, len(statement.Names))
+		for i, column := range statement.Node.Columns() {
+			columns[i] = Column{statement.Names[i], column.Type}
+		}
+		return columns
+	}
+	return nil
+}

@@ -1,0 +1,164 @@
+package engine_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/vfs"
+	"github.com/millrace-db/millrace/internal/vfs/faultfs"
+)
+
+// Each of these is one commit, or changes nothing.
+var workload = []string{
+	`CREATE TABLE t (id int PRIMARY KEY, n int)`,
+	`INSERT INTO t SELECT g, g FROM generate_series(1, 50) g`,
+	`CREATE TABLE log (n int)`,
+	`INSERT INTO t VALUES (1, 100), (60, 60); INSERT INTO log VALUES (1), (1)`,
+	`CHECKPOINT`,
+	`UPDATE t SET id = id + 1`,
+	`BEGIN; DELETE FROM t WHERE id % 3 = 0; INSERT INTO log SELECT n FROM t; UPDATE t SET n = 0 WHERE id = 2; COMMIT`,
+	`VACUUM`,
+	`TRUNCATE log; INSERT INTO log VALUES (7)`,
+	`DROP TABLE log`,
+}
+
+func (c *client) contents() string {
+	return c.answer(`SELECT * FROM t ORDER BY id`) + "\n" + c.answer(`SELECT * FROM log ORDER BY n`)
+}
+
+// runUntilFailure returns how many scripts of the workload were acknowledged.
+func runUntilFailure(t *testing.T, opts engine.Options) int {
+	t.Helper()
+	db, err := engine.Open("/db", opts)
+	if err != nil {
+		return 0
+	}
+	defer db.Crash()
+	c := connect(t, db)
+	for i, script := range workload {
+		if _, err := c.run(t.Context(), script); err != nil {
+			return i
+		}
+	}
+	return len(workload)
+}
+
+func TestAcknowledgedWritesSurvivePowerLoss(t *testing.T) {
+	model := connect(t, openInMemory(t))
+	states := []string{model.contents()}
+	for _, script := range workload {
+		model.play(script)
+		states = append(states, model.contents())
+	}
+	for _, bulkRows := range []int{0, 10} {
+		for op, acked := 1, 0; acked < len(workload); op++ {
+			if op > 2000 {
+				t.Fatal("the workload fails on a sound disk")
+			}
+			disk := faultfs.New(uint64(op)).LosePowerAt(op)
+			acked = runUntilFailure(t, engine.Options{FS: disk, BulkRows: bulkRows})
+			db := open(t, "/db", engine.Options{FS: disk.Reboot()})
+			if got := connect(t, db).contents(); got != states[acked] && got != states[min(acked+1, len(workload))] {
+				t.Fatalf("BulkRows %d, power lost at operation %d, after %d scripts:\n%s\nwant:\n%s", bulkRows, op, acked, got, states[acked])
+			}
+			db.Crash()
+		}
+	}
+}
+
+func TestInterruptedDDLIsFinishedOnEveryShard(t *testing.T) {
+	for op, acked := 1, 0; acked < len(workload); op++ {
+		if op > 4000 {
+			t.Fatal("the workload fails on a sound disk")
+		}
+		disk := faultfs.New(uint64(op)).LosePowerAt(op)
+		acked = runUntilFailure(t, engine.Options{FS: disk, Shards: 4})
+		db := open(t, "/db", engine.Options{FS: disk.Reboot(), Shards: 4})
+		connect(t, db).play(`
+			CREATE TABLE IF NOT EXISTS t (id int PRIMARY KEY, n int); CREATE TABLE IF NOT EXISTS log (n int)
+			TRUNCATE t, log; INSERT INTO log SELECT g FROM generate_series(1, 30) g
+			SELECT count(*) FROM log => 30`)
+		db.Crash()
+	}
+}
+
+func TestDamagedSegmentFailsOnlyItsQueries(t *testing.T) {
+	dir := t.TempDir()
+	db := open(t, dir, engine.Options{})
+	connect(t, db).play(`
+		CREATE TABLE big (v text); INSERT INTO big SELECT 'row ' || g FROM generate_series(1, 20000) g
+		CREATE TABLE small (n int); INSERT INTO small VALUES (1)`)
+	if err := db.Close(); err != nil {
+		t.Fatal(err)
+	}
+	var largest string
+	var contents []byte
+	paths, _ := filepath.Glob(filepath.Join(dir, "shard-*", "objects", "*"))
+	for _, path := range paths {
+		if data, _ := os.ReadFile(path); len(data) > len(contents) {
+			largest, contents = path, data
+		}
+	}
+	flipped := []byte(string(contents))
+	flipped[len(flipped)/3] ^= 1
+	for _, damaged := range [][]byte{flipped, contents[:len(contents)/2]} {
+		if err := os.WriteFile(largest, damaged, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		db := open(t, dir, engine.Options{})
+		c := connect(t, db)
+		_, err := c.run(t.Context(), `SELECT max(v) FROM big`)
+		if e := wantCode(t, err, sqlerr.DataCorrupted); !strings.Contains(e.Message, filepath.Base(largest)) {
+			t.Errorf("%q does not name %s", e.Message, largest)
+		}
+		c.play(`INSERT INTO small VALUES (0); SELECT sum(n) FROM small => 1`)
+		db.Crash()
+	}
+}
+
+func TestDirectoryIsChecked(t *testing.T) {
+	dir := t.TempDir()
+	_, err := engine.Open(dir, engine.Options{Shards: 3})
+	wantCode(t, err, sqlerr.InvalidParameterValue)
+
+	db, url := open(t, dir, engine.Options{Shards: 2}), "postgres://millrace@127.0.0.1:5544/millrace"
+	if err := db.Advertise(url); err != nil {
+		t.Fatal(err)
+	}
+	_, err = engine.Open(dir, engine.Options{})
+	if e := wantCode(t, err, sqlerr.ObjectInUse); !strings.Contains(e.Hint, "--url "+url) {
+		t.Errorf("hint: %s", e.Hint)
+	}
+	db.Crash()
+	_, err = engine.Open(dir, engine.Options{Shards: 4})
+	wantCode(t, err, sqlerr.InvalidParameterValue)
+
+	marker := filepath.Join(dir, "MILLRACE")
+	newer := vfs.Envelope{Magic: [4]byte([]byte("MLRD")), Version: 2}
+	if err := os.WriteFile(marker, newer.Wrap(nil), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	_, err = engine.Open(dir, engine.Options{})
+	wantCode(t, err, sqlerr.FeatureNotSupported)
+	if err := os.Remove(marker); err != nil {
+		t.Fatal(err)
+	}
+	_, err = engine.Open(dir, engine.Options{})
+	wantCode(t, err, sqlerr.DataCorrupted)
+}
+
+func TestFullDiskFailsWritesWhole(t *testing.T) {
+	disk := faultfs.New(1)
+	c := connect(t, open(t, "/db", engine.Options{FS: disk, BulkRows: 1000}))
+	c.play(`CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (0, 'first')`)
+	insert := `INSERT INTO t SELECT g, 'row ' || g FROM generate_series(1, %d) g`
+	disk.SetCapacity(1)
+	c.play(fmt.Sprintf(insert+" => 53100\nSELECT count(*) FROM t => 1", 5000))
+	disk.SetCapacity(1 << 40)
+	c.play(fmt.Sprintf(insert+"\nSELECT count(*) FROM t => 5001", 5000))
+}

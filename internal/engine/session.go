@@ -1,0 +1,137 @@
+package engine
+
+import (
+	"context"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/millrace-db/millrace/internal/sqlerr"
+)
+
+// A Notice is a message that does not fail its statement.
+type Notice struct {
+	Severity string // "NOTICE" or "WARNING"
+	*sqlerr.Error
+}
+
+// A Client is what a session needs from its door. Any field may be left out.
+type Client struct {
+	Notice func(Notice)
+	// CopyIn starts a COPY FROM STDIN of so many columns. The reader may be read from another goroutine,
+	// but never after Execute has returned, so a Read that may block must give up when ctx ends.
+	// A COPY commits only once it has read to io.EOF.
+	CopyIn func(ctx context.Context, columns int, binary bool) (io.Reader, error)
+	// Settings are the session's initial values, to which RESET returns. Names ignore case.
+	Settings map[string]string
+}
+
+// A Session is one client's settings, prepared statements and transaction. It and its Results are for one
+// goroutine at a time; cancel a statement through its context.
+type Session struct {
+	db       *DB
+	client   Client
+	prepared map[string]*Prepared
+	results  []*Result // those that are open
+
+	initial  *settings
+	lasting  *settings // what a commit leaves in force
+	current  *settings // with SET LOCAL too
+	reported *settings
+
+	txn      *transaction // nil when each statement commits alone
+	implicit bool         // between BeginImplicit and EndImplicit
+}
+
+// NewSession fails if one of the client's settings is refused.
+func (db *DB) NewSession(client Client) (*Session, error) {
+	initial := factorySettings
+	for name, value := range client.Settings {
+		name, value, err := checkSetting(name, value)
+		if err != nil {
+			return nil, err
+		}
+		initial = initial.with(name, value)
+	}
+	s := &Session{db: db, client: client, prepared: map[string]*Prepared{}, initial: initial, lasting: initial}
+	s.settle()
+	return s, nil
+}
+
+// Close closes the session's open results and rolls back its transaction.
+func (s *Session) Close() {
+	s.client.Notice = nil
+	s.closeResults(func(*Result) bool { return true })
+	if s.txn != nil {
+		s.rollback()
+	}
+}
+
+func (s *Session) closeResults(match func(*Result) bool) {
+	for _, r := range slices.Clone(s.results) {
+		if match(r) {
+			r.finish(errResultClosed)
+		}
+	}
+}
+
+// do is the way in for each call that can fail: an error fails the open transaction.
+func (s *Session) do(work func() error) error {
+	if err := s.db.use(work); err != nil {
+		s.Fail()
+		return sqlerr.From(err)
+	}
+	return nil
+}
+
+func (s *Session) notify(severity string, message *sqlerr.Error) {
+	level := slices.Index(messageLevels, strings.ToLower(severity))
+	if s.client.Notice != nil && level >= slices.Index(messageLevels, s.current.values[minMessages]) {
+		s.client.Notice(Notice{severity, message})
+	}
+}
+
+// Run runs a script as PostgreSQL runs a simple query: as one implicit transaction that stops at the first
+// error. It calls each with every statement's Result, under sqlerr.Guard, then drains and closes that Result.
+func (s *Session) Run(ctx context.Context, script string, each func(*Result) error) error {
+	statements, err := Parse(script)
+	if len(statements) > 1 {
+		s.BeginImplicit()
+	}
+	for i := 0; err == nil && i < len(statements); i++ {
+		err = s.runOne(ctx, statements[i], i == len(statements)-1, each)
+	}
+	if err != nil {
+		s.Fail()
+		_ = s.EndImplicit(ctx) // only a commit can fail
+		return sqlerr.From(err)
+	}
+	return s.EndImplicit(ctx)
+}
+
+func (s *Session) runOne(ctx context.Context, statement Statement, last bool, each func(*Result) error) error {
+	p, err := s.Prepare("", statement, nil)
+	if err != nil {
+		return err
+	}
+	result, err := s.Execute(ctx, p, nil)
+	if err != nil {
+		return err
+	}
+	defer result.Close()
+	if last && result.Columns == nil {
+		// A client takes the last command tag to mean that the script has committed.
+		if err := s.EndImplicit(ctx); err != nil {
+			return err
+		}
+	}
+	if err := sqlerr.Guard(func() error { return each(result) }); err != nil {
+		return err
+	}
+	for result.next != nil {
+		if _, err := result.Next(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
