@@ -46,6 +46,7 @@ const (
 	InvalidCatalogName           Code = "3D000"
 	InvalidSchemaName            Code = "3F000"
 	SerializationFailure         Code = "40001"
+	StatementCompletionUnknown   Code = "40003"
 	SyntaxError                  Code = "42601"
 	DuplicateColumn              Code = "42701"
 	AmbiguousColumn              Code = "42702"

@@ -1,0 +1,197 @@
+package shard
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/table"
+)
+
+// A failed background checkpoint is not tried again for this long.
+const retryPause = time.Second
+
+// A checkpoint is a manifest that the head names, did name, or may name.
+type checkpoint struct {
+	name        string
+	sequence    uint64
+	compactions uint64
+	files       []*table.File // held
+	doubtful    bool          // swapping the head to it returned an error
+}
+
+var errFollower = sqlerr.New(sqlerr.ReadOnlyTransaction, "a follower cannot write segments or checkpoints")
+
+// Checkpoint flushes the memtables and commits a manifest, after which no earlier record is needed.
+//
+// While a table has failed it flushes the others, but commits nothing and returns that table's error: the
+// log is then the only copy of the writes that could not be applied.
+func (s *Shard) Checkpoint(ctx context.Context) error {
+	if s.config.Follower {
+		return errFollower
+	}
+	return s.inTurn(ctx, s.checkpointing, s.checkpoint)
+}
+
+func (s *Shard) keepCheckpointing(ctx context.Context) {
+	s.whenDue(ctx, s.checkpointDue, func() {
+		err := s.Checkpoint(ctx)
+		if s.report(ctx, "a checkpoint", err); err != nil {
+			select {
+			case <-time.After(min(retryPause, s.config.FlushInterval)):
+			case <-ctx.Done():
+			}
+		}
+	})
+}
+
+func (s *Shard) finalCheckpoint(ctx context.Context) error {
+	if now := s.newest(); now.failure() != nil || s.isSaved(now) {
+		s.objects.collect(ctx)
+		return nil
+	}
+	// A process that lives for one statement never compacts in the background, yet it leaves a segment.
+	// If this fails nothing is lost, and the checkpoint still matters.
+	_ = s.compact(ctx, nil, s.cheapCompactions)
+	return s.checkpoint(ctx)
+}
+
+// isSaved reports whether the newest checkpoint holds all of a state.
+func (s *Shard) isSaved(st *state) bool {
+	newest := s.checkpoints[len(s.checkpoints)-1]
+	return !newest.doubtful && newest.sequence == st.sequence && newest.compactions == st.compactions
+}
+
+func (s *Shard) checkpoint(ctx context.Context) error {
+	defer s.objects.collect(ctx)
+	s.mu.Lock()
+	now, flushed := s.current, s.flushed
+	s.mu.Unlock()
+	if s.isSaved(now) {
+		return nil
+	}
+	if err := now.failure(); err != nil && now.weight == flushed {
+		return err
+	}
+
+	_, answer, err := s.submit(ctx, []Change{{kind: seal}})
+	if err != nil {
+		s.noteFlush(ctx, nil, err)
+		return err
+	}
+	sealed := answer.sealed
+	defer sealed.files.release()
+	next := checkpoint{
+		name:     fmt.Sprintf("%016d-%s", sealed.sequence, uniqueName(manifestSuffix)),
+		sequence: sealed.sequence, compactions: sealed.compactions,
+	}
+	defer func() { s.objects.release(next.files) }()
+	saved, err := s.flush(ctx, sealed, &next)
+	s.noteFlush(ctx, sealed, err)
+	if err := cmp.Or(err, sealed.failure()); err != nil {
+		return err
+	}
+	s.compactionDue.raise()
+	if err := s.commitManifest(ctx, saved, next); err != nil {
+		return err
+	}
+	return s.trim(ctx)
+}
+
+// noteFlush tells waiting writers how a flush ended.
+func (s *Shard) noteFlush(ctx context.Context, sealed *state, err error) {
+	s.announce(func() {
+		if err == nil {
+			s.flushed, s.flushErr = sealed.weight, nil
+		} else if ctx.Err() == nil {
+			s.flushErr = err
+		}
+	})
+}
+
+// flush turns the memtables of a sealed state into segments. It returns that state's manifest, and adds the
+// files that it names to c, held.
+func (s *Shard) flush(ctx context.Context, sealed *state, c *checkpoint) (*manifest, error) {
+	saved := &manifest{
+		Sequence: sealed.sequence, Time: sealed.time, Catalog: sealed.catalog,
+		Segments: map[catalog.TableID][]table.Stored{},
+	}
+	s.objects.hold(sealed.files.files)
+	c.files = slices.Clone(sealed.files.files)
+	for i, def := range sealed.catalog.Tables {
+		for _, p := range sealed.versions[i].Parts() {
+			if p.File() != nil {
+				saved.Segments[def.ID] = append(saved.Segments[def.ID], p.Stored())
+				continue
+			}
+			file, err := s.rewrite(ctx, def.ID, []*table.Part{p})
+			if err != nil {
+				return nil, err
+			}
+			if file != nil {
+				c.files = append(c.files, file)
+				saved.Segments[def.ID] = append(saved.Segments[def.ID], table.Stored{Name: file.Name, Rows: file.Rows})
+			}
+		}
+	}
+	return saved, nil
+}
+
+func (s *Shard) commitManifest(ctx context.Context, saved *manifest, c checkpoint) error {
+	if err := s.settleHead(ctx); err != nil {
+		return err
+	}
+	err := s.objects.put(ctx, c.name, func(w io.Writer) error {
+		data, err := saved.encode()
+		if err == nil {
+			_, err = w.Write(data)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	err = s.config.Head.Swap(ctx, s.head, c.name)
+	if c.doubtful = err != nil; err == nil {
+		s.head = c.name
+	}
+	s.objects.hold(c.files)
+	s.checkpoints = append(s.checkpoints, c)
+	return err
+}
+
+// settleHead finds out whether a swap that returned an error moved the head all the same.
+func (s *Shard) settleHead(ctx context.Context) error {
+	newest := s.checkpoints[len(s.checkpoints)-1]
+	if !newest.doubtful {
+		return nil
+	}
+	name, err := s.config.Head.Load(ctx)
+	if err == nil && slices.ContainsFunc(s.checkpoints, func(c checkpoint) bool { return c.name == name }) {
+		s.head = name
+	}
+	return err
+}
+
+// trim drops the checkpoints that are not retained, and the log that only they needed.
+func (s *Shard) trim(ctx context.Context) error {
+	s.retire(max(0, len(s.checkpoints)-1-s.config.RetainCheckpoints))
+	oldest := s.checkpoints[0].sequence
+	s.objects.releaseLogged(oldest)
+	return s.config.Log.Truncate(ctx, oldest+1)
+}
+
+// retire lets go of the n oldest checkpoints.
+func (s *Shard) retire(n int) {
+	for _, c := range s.checkpoints[:n] {
+		if s.objects.release(c.files); c.name != "" {
+			s.objects.discard(c.name)
+		}
+	}
+	s.checkpoints = slices.Delete(s.checkpoints, 0, n)
+}

@@ -1,0 +1,178 @@
+package shard
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/log"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+)
+
+// Writers wait while this many times FlushBytes is unflushed.
+const backlogLimit = 4
+
+// A request waits for its record to be applied. Its fields are guarded by Shard.mu.
+type request struct {
+	answered bool
+	counts   []Count
+	err      error
+	sealed   *state // for a seal: the state at exactly that record, held
+}
+
+// Commit applies the changes in order, all or none, and returns once they are durable and visible. Within
+// them the last write of a key wins. Once the record is logged, Commit no longer heeds ctx.
+//
+// An error that wraps log.ErrUnknownOutcome means that the changes may yet take effect.
+func (s *Shard) Commit(ctx context.Context, changes ...Change) (Outcome, error) {
+	if s.closed.Load() {
+		return Outcome{}, errClosed
+	}
+	if len(changes) == 0 {
+		return Outcome{Sequence: s.newest().sequence}, nil
+	}
+	if err := s.admit(ctx, changes); err != nil {
+		return Outcome{}, err
+	}
+	files := filesOf(changes)
+	if !s.objects.hold(files) {
+		return Outcome{}, errWriterClosed
+	}
+	defer s.objects.release(files)
+
+	sequence, answer, err := s.submit(ctx, changes)
+	if err != nil {
+		if errors.Is(err, log.ErrUnknownOutcome) {
+			s.objects.spare(files)
+		}
+		return Outcome{}, err
+	}
+	if answer.err != nil {
+		return Outcome{}, answer.err
+	}
+	return Outcome{Sequence: sequence, Counts: answer.counts}, nil
+}
+
+// Check returns the error with which Commit would reject the changes now. It logs and applies nothing, so the
+// answer holds only while the caller keeps other commits away.
+func (s *Shard) Check(ctx context.Context, changes ...Change) error {
+	if err := s.admit(ctx, changes); err != nil {
+		return err
+	}
+	s.applying.Lock()
+	defer s.applying.Unlock()
+	if err := validate(s.machine.catalog, changes); err != nil {
+		return err
+	}
+	return s.machine.judge(changes)
+}
+
+// admit decides whether changes may go to the log. Those that only free space always may.
+func (s *Shard) admit(ctx context.Context, changes []Change) error {
+	if !slices.ContainsFunc(changes, Change.hasRows) {
+		return nil
+	}
+	if err := s.awaitRoom(ctx); err != nil {
+		return err
+	}
+	return s.probe(changes)
+}
+
+// awaitRoom holds a writer back while flushes are behind, and refuses it if they fail.
+func (s *Shard) awaitRoom(ctx context.Context) error {
+	var flushErr error
+	err := s.waitUntil(ctx, func() bool {
+		if s.config.Follower || s.current.weight-s.flushed < backlogLimit*s.config.FlushBytes {
+			return true
+		}
+		s.checkpointDue.raise()
+		flushErr = s.flushErr
+		return flushErr != nil
+	})
+	if err != nil {
+		return err
+	}
+	return flushErr
+}
+
+// probe looks for damage that would keep the changes from being applied, while they can still be refused.
+func (s *Shard) probe(changes []Change) error {
+	snapshot := s.Snapshot()
+	defer snapshot.Release()
+	return sqlerr.Guard(func() error {
+		var emptied []catalog.TableID
+		for _, c := range changes {
+			if !c.hasRows() {
+				emptied = append(emptied, c.Table)
+			} else if v := snapshot.state.version(c.Table); v != nil && !slices.Contains(emptied, c.Table) {
+				if err := v.Probe(c.edit()); err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}
+
+// submit logs a record and waits for this replica to apply it.
+func (s *Shard) submit(ctx context.Context, changes []Change) (uint64, request, error) {
+	for _, c := range changes {
+		// A record that cannot be decoded would stop every replica.
+		if c.kind == 0 || c.kind == createTable && !wellFormed(c.def) {
+			return 0, request{}, sqlerr.New(sqlerr.InternalError, "a change to table %d is malformed", c.Table)
+		}
+	}
+	r := record{request: s.lastRequest.Add(1), time: s.config.Clock().UnixMicro(), changes: changes}
+	data, err := r.encode()
+	if err != nil {
+		return 0, request{}, err
+	}
+	waiting := new(request)
+	s.mu.Lock()
+	s.requests[r.request], err = waiting, s.halted
+	s.mu.Unlock()
+
+	var sequence uint64
+	if err == nil {
+		sequence, err = s.config.Log.Append(ctx, data)
+	}
+	if err == nil {
+		if haltErr := s.Await(context.WithoutCancel(ctx), sequence); haltErr != nil {
+			err = unknownOutcome(haltErr)
+		}
+	}
+
+	s.mu.Lock()
+	delete(s.requests, r.request)
+	answer := *waiting
+	s.mu.Unlock()
+	switch {
+	case err == nil && !answer.answered:
+		err = unknownOutcome(errors.New("this replica fell behind, and skipped to a checkpoint"))
+	case err != nil && answer.sealed != nil:
+		answer.sealed.files.release()
+	}
+	return sequence, answer, err
+}
+
+func unknownOutcome(cause error) error {
+	return sqlerr.New(sqlerr.StatementCompletionUnknown, "%w: %s", log.ErrUnknownOutcome, cause.Error())
+}
+
+// answer hands the outcome of the record just applied to whoever logged it here.
+func (s *Shard) answer(r *record, counts []Count, err error) {
+	answer := request{answered: true, counts: counts, err: err}
+	if r.isSeal() {
+		answer.sealed = s.capture()
+	}
+	s.mu.Lock()
+	waiting := s.requests[r.request]
+	if waiting != nil {
+		*waiting = answer
+	}
+	s.mu.Unlock()
+	if waiting == nil && answer.sealed != nil {
+		answer.sealed.files.release()
+	}
+}

@@ -1,0 +1,92 @@
+package shard
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/table"
+)
+
+// Close merges segments only if the result has at most this many rows, which takes milliseconds.
+const cheapRows = 32 << 10
+
+// A policy picks the runs of a table's segments to rewrite.
+type policy func(*table.Version) [][]*table.Part
+
+func (s *Shard) compactions(v *table.Version) [][]*table.Part {
+	return v.Compactions(s.config.SegmentRows)
+}
+
+func (s *Shard) vacuums(v *table.Version) [][]*table.Part { return v.Vacuums(s.config.SegmentRows) }
+
+func (s *Shard) cheapCompactions(v *table.Version) [][]*table.Part {
+	return slices.DeleteFunc(v.Compactions(min(cheapRows, s.config.SegmentRows)), func(run []*table.Part) bool {
+		return run[0].LiveRows() > cheapRows
+	})
+}
+
+// Vacuum flushes the given tables, or all if there are none, rewrites them without their deleted rows in as
+// few segments as it can, and frees the space that no snapshot needs.
+func (s *Shard) Vacuum(ctx context.Context, tables ...catalog.TableID) error {
+	if err := s.Checkpoint(ctx); err != nil {
+		return err
+	}
+	err := s.compactNow(ctx, tables, s.vacuums)
+	return cmp.Or(err, s.Checkpoint(ctx))
+}
+
+func (s *Shard) keepCompacting(ctx context.Context) {
+	s.whenDue(ctx, s.compactionDue, func() { s.report(ctx, "a compaction", s.compactNow(ctx, nil, s.compactions)) })
+}
+
+func (s *Shard) compactNow(ctx context.Context, tables []catalog.TableID, pick policy) error {
+	return s.inTurn(ctx, s.compacting, func(ctx context.Context) error { return s.compact(ctx, tables, pick) })
+}
+
+// compact rewrites what the policy picks. The next checkpoint makes the result durable. One table's error
+// does not stop the others.
+func (s *Shard) compact(ctx context.Context, tables []catalog.TableID, pick policy) error {
+	snapshot := s.Snapshot()
+	defer snapshot.Release()
+	var firstErr error
+	for i, def := range snapshot.state.catalog.Tables {
+		if len(tables) > 0 && !slices.Contains(tables, def.ID) {
+			continue
+		}
+		for _, run := range pick(snapshot.state.versions[i]) {
+			file, err := s.rewrite(ctx, def.ID, run)
+			if err != nil {
+				firstErr = cmp.Or(firstErr, err)
+				break
+			}
+			if file != nil {
+				s.objects.release([]*table.File{file})
+			}
+			s.compactionDue.raise() // the result may complete another run
+		}
+	}
+	return firstErr
+}
+
+// rewrite replaces parts of a table, which the caller holds, with one segment of their live rows. It returns
+// that segment, held, or nil if there are no such rows.
+func (s *Shard) rewrite(ctx context.Context, id catalog.TableID, parts []*table.Part) (file *table.File, err error) {
+	r := table.NewRewrite(parts)
+	if r.Rows() > 0 {
+		if file, err = s.objects.create(ctx, r.Rows(), r.Write); err != nil {
+			return nil, err
+		}
+	}
+	s.applying.Lock()
+	defer s.applying.Unlock()
+	if t := s.machine.table(id); t != nil {
+		t.Replace(r, file)
+		if s.machine.reshaped = true; parts[0].File() != nil {
+			s.machine.compactions++
+		}
+		s.publish()
+	}
+	return file, nil
+}

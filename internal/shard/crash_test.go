@@ -1,0 +1,156 @@
+package shard
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/vfs/faultfs"
+)
+
+// runUntilFailure writes, flushes and compacts until something fails. It returns what was acknowledged, and
+// what would be there if the last commit took effect all the same.
+func runUntilFailure(t *testing.T, disk *faultfs.FS, seed int) (acked, inFlight model) {
+	acked = model{}
+	n, err := tryOpen(t, disk, "/data", tiny)
+	if err != nil {
+		return acked, acked
+	}
+	defer n.crash()
+	g := newGenerator(seed)
+	g.defs = append(g.defs, define(1, intKey), define(2, sortedCompositeKey), define(3, noKey))
+	inFlight = model{1: {}, 2: {}, 3: {}}
+	if _, err := n.Commit(ctx, CreateTable(g.defs[0]), CreateTable(g.defs[1]), CreateTable(g.defs[2])); err != nil {
+		return acked, inFlight
+	}
+	for step := range 14 {
+		acked, inFlight = inFlight, inFlight.clone()
+		sequence := n.newest().sequence
+		writes := []write{g.write(acked, sequence), g.write(acked, sequence)}
+		accepted := acked.accepts(writes)
+		for _, w := range writes {
+			if accepted {
+				inFlight.apply(w, sequence+1)
+			}
+		}
+		if _, err := n.try(writes...); err != nil && (accepted || !sqlerr.Is(err, sqlerr.SerializationFailure)) {
+			return acked, inFlight
+		}
+		if step%5 == 2 && n.Checkpoint(ctx) != nil || step == 9 && n.Vacuum(ctx) != nil {
+			return inFlight, inFlight
+		}
+	}
+	_ = n.Close()
+	return inFlight, inFlight
+}
+
+func expectRecovery(t *testing.T, disk *faultfs.FS, acked, inFlight model, when string) {
+	t.Helper()
+	n, err := tryOpen(t, disk, "/data", tiny)
+	if err != nil {
+		t.Fatalf("%s: %v", when, err)
+	}
+	snapshot := n.Snapshot()
+	defer snapshot.Release()
+	if err := acked.differs(snapshot); err != nil && inFlight.differs(snapshot) != nil {
+		t.Fatalf("%s: %v", when, err)
+	}
+	n.close()
+}
+
+func TestAckedWritesSurviveFailureAtEveryDiskOperation(t *testing.T) {
+	for seed := range (*seeds + 7) / 8 {
+		sound := faultfs.New(0)
+		runUntilFailure(t, sound, seed)
+		for op := range sound.Ops() {
+			disk := faultfs.New(uint64(op)).LosePowerAt(op)
+			acked, inFlight := runUntilFailure(t, disk, seed)
+			expectRecovery(t, disk.Reboot(), acked, inFlight, fmt.Sprintf("seed %d, power lost at operation %d", seed, op))
+			if op%2 == 0 {
+				disk = faultfs.New(uint64(op)).FailSyncAt(op)
+				acked, inFlight = runUntilFailure(t, disk, seed)
+				expectRecovery(t, disk.Reboot(), acked, inFlight, fmt.Sprintf("seed %d, sync failed at operation %d", seed, op))
+			}
+		}
+	}
+}
+
+// A failed sync of the store or the head, unlike one of the log, is survived without a restart.
+func TestCheckpointSucceedsAfterOneFails(t *testing.T) {
+	recovered := 0
+	for op := range 20 {
+		disk := faultfs.New(uint64(op))
+		n := open(t, disk, tiny)
+		def := n.create(intKey)
+		n.do(write{def: def, rows: span(0, 10, 1)})
+		disk.FailSyncAt(disk.Ops() + op)
+		if n.Checkpoint(ctx) != nil && n.Checkpoint(ctx) == nil {
+			recovered++
+		}
+		n.expect(def, span(0, 10, 1))
+		n.crash()
+		open(t, disk.Reboot(), tiny).expect(def, span(0, 10, 1))
+	}
+	if recovered < 5 {
+		t.Errorf("only %d failed checkpoints were made good", recovered)
+	}
+}
+
+func TestCloseLeavesNoLogAndReadersLeaveNoTrace(t *testing.T) {
+	disk := faultfs.New(1)
+	n := open(t, disk, tiny)
+	def := n.create(intKey)
+	n.do(write{def: def, rows: span(0, 5, 1)})
+	n.close()
+
+	n = open(t, disk, tiny)
+	first, _ := n.config.Log.First(ctx)
+	if last, _ := n.config.Log.Last(ctx); first != last+1 {
+		t.Errorf("the log still holds records %d to %d", first, last)
+	}
+	before := disk.Ops()
+	n.expect(def, span(0, 5, 1))
+	if n.close(); disk.Ops() != before {
+		t.Errorf("reading and closing took %d disk operations", disk.Ops()-before)
+	}
+}
+
+func TestShortLivedProcessesDoNotPileUpSegments(t *testing.T) {
+	disk := faultfs.New(1)
+	config := Config{}
+	n := open(t, disk, config)
+	def := n.create(intKey)
+	for k := range int64(60) {
+		n.do(write{def: def, rows: span(k, k+1, 1)})
+		n.close()
+		n = open(t, disk, config)
+	}
+	n.expect(def, span(0, 60, 1))
+	if got := len(n.objectNames(segmentSuffix)); got > 12 {
+		t.Errorf("%d segments", got)
+	}
+}
+
+func TestUncommittedSegmentsAreRemoved(t *testing.T) {
+	disk := faultfs.New(1)
+	n := open(t, disk, tiny)
+	load := write{def: n.create(intKey), rows: span(0, 100, 1)}
+	given, _, err := load.prepare(n.Shard)
+	must(t, err)
+	if got := n.objectNames(segmentSuffix); len(got) != 5 {
+		t.Fatalf("a load of five segments stored %v", got)
+	}
+	if given.Close(); len(n.objectNames(segmentSuffix)) > 0 {
+		t.Errorf("a closed Writer left %v", n.objectNames(segmentSuffix))
+	}
+
+	interrupted, _, err := load.prepare(n.Shard)
+	must(t, err)
+	n.crash()
+	if interrupted.Close(); len(n.objectNames(segmentSuffix)) != 5 {
+		t.Error("a Writer touched the store of a shard that had stopped")
+	}
+	if n = open(t, disk, tiny); len(n.objectNames(segmentSuffix)) > 0 {
+		t.Errorf("Open left %v", n.objectNames(segmentSuffix))
+	}
+}

@@ -1,0 +1,89 @@
+package shard
+
+import (
+	"context"
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"hash/crc32"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/store"
+	"github.com/millrace-db/millrace/internal/table"
+)
+
+// The format is described in docs/formats/manifest.md.
+const (
+	manifestMagic   = "MLRM"
+	manifestVersion = 1
+	manifestHeader  = 12 // magic, checksum and version
+)
+
+var castagnoli = crc32.MakeTable(crc32.Castagnoli)
+
+// A manifest is a shard's whole state after one record.
+type manifest struct {
+	Sequence uint64                             `json:"sequence"`
+	Time     int64                              `json:"time"`
+	Catalog  *catalog.Catalog                   `json:"catalog"`
+	Segments map[catalog.TableID][]table.Stored `json:"segments"` // oldest first
+}
+
+func (m *manifest) encode() ([]byte, error) {
+	body, err := json.Marshal(m)
+	if err != nil {
+		return nil, err
+	}
+	data := append(make([]byte, manifestHeader, manifestHeader+len(body)), body...)
+	copy(data, manifestMagic)
+	binary.LittleEndian.PutUint32(data[8:], manifestVersion)
+	binary.LittleEndian.PutUint32(data[4:], crc32.Checksum(data[8:], castagnoli))
+	return data, nil
+}
+
+func decodeManifest(name string, data []byte) (*manifest, error) {
+	if len(data) < manifestHeader || string(data[:4]) != manifestMagic {
+		return nil, sqlerr.Corrupt(name, "it is not a manifest")
+	}
+	if binary.LittleEndian.Uint32(data[4:]) != crc32.Checksum(data[8:], castagnoli) {
+		return nil, sqlerr.Corrupt(name, "its checksum is wrong")
+	}
+	if version := binary.LittleEndian.Uint32(data[8:]); version > manifestVersion {
+		return nil, newerFormat("manifest "+name, uint64(version), manifestVersion)
+	}
+	m := new(manifest)
+	if err := json.Unmarshal(data[manifestHeader:], m); err != nil {
+		return nil, sqlerr.Corrupt(name, "%v", err)
+	}
+	if m.Catalog == nil {
+		return nil, sqlerr.Corrupt(name, "it has no catalog")
+	}
+	var previous catalog.TableID
+	for _, def := range m.Catalog.Tables {
+		if def == nil || def.ID <= previous || !wellFormed(def) {
+			return nil, sqlerr.Corrupt(name, "its catalog is malformed")
+		}
+		previous = def.ID
+	}
+	return m, nil
+}
+
+// readManifest returns that of a new shard if the name is empty.
+func readManifest(ctx context.Context, from store.Store, name string) (m *manifest, err error) {
+	if name == "" {
+		return &manifest{Catalog: new(catalog.Catalog)}, nil
+	}
+	data, release, err := from.Open(ctx, name)
+	if errors.Is(err, store.ErrNotFound) {
+		return nil, sqlerr.Corrupt(name, "it is missing")
+	} else if err != nil {
+		return nil, err
+	}
+	defer release()
+	err = sqlerr.Guard(func() (err error) {
+		m, err = decodeManifest(name, data)
+		return err
+	})
+	return m, err
+}

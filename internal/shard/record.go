@@ -1,0 +1,183 @@
+package shard
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"math"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/segment"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/table"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// The format is described in docs/formats/record.md.
+const recordVersion = 1
+
+// A record is one entry of the log: changes that are applied together or not at all.
+type record struct {
+	sequence uint64 // given by the log
+	request  uint64 // lets the replica that logged it hand the outcome to its caller
+	time     int64
+	changes  []Change
+}
+
+func (r *record) isSeal() bool { return len(r.changes) == 1 && r.changes[0].kind == seal }
+
+// weight estimates the memory that r's rows take in a memtable, or for bulk rows the work of applying them again.
+func (r *record) weight() int64 {
+	const perChange, perRow = 64, 24
+	var total int64
+	for i := range r.changes {
+		c := &r.changes[i]
+		if total += perChange + perRow*c.rows; c.data.Batch != nil {
+			total += c.data.Batch.Bytes()
+		}
+	}
+	return total
+}
+
+func (r *record) encode() ([]byte, error) {
+	size := int64(32)
+	for i := range r.changes {
+		if batch := r.changes[i].data.Batch; batch != nil {
+			size += 32 + int64(batch.Len)*int64(len(batch.Cols))*10
+		}
+	}
+	dst := append(make([]byte, 0, size), recordVersion)
+	dst = binary.LittleEndian.AppendUint64(dst, r.request)
+	dst = binary.LittleEndian.AppendUint64(dst, uint64(r.time))
+	dst = binary.AppendUvarint(dst, uint64(len(r.changes)))
+	for _, c := range r.changes {
+		dst = binary.AppendUvarint(append(dst, byte(c.kind)), uint64(c.Table))
+		if c.kind == createTable {
+			def, err := json.Marshal(c.def)
+			if err != nil {
+				return nil, err
+			}
+			dst = appendSized(dst, def)
+		} else if c.hasRows() {
+			dst = appendRows(dst, c)
+		}
+	}
+	return dst, nil
+}
+
+func appendRows(dst []byte, c Change) []byte {
+	dst = binary.AppendUvarint(append(dst, byte(c.Expect.Kind)), c.Expect.Since)
+	dst = binary.AppendUvarint(dst, uint64(c.rows))
+	dst = binary.AppendUvarint(dst, uint64(len(c.data.Files)))
+	for _, f := range c.data.Files {
+		dst = binary.AppendUvarint(appendSized(dst, []byte(f.Name)), uint64(f.Rows))
+	}
+	if len(c.data.Files) == 0 {
+		dst = vector.AppendBatch(dst, c.data.Batch)
+	}
+	return dst
+}
+
+func appendSized(dst, data []byte) []byte {
+	return append(binary.AppendUvarint(dst, uint64(len(data))), data...)
+}
+
+// decodeRecord borrows nothing. The Files in its changes are only names and row counts, to be opened.
+func decodeRecord(sequence uint64, data []byte) (*record, error) {
+	d := decoder{rest: data}
+	if version := d.number(math.MaxUint8); version > recordVersion {
+		return nil, newerFormat("log record", version, recordVersion)
+	}
+	r := &record{sequence: sequence, request: d.fixed(), time: int64(d.fixed())}
+	for n := d.number(uint64(len(data))); n > 0 && !d.bad; n-- {
+		r.changes = append(r.changes, d.change())
+	}
+	if d.bad || len(d.rest) > 0 {
+		return nil, sqlerr.New(sqlerr.DataCorrupted, "record %d of the log is malformed", sequence)
+	}
+	return r, nil
+}
+
+func newerFormat(what string, found, known uint64) error {
+	return sqlerr.New(sqlerr.FeatureNotSupported, "%s has format version %d, and this build reads up to %d", what, found, known).
+		WithHint("Use the version of Millrace that wrote it, or a newer one.")
+}
+
+// A decoder reads fields until one is malformed, and zeros from then on.
+type decoder struct {
+	rest []byte
+	bad  bool
+}
+
+func (d *decoder) number(limit uint64) uint64 {
+	x, size := binary.Uvarint(d.rest)
+	if d.bad = d.bad || size <= 0 || x > limit; d.bad {
+		return 0
+	}
+	d.rest = d.rest[size:]
+	return x
+}
+
+func (d *decoder) take(n uint64) []byte {
+	if d.bad = d.bad || n > uint64(len(d.rest)); d.bad {
+		return nil
+	}
+	taken := d.rest[:n]
+	d.rest = d.rest[n:]
+	return taken
+}
+
+func (d *decoder) sized() []byte { return d.take(d.number(math.MaxInt32)) }
+
+func (d *decoder) fixed() uint64 {
+	if raw := d.take(8); raw != nil {
+		return binary.LittleEndian.Uint64(raw)
+	}
+	return 0
+}
+
+func (d *decoder) change() Change {
+	c := Change{kind: kind(d.number(uint64(seal))), Table: catalog.TableID(d.number(math.MaxUint32))}
+	switch c.kind {
+	case createTable:
+		c.def = new(catalog.Table)
+		if json.Unmarshal(d.sized(), c.def) != nil || !wellFormed(c.def) {
+			d.bad = true
+		}
+		c.def.ID = c.Table
+	case upsertRows, deleteKeys:
+		d.rows(&c)
+	case dropTable, truncate, seal:
+	default:
+		d.bad = true
+	}
+	return c
+}
+
+func (d *decoder) rows(c *Change) {
+	c.Expect = Expectation{Kind: table.ExpectationKind(d.number(uint64(table.Unchanged))), Since: d.number(math.MaxUint64)}
+	c.rows = int64(d.number(math.MaxInt64))
+	for n := d.number(uint64(len(d.rest))); n > 0 && !d.bad; n-- {
+		f := &table.File{Name: string(d.sized()), Rows: int(d.number(segment.MaxRows))}
+		c.data.Files, d.bad = append(c.data.Files, f), d.bad || f.Rows == 0
+	}
+	if len(c.data.Files) == 0 && !d.bad {
+		var err error
+		c.data.Batch, d.rest, err = vector.ReadBatch(d.rest)
+		d.bad = err != nil
+	}
+}
+
+// wellFormed reports whether a definition has only known types, and names only its own columns.
+func wellFormed(def *catalog.Table) bool {
+	ok := true
+	for _, c := range def.Columns {
+		ok = ok && c.Type.Kind.Valid()
+	}
+	for _, id := range def.Key {
+		ok = ok && catalog.Position(def.Columns, id) >= 0
+	}
+	for _, order := range def.OrderBy {
+		ok = ok && catalog.Position(def.Columns, order.Column) >= 0
+	}
+	return ok
+}

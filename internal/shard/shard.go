@@ -1,0 +1,224 @@
+// Package shard is one shard of a database: its tables, kept as a manifest plus the log after it.
+//
+// Every change is a log record. One loop applies records in order, for live writes, recovery and replicas
+// alike. It reads no clock and draws no random number, and flushes and compactions never change what it
+// decides. When Commit returns nil, the changes are durable and every later Snapshot sees all of them.
+//
+// One replica, the owner, writes checkpoints. Followers apply the same log and adopt its manifests.
+//
+// A Shard is safe for concurrent use. Readers never wait for writers, except in Snapshot.Lookup.
+package shard
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/millrace-db/millrace/internal/log"
+	"github.com/millrace-db/millrace/internal/segment"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/store"
+	"github.com/millrace-db/millrace/internal/table"
+)
+
+// A Config says where a shard lives and how it behaves. Zero values are defaults.
+type Config struct {
+	// The caller opens these, and closes them after the shard. No other shard may use the Store.
+	Log   log.Log
+	Store store.Store
+	Head  store.Head
+
+	// Follower makes a replica that never writes to the Store or the Head. It can Commit inline changes.
+	Follower bool
+	// Clock gives records their time. Default: time.Now.
+	Clock func() time.Time
+	// Observer, if set, is told of every change to rows.
+	Observer Observer
+
+	// FlushBytes is the size of unflushed writes that starts a checkpoint. Default: 64 MiB.
+	FlushBytes int64
+	// FlushInterval is the time between checkpoints of a shard that has changed. Default: 10 seconds.
+	FlushInterval time.Duration
+	// BulkRows is the most rows that a Writer keeps inline. Default: 32,768.
+	BulkRows int
+	// SegmentRows is the most rows in a segment. Default and limit: segment.MaxRows.
+	SegmentRows int
+	// RetainCheckpoints is how many checkpoints before the newest keep their log and objects, for followers.
+	RetainCheckpoints int
+}
+
+func (c Config) withDefaults() Config {
+	if c.Clock == nil {
+		c.Clock = time.Now
+	}
+	c.FlushBytes = cmp.Or(c.FlushBytes, 64<<20)
+	c.FlushInterval = cmp.Or(c.FlushInterval, 10*time.Second)
+	c.BulkRows = cmp.Or(c.BulkRows, 32<<10)
+	c.SegmentRows = min(cmp.Or(c.SegmentRows, segment.MaxRows), segment.MaxRows)
+	return c
+}
+
+// An Observer follows the rows of a shard's tables.
+type Observer interface {
+	// Observe is called for each table whose rows a record changed, in log order, before the record is visible,
+	// and again if the record is replayed after a restart. It holds up all writes, must not call the Shard, and
+	// may use the delta only until it returns. An error fails the table.
+	Observe(stamp table.Stamp, delta table.Delta) error
+}
+
+var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the database is shutting down")
+
+// A Shard is an open replica of a shard.
+type Shard struct {
+	config  Config
+	objects *objects
+
+	// applying guards the machine. Whoever changes it publishes before unlocking.
+	applying sync.Mutex
+	machine  *machine
+
+	// mu guards what follows, and is never held for long. It is taken after applying.
+	mu       sync.Mutex
+	current  *state
+	progress chan struct{} // closed and replaced whenever a field here changes
+	requests map[uint64]*request
+	flushed  int64 // the weight of the records whose rows have left the memtables
+	flushErr error // of the last flush
+	halted   error // why no more records will be applied
+
+	lastRequest atomic.Uint64
+
+	checkpointing turn
+	checkpoints   []checkpoint // oldest first; guarded by checkpointing
+	head          string       // likewise
+	compacting    turn
+
+	checkpointDue, compactionDue signal
+	following, maintaining       *routines
+	closed                       atomic.Bool
+}
+
+// Open loads the newest checkpoint and applies the log after it.
+func Open(ctx context.Context, config Config) (*Shard, error) {
+	config = config.withDefaults()
+	s := &Shard{
+		config:        config,
+		objects:       newObjects(config.Store),
+		progress:      make(chan struct{}),
+		requests:      map[uint64]*request{},
+		checkpointing: make(turn, 1),
+		compacting:    make(turn, 1),
+		checkpointDue: make(signal, 1),
+		compactionDue: make(signal, 1),
+		following:     newRoutines(),
+		maintaining:   newRoutines(),
+	}
+	s.lastRequest.Store(rand.Uint64()) // so that no other replica or run has used these numbers
+	err := s.restore(ctx)
+	if err == nil && !config.Follower {
+		err = s.objects.own(ctx, s.head)
+	}
+	if err != nil {
+		s.Stop()
+		return nil, err
+	}
+	s.following.start(s.follow)
+	if config.Follower {
+		s.maintaining.start(s.keepAdopting)
+	} else {
+		s.maintaining.start(s.keepCheckpointing)
+		s.maintaining.start(s.keepCompacting)
+		s.maintaining.start(s.objects.keepCollecting)
+	}
+	return s, nil
+}
+
+// Close stops the shard. An owner first writes a checkpoint, so that it reopens with no log to apply.
+// Snapshots stay readable until they are released.
+func (s *Shard) Close() error {
+	if s.closed.Swap(true) {
+		return nil
+	}
+	defer s.shutDown()
+	s.stopMaintenance()
+	if s.config.Follower {
+		return nil
+	}
+	return s.finalCheckpoint(context.Background())
+}
+
+// Stop is Close without the checkpoint: it leaves what a crash would.
+func (s *Shard) Stop() {
+	if !s.closed.Swap(true) {
+		s.stopMaintenance()
+		s.shutDown()
+	}
+}
+
+// stopMaintenance also waits for calls of Checkpoint, Vacuum and Adopt, which it cancels.
+func (s *Shard) stopMaintenance() {
+	s.maintaining.stop()
+	for _, t := range []turn{s.compacting, s.checkpointing} {
+		t <- struct{}{}
+		t.give()
+	}
+}
+
+func (s *Shard) shutDown() {
+	s.following.stop()
+	s.objects.disown()
+	s.applying.Lock()
+	defer s.applying.Unlock()
+	s.halt(errClosed)
+	if s.machine != nil {
+		for _, t := range s.machine.tables {
+			t.Fail(errClosed)
+		}
+		s.machine.reshaped = true
+		s.publish()
+	}
+	s.retire(len(s.checkpoints))
+	s.objects.releaseLogged(^uint64(0))
+}
+
+// halt records that no more records will be applied, and wakes those who wait for one.
+func (s *Shard) halt(cause error) {
+	s.announce(func() { s.halted = cmp.Or(s.halted, cause) })
+}
+
+// announce changes fields that mu guards, and wakes those who wait on them.
+func (s *Shard) announce(change func()) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	change()
+	close(s.progress)
+	s.progress = make(chan struct{})
+}
+
+// waitUntil returns once done, which runs under mu, says so.
+func (s *Shard) waitUntil(ctx context.Context, done func() bool) error {
+	for {
+		s.mu.Lock()
+		reached, halted, progress := done(), s.halted, s.progress
+		s.mu.Unlock()
+		if reached {
+			return nil
+		}
+		if halted != nil {
+			return halted
+		}
+		select {
+		case <-progress:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Await returns once the record with the given sequence number is visible on this replica.
+func (s *Shard) Await(ctx context.Context, sequence uint64) error {
+	return s.waitUntil(ctx, func() bool { return s.current.sequence >= sequence })
+}

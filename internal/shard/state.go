@@ -1,0 +1,101 @@
+package shard
+
+import (
+	"sync/atomic"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/table"
+)
+
+// A state is the machine as readers see it. It never changes.
+type state struct {
+	sequence    uint64
+	time        int64
+	weight      int64
+	compactions uint64
+	catalog     *catalog.Catalog
+	versions    []*table.Version // as in catalog.Tables
+	files       *fileSet
+}
+
+// version returns nil if there is no such table.
+func (st *state) version(id catalog.TableID) *table.Version {
+	if i := st.catalog.Index(id); i >= 0 {
+		return st.versions[i]
+	}
+	return nil
+}
+
+// failure returns the error of a table that has failed, if one has.
+func (st *state) failure() error {
+	for _, v := range st.versions {
+		if v.Err() != nil {
+			return v.Err()
+		}
+	}
+	return nil
+}
+
+// A fileSet keeps files mapped and stored for as long as it is held. States that have the same files share
+// one, so neither a snapshot nor an inline write takes time for each file.
+type fileSet struct {
+	objects *objects
+	files   []*table.File
+	holders atomic.Int64
+}
+
+func (f *fileSet) hold() { f.holders.Add(1) }
+
+func (f *fileSet) release() {
+	if f.holders.Add(-1) == 0 {
+		f.objects.release(f.files)
+	}
+}
+
+// capture returns the machine's state with its files held once. The caller holds applying.
+func (s *Shard) capture() *state {
+	m := s.machine
+	st := &state{
+		sequence: m.sequence, time: m.time, weight: m.weight, compactions: m.compactions,
+		catalog: m.catalog, versions: make([]*table.Version, len(m.tables)),
+	}
+	for i, t := range m.tables {
+		st.versions[i] = t.Version()
+	}
+	if m.reshaped {
+		st.files = &fileSet{objects: s.objects}
+		for _, v := range st.versions {
+			for _, p := range v.Parts() {
+				if p.File() != nil {
+					st.files.files = append(st.files.files, p.File())
+				}
+			}
+		}
+		s.objects.hold(st.files.files)
+	} else {
+		st.files = s.current.files
+	}
+	st.files.hold()
+	return st
+}
+
+// publish makes the machine's state the one that new snapshots see. The caller holds applying.
+func (s *Shard) publish() {
+	previous, next := s.current, s.capture()
+	s.machine.reshaped = false
+	s.announce(func() {
+		if s.current = next; !s.config.Follower && next.weight-s.flushed >= s.config.FlushBytes {
+			s.checkpointDue.raise()
+		}
+	})
+	if previous != nil {
+		previous.files.release()
+	}
+}
+
+// newest returns the published state without holding its files.
+func (s *Shard) newest() *state {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.current
+}

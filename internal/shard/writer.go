@@ -1,0 +1,193 @@
+package shard
+
+import (
+	"cmp"
+	"context"
+	"sync"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/table"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+const (
+	inlineBytes = 8 << 20 // of memory; more goes into segments, however few the rows
+
+	// With the one being built, this many segments bound a Writer's memory.
+	segmentsInFlight = 2
+)
+
+var errWriterClosed = sqlerr.New(sqlerr.InternalError, "a write was used after it ended")
+
+// A Writer collects the rows of one statement or load, or the keys that it deletes, as one Change. A few stay
+// in memory and go into the log. Many are built into segments in the store, which mean nothing until the
+// change is committed. Either way, of rows with the same key the last one wins.
+//
+// A Writer is for one goroutine at a time, and must be closed.
+type Writer struct {
+	shard   *Shard
+	change  Change
+	shape   *catalog.Table // whose stored columns the batches have
+	columns []catalog.Column
+	keys    []catalog.Column
+
+	inline  *vector.Batch // nil once the rows go into segments
+	builder *table.Builder
+	piece   vector.Batch
+	err     error
+
+	uploads []*upload
+	settled int // the uploads before this one are done
+	ctx     context.Context
+	cancel  context.CancelFunc
+}
+
+// An upload finishes and stores one segment in the background.
+type upload struct {
+	running sync.WaitGroup
+	file    *table.File
+	err     error
+}
+
+// NewWriter returns a Writer of rows to upsert, which have def's stored columns. The table need not exist
+// before the commit.
+func (s *Shard) NewWriter(def *catalog.Table, expect Expectation) *Writer {
+	return s.newWriter(Change{Table: def.ID, Expect: expect, kind: upsertRows, def: def}, def)
+}
+
+// NewDeleter returns a Writer of keys to delete, which have def's key columns.
+func (s *Shard) NewDeleter(def *catalog.Table, expect Expectation) *Writer {
+	return s.newWriter(Change{Table: def.ID, Expect: expect, kind: deleteKeys, def: def}, table.KeysOf(def))
+}
+
+func (s *Shard) newWriter(c Change, shape *catalog.Table) *Writer {
+	columns := shape.StoredColumns()
+	return &Writer{
+		shard: s, change: c, shape: shape, columns: columns, keys: shape.KeyColumns(),
+		inline: vector.NewBatch(catalog.Types(columns)),
+	}
+}
+
+// Append adds rows in any form, and keeps nothing that they borrow. After an error the Writer only fails.
+func (w *Writer) Append(ctx context.Context, rows *vector.Batch) error {
+	if w.err == nil {
+		w.err = sqlerr.Guard(func() error { return w.append(ctx, rows) })
+	}
+	return w.err
+}
+
+func (w *Writer) append(ctx context.Context, rows *vector.Batch) error {
+	if err := w.check(rows); err != nil {
+		return err
+	}
+	w.change.rows += int64(rows.Len)
+	if w.inline == nil {
+		return w.build(ctx, rows)
+	}
+	config := &w.shard.config
+	few := w.inline.Len+rows.Len <= config.BulkRows
+	if few {
+		if w.inline.Append(rows); w.inline.Bytes() <= int64(min(inlineBytes, config.Log.MaxRecord()/2)) {
+			return nil
+		}
+	}
+	if config.Follower {
+		return errFollower
+	}
+	buffered := w.inline
+	w.inline = nil
+	w.ctx, w.cancel = context.WithCancel(context.Background())
+	if err := w.build(ctx, buffered); err != nil || few {
+		return err
+	}
+	return w.build(ctx, rows)
+}
+
+func (w *Writer) check(rows *vector.Batch) error {
+	if !fits(rows, w.columns) {
+		return errMisfit
+	}
+	var scratch vector.Bitmap
+	for _, key := range w.keys {
+		if rows.Cols[catalog.Position(w.columns, key.ID)].NullRows(&scratch).Any() {
+			return sqlerr.New(sqlerr.NotNullViolation,
+				"null value in column %q of relation %q violates not-null constraint", key.Name, w.shape.Name)
+		}
+	}
+	return nil
+}
+
+func (w *Writer) build(ctx context.Context, rows *vector.Batch) error {
+	for from := 0; from < rows.Len; from += w.piece.Len {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		if w.builder == nil {
+			w.builder = table.NewBuilder(w.shape, w.shard.config.SegmentRows)
+		}
+		w.piece.Slice(rows, from, min(rows.Len, from+w.builder.Room()))
+		if err := w.builder.Append(&w.piece); err != nil {
+			return err
+		}
+		if w.builder.Room() == 0 {
+			if err := w.startUpload(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (w *Writer) startUpload() error {
+	if err := w.awaitUploads(len(w.uploads) + 1 - segmentsInFlight); err != nil {
+		return err
+	}
+	u, builder := new(upload), w.builder
+	w.uploads, w.builder = append(w.uploads, u), nil
+	u.running.Go(func() { u.file, u.err = w.shard.objects.create(w.ctx, builder.Rows(), builder.Write) })
+	return nil
+}
+
+// awaitUploads waits for the first n.
+func (w *Writer) awaitUploads(n int) error {
+	var err error
+	for ; w.settled < n; w.settled++ {
+		u := w.uploads[w.settled]
+		u.running.Wait()
+		if err = cmp.Or(err, u.err); u.file != nil {
+			w.change.data.Files = append(w.change.data.Files, u.file)
+		}
+	}
+	return err
+}
+
+// Finish returns the rows as a change, which can be committed or laid over snapshots until Close.
+func (w *Writer) Finish(ctx context.Context) (Change, error) {
+	err := w.err
+	if err == nil && w.inline == nil {
+		defer context.AfterFunc(ctx, w.cancel)()
+		if w.builder != nil {
+			err = w.startUpload()
+		}
+		err = cmp.Or(err, w.awaitUploads(len(w.uploads)))
+	}
+	if w.err = cmp.Or(err, error(errWriterClosed)); err != nil {
+		return Change{}, err
+	}
+	w.change.data.Batch, w.change.time = w.inline, w.shard.config.Clock().UnixMicro()
+	return w.change, nil
+}
+
+// Close ends the Writer, and deletes its segments unless they were committed. Further calls do nothing.
+func (w *Writer) Close() {
+	w.err, w.inline, w.builder = errWriterClosed, nil, nil
+	if w.cancel == nil {
+		return
+	}
+	w.cancel()
+	_ = w.awaitUploads(len(w.uploads))
+	w.shard.objects.release(w.change.data.Files)
+	w.shard.objects.collect(w.ctx)
+	w.change, w.cancel = Change{}, nil
+}

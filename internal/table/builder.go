@@ -1,0 +1,67 @@
+package table
+
+import (
+	"context"
+	"io"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/segment"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// A Builder makes one segment of rows that have no stamp yet, for an Edit's Files. It is for one goroutine
+// at a time.
+type Builder struct {
+	maxRows int
+	direct  *segment.Builder
+
+	// With order_by the rows wait in a table of their own. That drops all but the last row of each key, which
+	// could not be told from the others once they are sorted.
+	unsorted *Table
+}
+
+// NewBuilder returns a builder for at most maxRows rows of def's stored columns.
+func NewBuilder(def *catalog.Table, maxRows int) *Builder {
+	if len(def.OrderBy) > 0 {
+		return &Builder{maxRows: maxRows, unsorted: New(def, maxRows, 0)}
+	}
+	l := newLayout(def)
+	return &Builder{maxRows: maxRows, direct: segment.NewBuilder(l.stored, l.keyIDs)}
+}
+
+// Room returns the most rows that the next Append may bring.
+func (b *Builder) Room() int {
+	switch {
+	case b.direct != nil:
+		return min(b.direct.Room(), b.maxRows-b.direct.Rows())
+	case b.unsorted.open != nil:
+		return b.unsorted.open.room(b.maxRows)
+	}
+	return b.maxRows
+}
+
+// Append adds rows, and keeps nothing that they borrow.
+func (b *Builder) Append(rows *vector.Batch) error {
+	if b.direct != nil {
+		return b.direct.Append(rows)
+	}
+	_, err := b.unsorted.Apply(Edit{Batch: rows}, Stamp{})
+	return err
+}
+
+// Rows returns the number of rows that the segment will have.
+func (b *Builder) Rows() int {
+	if b.direct != nil {
+		return b.direct.Rows()
+	}
+	return int(b.unsorted.live)
+}
+
+// Write writes the segment, which must have a row.
+func (b *Builder) Write(ctx context.Context, out io.Writer) error {
+	if b.direct != nil {
+		_, err := b.direct.Finish(out)
+		return err
+	}
+	return NewRewrite(b.unsorted.parts).write(ctx, b.unsorted.stored, out)
+}

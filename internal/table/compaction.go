@@ -1,0 +1,53 @@
+package table
+
+const (
+	mergeWidth  = 4  // the fewest segments that are worth merging in the background
+	deadPercent = 30 // a segment with more deleted rows is worth rewriting
+)
+
+// Compactions returns runs of neighbouring segments that are each worth rewriting as one of at most maxRows
+// rows. Only neighbours merge, so that rows keep their order of arrival.
+func (v *Version) Compactions(maxRows int) [][]*Part {
+	usable := func(p *Part) bool { return p.file != nil && (!p.file.damaged.Load() || p.LiveRows() == 0) }
+	return v.runs(maxRows, usable, func(run []*Part, live, largest int) bool {
+		if len(run) == 1 {
+			return 100*run[0].deleted.count > deadPercent*run[0].rows
+		}
+		// A merge at least doubles the segment of every row in it, which bounds how often a row is copied.
+		return len(run) >= mergeWidth && 2*largest <= live
+	})
+}
+
+// Vacuums is Compactions without regard to cost: it leaves no deleted row, and as few segments as it can.
+func (v *Version) Vacuums(maxRows int) [][]*Part {
+	usable := func(p *Part) bool { return p.file != nil }
+	return v.runs(maxRows, usable, func(run []*Part, _, _ int) bool {
+		return len(run) > 1 || run[0].deleted.count > 0
+	})
+}
+
+// runs picks, from oldest to newest, the longest runs of usable parts that fit one segment and are worthwhile.
+func (v *Version) runs(maxRows int, usable func(*Part) bool, worthwhile func(run []*Part, live, largest int) bool) [][]*Part {
+	var runs [][]*Part
+	for from := 0; from < len(v.parts); {
+		var best []*Part
+		var live, largest int
+		var bytes int64
+		for to := from; to < len(v.parts) && usable(v.parts[to]); to++ {
+			p := v.parts[to]
+			live, largest = live+p.LiveRows(), max(largest, p.LiveRows())
+			bytes += p.file.size() * int64(p.LiveRows()) / int64(p.rows)
+			if to > from && (live > maxRows || bytes > partBytes) {
+				break
+			}
+			if run := v.parts[from : to+1]; worthwhile(run, live, largest) {
+				best = run
+			}
+		}
+		if best != nil {
+			runs = append(runs, best)
+		}
+		from += max(1, len(best))
+	}
+	return runs
+}

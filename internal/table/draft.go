@@ -1,0 +1,153 @@
+package table
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/segment"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// A Draft is a transaction's uncommitted edits to one table. It is a value: Add returns a longer one, and
+// leaves the receiver as it was. Only the longest of a line may be added to. Reading is safe for concurrent use.
+//
+// Nothing is worked out until somebody reads, and then only for the edits that are new since the last read.
+type Draft struct {
+	edits []Edit
+	times []int64
+	cache *draftCache
+}
+
+type draftCache struct {
+	*layout
+	mu sync.Mutex
+
+	applied int    // edits that are in own and deleted
+	own     *Table // the rows that the edits leave
+	deleted *Table // every key that they delete
+
+	base   *Version
+	masked []*Part // the parts of base, by slot, without the keys of the first hidden edits
+	hidden int
+}
+
+// NewDraft returns a Draft with no edits.
+func NewDraft(def *catalog.Table) Draft { return Draft{cache: newDraftCache(newLayout(def))} }
+
+func newDraftCache(l *layout) *draftCache {
+	return &draftCache{layout: l, own: New(l.def, segment.MaxRows, 0), deleted: l.newKeySet()}
+}
+
+// Add returns d with one more edit, whose rows show the given time until they are committed.
+func (d Draft) Add(e Edit, time int64) Draft {
+	return Draft{edits: append(d.edits, e), times: append(d.times, time), cache: d.cache}
+}
+
+// read runs work on a cache that holds exactly d's edits.
+func (d Draft) read(work func(c *draftCache) error) error {
+	c := d.cache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.applied > len(d.edits) {
+		c = newDraftCache(c.layout)
+	}
+	for ; c.applied < len(d.edits); c.applied++ {
+		e := d.edits[c.applied]
+		_, err := c.own.Apply(e, Stamp{Time: d.times[c.applied]})
+		if err == nil && e.Delete {
+			_, err = c.deleted.Apply(c.keysOf(e), Stamp{})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return work(c)
+}
+
+// Over returns base as the edits would leave it. A nil base is an empty table.
+func (d Draft) Over(base *Version) (*Version, error) {
+	result := &Version{layout: d.cache.layout}
+	return result, d.read(func(c *draftCache) error {
+		if base != nil {
+			if err := c.mask(base, d.edits); err != nil {
+				return err
+			}
+			for _, p := range c.masked[1:] {
+				result.parts = append(result.parts, p.freeze())
+			}
+		}
+		result.parts = append(result.parts, c.own.Version().parts...)
+		for _, p := range result.parts {
+			result.live += int64(p.LiveRows())
+		}
+		return nil
+	})
+}
+
+func (c *draftCache) mask(base *Version, edits []Edit) error {
+	if c.base != base {
+		c.base, c.masked, c.hidden = base, []*Part{nil}, 0
+		for _, p := range base.parts {
+			private := *p
+			c.masked = append(c.masked, &private)
+		}
+	}
+	if pending := slices.DeleteFunc(slices.Clone(edits[c.hidden:]), c.appends); len(pending) > 0 {
+		f := finder{layout: c.layout}
+		err := c.eachKeys(pending, func(keys *vector.Batch) error {
+			found, err := f.find(c.masked, nil, keys)
+			for _, at := range found {
+				if p := c.masked[at.slot()]; p != nil {
+					p.deleted.add(at.row())
+					p.frozen = nil
+				}
+			}
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	c.hidden = len(edits)
+	return nil
+}
+
+// Lookup finds the rows of keys. It asks committed, unless that is nil, for those that no edit names.
+func (d Draft) Lookup(keys *vector.Batch, committed func(*vector.Batch) (Found, error)) (Found, error) {
+	var own, deleted Found
+	err := d.read(func(c *draftCache) (err error) {
+		if own, _, err = c.own.Lookup(keys, 0); err == nil {
+			deleted, _, err = c.deleted.Lookup(keys, 0)
+		}
+		return err
+	})
+	if err != nil || committed == nil {
+		return own, err
+	}
+	untouched := vector.Bitmap(nil).Filled(keys.Len)
+	for _, key := range slices.Concat(own.Keys, deleted.Keys) {
+		untouched.Unset(int(key))
+	}
+	var asked vector.Selection
+	if asked.Set(untouched); asked.Count == 0 {
+		return own, nil
+	}
+	var rest vector.Batch
+	rest.Select(keys, &asked)
+	old, err := committed(&rest)
+	if err != nil {
+		return Found{}, err
+	}
+	for _, key := range old.Keys {
+		own.Keys = append(own.Keys, asked.Rows()[key])
+	}
+	own.Rows.Append(old.Rows)
+	order := vector.Sequence(nil, len(own.Keys))
+	slices.SortFunc(order, func(a, b uint32) int { return cmp.Compare(own.Keys[a], own.Keys[b]) })
+	slices.Sort(own.Keys)
+	rows := vector.NewBatch(own.Rows.Types())
+	rows.AppendRows(own.Rows, order)
+	return Found{Keys: own.Keys, Rows: rows}, nil
+}

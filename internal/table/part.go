@@ -1,0 +1,196 @@
+package table
+
+import (
+	"runtime"
+	"sync"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/types"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// A Part is an unchanging run of rows: a segment, or a memtable as one Version sees it. It is read in blocks
+// of vector.BlockRows rows, hidden columns like any other, and is safe for concurrent use.
+type Part struct {
+	*layout
+	file     *File
+	memtable *memtable // if file is nil
+	rows     int
+	stamp    *Stamp // of every row, if the file was built before its record and so has no stamp columns
+	deleted  deletions
+
+	slot   int   // its number in the Table's locations
+	master *Part // the Table's own Part, of which this is a state; readers only compare the pointer
+	frozen *Part // in a master: its present state, once somebody has asked for it
+}
+
+func (p *Part) freeze() *Part {
+	if p.frozen == nil {
+		state := *p
+		state.deleted = p.deleted.share()
+		p.frozen = &state
+	}
+	return p.frozen
+}
+
+// File returns the segment that holds the rows, or nil if a memtable does.
+func (p *Part) File() *File { return p.file }
+
+// Rows counts deleted rows too.
+func (p *Part) Rows() int { return p.rows }
+
+// LiveRows returns the number of rows that are not deleted.
+func (p *Part) LiveRows() int { return p.rows - p.deleted.count }
+
+func (p *Part) blocks() int { return (p.rows + vector.BlockRows - 1) / vector.BlockRows }
+
+func (p *Part) blockRows(block int) int { return min(vector.BlockRows, p.rows-block*vector.BlockRows) }
+
+// Deleted returns the deleted rows of a block, or nil.
+func (p *Part) Deleted(block int) vector.Bitmap {
+	bits := p.deleted.block(block)
+	if bits == nil {
+		return nil
+	}
+	return bits[:vector.Words(p.blockRows(block))]
+}
+
+// Read makes dst one block of one column, in its stored form. It may use dst's own memory.
+func (p *Part) Read(column catalog.ColumnID, block int, dst *vector.Vector) error {
+	n := p.blockRows(block)
+	if t, value, ok := p.stampValue(column); ok {
+		dst.SetPacked(t, n, vector.Codes{}, vector.Frame{Base: value, Step: 1}, nil)
+		return nil
+	}
+	switch {
+	case p.derives(column):
+		return p.derive(column, n, dst, func(id catalog.ColumnID, key *vector.Vector) error {
+			return p.Read(id, block, key)
+		})
+	case p.file == nil:
+		p.memtable.slice(column, block*vector.BlockRows, block*vector.BlockRows+n, dst)
+		return nil
+	case p.file.err != nil:
+		return p.file.err
+	}
+	return p.file.segment.Read(column, block, dst)
+}
+
+// Gather makes dst a Flat vector of the given rows of one column. It borrows their strings.
+func (p *Part) Gather(column catalog.ColumnID, rows []uint32, dst *vector.Vector) error {
+	if t, value, ok := p.stampValue(column); ok {
+		dst.Reset(t, len(rows))
+		fill(dst.Ints, value)
+		return nil
+	}
+	switch {
+	case p.derives(column):
+		return p.derive(column, len(rows), dst, func(id catalog.ColumnID, key *vector.Vector) error {
+			return p.Gather(id, rows, key)
+		})
+	case p.file == nil:
+		p.memtable.gather(column, rows, dst)
+		return nil
+	case p.file.err != nil:
+		return p.file.err
+	}
+	return p.file.segment.Gather(column, rows, dst)
+}
+
+// Bounds returns two Flat vectors with a row for each block: no value in the block is below the first or
+// above the second. A NULL bound is unknown, and so are all of them if the vectors are nil.
+func (p *Part) Bounds(column catalog.ColumnID) (lowest, highest *vector.Vector, err error) {
+	if t, value, ok := p.stampValue(column); ok {
+		both := new(vector.Vector)
+		both.Reset(t, p.blocks())
+		fill(both.Ints, value)
+		return both, both, nil
+	}
+	switch {
+	case p.file == nil || p.derives(column):
+		return nil, nil, nil
+	case p.file.err != nil:
+		return nil, nil, p.file.err
+	}
+	return p.file.segment.Bounds(column)
+}
+
+// stampValue answers for a column of the stamp that all rows share.
+func (p *Part) stampValue(column catalog.ColumnID) (t types.Type, value int64, ok bool) {
+	switch {
+	case p.stamp != nil && column == catalog.WrittenAtColumn:
+		return types.TimestampTZ.Type(), p.stamp.Time, true
+	case p.stamp != nil && column == catalog.SequenceColumn:
+		return types.Int8.Type(), int64(p.stamp.Sequence), true
+	}
+	return t, 0, false
+}
+
+// derives reports whether a column is computed from the key.
+func (p *Part) derives(column catalog.ColumnID) bool {
+	return column == catalog.PartitionColumn || column == catalog.DigestColumn && p.file != nil
+}
+
+type keyScratch struct {
+	keys     vector.Batch
+	digester vector.Digester
+}
+
+var keyScratches = sync.Pool{New: func() any { return new(keyScratch) }}
+
+func (p *Part) derive(column catalog.ColumnID, n int, dst *vector.Vector, read columnReader) error {
+	scratch := keyScratches.Get().(*keyScratch)
+	defer keyScratches.Put(scratch)
+	if err := readColumns(&scratch.keys, n, p.key, read); err != nil {
+		return err
+	}
+	t, shift := types.Int8.Type(), 0
+	if column == catalog.PartitionColumn {
+		t, shift = types.Int4.Type(), vector.PartitionShift
+	}
+	dst.Reset(t, n)
+	for i, digest := range scratch.digester.Digests(&scratch.keys) {
+		dst.Ints[i] = digest >> shift
+	}
+	return nil
+}
+
+type columnReader func(catalog.ColumnID, *vector.Vector) error
+
+// readColumns makes dst n rows of the given columns, reusing its vectors.
+func readColumns(dst *vector.Batch, n int, columns []catalog.Column, read columnReader) error {
+	for len(dst.Cols) < len(columns) {
+		dst.Cols = append(dst.Cols, new(vector.Vector))
+	}
+	dst.Len, dst.Cols = n, dst.Cols[:len(columns)]
+	for i, c := range columns {
+		if err := read(c.ID, dst.Cols[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// liveDigests returns each row's digest, or skipRow for a deleted one, in the memory of buffer if they fit.
+func (p *Part) liveDigests(buffer []int64) ([]int64, error) {
+	digests := vector.Resize(buffer, p.rows)
+	workers := min(p.blocks(), runtime.GOMAXPROCS(0))
+	err := inParallel(workers, func(worker int) error {
+		var v vector.Vector
+		for b := worker; b < p.blocks(); b += workers {
+			if err := p.Read(catalog.DigestColumn, b, &v); err != nil {
+				return err
+			}
+			block := digests[b*vector.BlockRows:]
+			copy(block, v.Ints)
+			for row := range p.Deleted(b).Ones() {
+				block[row] = skipRow
+			}
+		}
+		return nil
+	})
+	if err == nil && p.file != nil {
+		p.file.keysRead.Store(true)
+	}
+	return digests, err
+}

@@ -1,0 +1,217 @@
+// Package table holds one table's rows in one shard: memtables, segments, deletion bitmaps and the key index.
+//
+// A key has at most one live row. A write finds the row it replaces and marks it deleted, so readers never
+// merge versions. Nothing here reads a clock or does I/O beyond touching mapped segments, which callers do
+// under sqlerr.Guard.
+//
+// A Table is for one goroutine at a time. The Versions that it hands out never change and are safe for any
+// number of readers while writes go on; they are valid for as long as the caller keeps their Files mapped.
+package table
+
+import (
+	"slices"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/invariant"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// A Stamp says which log record wrote a row.
+type Stamp struct {
+	Sequence uint64 `json:"sequence"`
+	Time     int64  `json:"time"` // microseconds since 1970
+}
+
+// A Table is the current state of a table's rows.
+type Table struct {
+	*layout
+	partRows int // the most rows in one memtable
+
+	parts  []*Part   // oldest first; these are the only Parts that change
+	bySlot []*Part   // the same, by the number that locations use; slot 0 and free slots are nil
+	open   *memtable // takes the next inline rows; if not nil, it belongs to the last part
+	live   int64
+
+	index    *index // nil until it is worth building
+	coldWork int64  // spent on look-ups without the index
+	finder   finder
+
+	lastDelete uint64 // no key has vanished after this sequence number
+	failure    error
+	version    *Version // nil once it is out of date
+}
+
+// New returns an empty table as of the given sequence number. No memtable of it exceeds partRows rows.
+func New(def *catalog.Table, partRows int, sequence uint64) *Table {
+	l := newLayout(def)
+	return &Table{layout: l, partRows: partRows, bySlot: []*Part{nil}, finder: finder{layout: l}, lastDelete: sequence}
+}
+
+// Fail gives up on rows that could not be kept right, because a write to them could not be applied.
+// From now on every read and write returns err.
+func (t *Table) Fail(err error) {
+	if t.failure == nil {
+		*t = *New(t.def, t.partRows, 0)
+		t.failure = err
+	}
+}
+
+// Seal makes the next inline rows start a new memtable, so that the present ones can be flushed.
+func (t *Table) Seal() { t.open = nil }
+
+// Version returns the rows as they stand. It takes time for each part, not for each row.
+func (t *Table) Version() *Version {
+	if t.version != nil {
+		return t.version
+	}
+	if invariant.Enabled && t.index != nil {
+		invariant.Check(t.index.len() == t.live, "each key has exactly one live row")
+	}
+	parts := make([]*Part, len(t.parts))
+	for i, p := range t.parts {
+		parts[i] = p.freeze()
+	}
+	t.version = &Version{layout: t.layout, parts: parts, live: t.live, failure: t.failure}
+	return t.version
+}
+
+// Apply carries out an edit, whatever it expects, and returns how many rows it replaced or deleted.
+// An error would leave the rows half changed, so it fails the table.
+func (t *Table) Apply(e Edit, stamp Stamp) (removed int64, err error) {
+	if t.failure != nil {
+		return 0, t.failure
+	}
+	t.version = nil
+	before, apply := t.live, t.delete
+	if !e.Delete {
+		before, apply = before+e.Rows(), t.upsert
+	}
+	if err := sqlerr.Guard(func() error { return apply(e, stamp) }); err != nil {
+		t.Fail(err)
+		return 0, err
+	}
+	if t.index != nil && (e.Delete || len(e.Files) > 0) {
+		t.index.shrink()
+	}
+	return before - t.live, nil
+}
+
+func (t *Table) delete(e Edit, stamp Stamp) error {
+	if err := t.prepareIndex(e.Rows()); err != nil {
+		return err
+	}
+	return t.eachKeys([]Edit{e}, func(keys *vector.Batch) error {
+		found, err := t.find(keys)
+		if err != nil {
+			return err
+		}
+		for i, at := range found {
+			if at == nowhere || !t.remove(at) {
+				continue
+			}
+			if t.lastDelete = stamp.Sequence; t.index != nil {
+				t.index.remove(t.finder.digests[i], at)
+			}
+		}
+		return nil
+	})
+}
+
+func (t *Table) upsert(e Edit, stamp Stamp) error {
+	fresh := t.appends(e)
+	if !fresh {
+		if err := t.prepareIndex(e.Rows()); err != nil {
+			return err
+		}
+	}
+	if len(e.Files) > 0 {
+		return t.upsertFiles(e, stamp, fresh)
+	}
+	var piece vector.Batch
+	for from := 0; from < e.Batch.Len; {
+		p, err := t.openPart()
+		if err != nil {
+			return err
+		}
+		rows, first := e.Batch, p.rows
+		n := min(rows.Len-from, t.partRows-first)
+		if n < rows.Len {
+			piece.Slice(rows, from, from+n)
+			rows = &piece
+		}
+		digests := p.memtable.append(rows, t.finder.digester.Digests(rows.Pick(t.keyAt)), stamp)
+		p.rows, p.frozen, t.live, from = first+n, nil, t.live+int64(n), from+n
+		if err := t.place(p, first, digests, fresh); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Table) upsertFiles(e Edit, stamp Stamp, fresh bool) error {
+	if !fresh && t.index == nil {
+		if err := t.buildIndex(); err != nil {
+			return err
+		}
+	}
+	if t.index != nil {
+		t.index.reserve(e.Rows())
+	}
+	var digests []int64
+	for _, file := range e.Files {
+		p := &Part{layout: t.layout, file: file, rows: file.Rows, stamp: &stamp}
+		err := t.add(p)
+		if err == nil && t.index != nil {
+			if digests, err = p.liveDigests(digests); err == nil {
+				err = t.place(p, 0, digests, fresh)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// openPart returns the last part, which is a memtable with room for a row.
+func (t *Table) openPart() (*Part, error) {
+	if t.open != nil && t.open.room(t.partRows) > 0 {
+		return t.parts[len(t.parts)-1], nil
+	}
+	p := &Part{layout: t.layout, memtable: newMemtable(t.layout)}
+	return p, t.add(p)
+}
+
+// add makes p the newest part.
+func (t *Table) add(p *Part) error {
+	if err := t.assignSlot(p); err != nil {
+		return err
+	}
+	t.parts, t.open, t.version = append(t.parts, p), p.memtable, nil
+	t.live += int64(p.LiveRows())
+	return nil
+}
+
+func (t *Table) assignSlot(p *Part) error {
+	p.slot = 1 + slices.Index(t.bySlot[1:], nil)
+	if p.slot == 0 {
+		if p.slot = len(t.bySlot); p.slot > maxSlot {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "table %q has more than %d segments", t.def.Name, maxSlot)
+		}
+		t.bySlot = append(t.bySlot, nil)
+	}
+	t.bySlot[p.slot], p.master = p, p
+	return nil
+}
+
+// remove marks a row deleted, and reports whether it was live.
+func (t *Table) remove(at location) bool {
+	p := t.bySlot[at.slot()]
+	if !p.deleted.add(at.row()) {
+		return false
+	}
+	p.frozen = nil
+	t.live--
+	return true
+}

@@ -1,0 +1,61 @@
+package table
+
+import (
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// A Version is a table's rows at one moment.
+type Version struct {
+	*layout
+	parts   []*Part
+	live    int64
+	failure error
+}
+
+// Err returns why the table has failed, if it has. A failed table has no parts.
+func (v *Version) Err() error { return v.failure }
+
+// Parts returns the parts, oldest first. The caller must not change the slice.
+func (v *Version) Parts() []*Part { return v.parts }
+
+// LiveRows returns the number of rows that are not deleted.
+func (v *Version) LiveRows() int64 { return v.live }
+
+// Probe reads the stored keys that applying e would, unless they have been read before. Damage that it finds
+// can fail one write before it is logged; the same damage found afterwards fails the whole table.
+func (v *Version) Probe(e Edit) error {
+	if v.failure != nil || v.appends(e) {
+		return v.failure
+	}
+	unread := []*Part{nil}
+	for _, p := range v.parts {
+		if p.file != nil && !p.file.keysRead.Load() {
+			unread = append(unread, p)
+		}
+	}
+	if len(unread) == 1 {
+		return nil
+	}
+	if isCold(e) {
+		f := finder{layout: v.layout}
+		return v.eachKeys([]Edit{e}, func(keys *vector.Batch) error {
+			_, err := f.find(unread, nil, keys)
+			return err
+		})
+	}
+	var block vector.Vector
+	for _, p := range unread[1:] {
+		for _, id := range v.keyIDs {
+			for b := range p.blocks() {
+				if err := p.Read(id, b, &block); err != nil {
+					return err
+				}
+			}
+		}
+		p.file.keysRead.Store(true)
+	}
+	return nil
+}
+
+// numbered returns the parts under the numbers that locations use, which start at 1.
+func numbered(parts []*Part) []*Part { return append([]*Part{nil}, parts...) }
