@@ -45,13 +45,12 @@ type conn struct {
 	key     pgproto3.BackendKeyData
 	running atomic.Pointer[context.CancelFunc]
 
-	session   *engine.Session
-	unnamed   *engine.Prepared // the session keeps the named statements
-	portals   map[string]*portal
-	statement context.Context // of the statement that is running
-	script    string          // what the positions in errors refer to
-	inBlock   bool            // a BEGIN was open after the last statement
-	skipping  bool            // the extended protocol met an error, and ignores everything up to Sync
+	session  *engine.Session
+	unnamed  *engine.Prepared // the session keeps the named statements
+	portals  map[string]*portal
+	script   string // what the positions in errors refer to
+	inBlock  bool   // a BEGIN was open after the last statement
+	skipping bool   // the extended protocol met an error, and ignores everything up to Sync
 }
 
 func (s *server) serve(ctx context.Context, socket net.Conn) {

@@ -11,7 +11,7 @@ import (
 )
 
 // copyIn asks the client for the data of a COPY FROM STDIN. What the statement leaves unread is skipped later.
-func (c *conn) copyIn(columns int, binary bool) (io.Reader, error) {
+func (c *conn) copyIn(ctx context.Context, columns int, binary bool) (io.Reader, error) {
 	c.in.unwatch() // the reader will notice a closed connection
 	// Clients send Sync before they learn that the statement is a COPY, and again after it. The first must go
 	// unanswered even if nothing gets read.
@@ -26,7 +26,7 @@ func (c *conn) copyIn(columns int, binary bool) (io.Reader, error) {
 	}
 	c.out.send(&pgproto3.CopyInResponse{OverallFormat: byte(code), ColumnFormatCodes: slices.Repeat([]uint16{code}, columns)})
 	c.out.flush()
-	return &copyReader{conn: c, ctx: c.statement}, nil
+	return &copyReader{conn: c, ctx: ctx}, nil
 }
 
 // A copyReader streams the bodies of CopyData messages, whatever their size, up to CopyDone.

@@ -183,7 +183,7 @@ func (c *conn) execute(message *pgproto3.Execute) error {
 		c.session.BeginImplicit()
 	}
 	c.script, p.spent = p.prepared.Script, true
-	return c.cancellable(p.ctx, p.cancel, func() (err error) {
+	return c.cancellable(p.cancel, func() (err error) {
 		if p.result == nil {
 			if p.result, err = c.session.Execute(p.ctx, p.prepared, p.params); err != nil {
 				return err

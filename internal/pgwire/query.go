@@ -14,9 +14,8 @@ import (
 
 const noLimit = math.MaxInt
 
-// cancellable runs a statement's work, which a cancel request or the client's departure stops through ctx.
-func (c *conn) cancellable(ctx context.Context, cancel context.CancelFunc, work func() error) error {
-	c.statement = ctx
+// cancellable runs a statement, which a cancel request or the departure of its client can stop.
+func (c *conn) cancellable(cancel context.CancelFunc, work func() error) error {
 	c.running.Store(&cancel)
 	defer c.running.Store(nil)
 	c.in.watch()
@@ -30,7 +29,7 @@ func (c *conn) query(message *pgproto3.Query) error {
 	c.closePortal("")
 	ctx, cancel := context.WithCancel(c.ctx)
 	defer cancel()
-	return c.cancellable(ctx, cancel, func() error {
+	return c.cancellable(cancel, func() error {
 		empty := true
 		err := c.session.Run(ctx, c.script, func(result *engine.Result) error {
 			empty = false

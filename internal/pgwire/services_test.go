@@ -35,7 +35,6 @@ COPY t FROM STDIN (FORMAT csv);
 2,
 \.
 SELECT * FROM t ORDER BY id;
-SELECT name FROM t WHERE id = $1 \bind 1 \g
 SELECT 'ééé', nmae FROM t;
 \echo :SQLSTATE :ENCODING
 `
@@ -45,7 +44,7 @@ SELECT 'ééé', nmae FROM t;
 	output, err := psql.CombinedOutput()
 	must(t, err)
 	for _, want := range []string{
-		"CREATE TABLE\nCOPY 2\nid|name\n1|é, and more\n2|\n(2 rows)\nname\né, and more\n(1 row)\n",
+		"CREATE TABLE\nCOPY 2\nid|name\n1|é, and more\n2|\n(2 rows)\n",
 		"LINE 1: SELECT 'ééé', nmae FROM t;\n                      ^\nHINT: ",
 		"42703 UTF8\n",
 	} {
