@@ -5,13 +5,25 @@ import (
 	"time"
 )
 
-// A Zone converts between UTC and a location's wall clock. It remembers the stretch of time over which the
-// last offset holds, so it is for one goroutine.
+// A Zone converts between UTC and a location's wall clock. It remembers the offsets that it has looked up,
+// so it is for one goroutine.
 type Zone struct {
 	location *time.Location
-	from, to int64 // the offset holds in [from, to)
-	offset   int64
+	period   // the last one used
+	misses   int
+	periods  *[periodSlots]period // by fortnight, roughly; made only once times prove to be scattered
 }
+
+// A period is a stretch of time, [from, to), with one offset.
+type period struct{ from, to, offset int64 }
+
+func (p period) holds(utc int64) bool { return p.from <= utc && utc < p.to }
+
+const (
+	periodSlots    = 1024 // 35 years' worth
+	periodShift    = 40
+	missesForTable = 32
+)
 
 // NewZone returns a Zone for a location. Nil means UTC.
 func NewZone(location *time.Location) *Zone {
@@ -23,23 +35,38 @@ func NewZone(location *time.Location) *Zone {
 
 // Offset returns how many microseconds the wall clock is ahead of UTC at a finite instant.
 func (z *Zone) Offset(utc int64) int64 {
-	if utc < z.from || utc >= z.to {
+	if !z.holds(utc) {
 		z.seek(utc)
 	}
 	return z.offset
 }
 
 func (z *Zone) seek(utc int64) {
-	t := time.UnixMicro(utc).In(z.location)
+	if z.periods == nil {
+		if z.period, z.misses = periodAt(z.location, utc), z.misses+1; z.misses == missesForTable {
+			z.periods = new([periodSlots]period)
+		}
+		return
+	}
+	slot := &z.periods[uint64(utc>>periodShift)%periodSlots]
+	if !slot.holds(utc) {
+		*slot = periodAt(z.location, utc)
+	}
+	z.period = *slot
+}
+
+func periodAt(location *time.Location, utc int64) period {
+	t := time.UnixMicro(utc).In(location)
 	_, seconds := t.Zone()
-	z.from, z.to, z.offset = math.MinInt64, math.MaxInt64, int64(seconds)*MicrosPerSecond
+	p := period{math.MinInt64, math.MaxInt64, int64(seconds) * MicrosPerSecond}
 	start, end := t.ZoneBounds()
 	if !start.IsZero() {
-		z.from = start.UnixMicro()
+		p.from = start.UnixMicro()
 	}
 	if !end.IsZero() && end.Unix() < math.MaxInt64/MicrosPerSecond {
-		z.to = max(end.UnixMicro(), utc+1) // package time ends some leap years a day early
+		p.to = max(end.UnixMicro(), utc+1) // package time ends some leap years a day early
 	}
+	return p
 }
 
 // ToWall returns what the wall clock shows at an instant. The infinities pass through.

@@ -1,7 +1,7 @@
 package ingest
 
 import (
-	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -20,6 +20,7 @@ const (
 	sawInteger              // that a double holds too
 	sawLongInteger          // that only a bigint holds
 	sawFraction
+	sawGrouped // like 1.234, which is a whole number where the comma is the decimal mark
 	sawNonFinite
 	sawDate
 	sawTimestamp
@@ -35,7 +36,7 @@ var inferable = [...]struct {
 }{
 	{types.Bool, sawBool},
 	{types.Int8, sawInteger | sawLongInteger},
-	{types.Float8, sawInteger | sawFraction | sawNonFinite},
+	{types.Float8, sawInteger | sawFraction | sawGrouped | sawNonFinite},
 	{types.Date, sawDate},
 	{types.Timestamp, sawDate | sawTimestamp},
 	{types.TimestampTZ, sawDate | sawTimestamp | sawTimestampTZ},
@@ -54,6 +55,19 @@ func (e Evidence) Type() types.Type {
 
 // IsFinal reports whether the type is text whatever else is seen.
 func (e Evidence) IsFinal() bool { return e&sawText != 0 }
+
+// DoubtPoints is for the columns of a file whose decimal mark may be the comma. Unless some number in it
+// has a point that can only be decimal, it keeps those like 1.234 as text.
+func DoubtPoints(columns []Evidence) {
+	if slices.ContainsFunc(columns, func(e Evidence) bool { return e&sawFraction != 0 && !e.IsFinal() }) {
+		return
+	}
+	for i, e := range columns {
+		if e&sawGrouped != 0 {
+			columns[i] |= sawText
+		}
+	}
+}
 
 // With adds the evidence of more texts. Blank ones say nothing.
 func (e Evidence) With(texts []string) Evidence {
@@ -114,6 +128,8 @@ func classifyNumber(s string) Evidence {
 		return 0
 	case whole > 1 && unsigned[0] == '0', hasPoint && decimals == 0:
 		return sawText
+	case decimals == 3 && exponent == "" && whole <= 3 && n > 0:
+		return sawGrouped
 	case hasPoint || exponent != "":
 		if exponent == "" && whole+decimals <= safeDoubleDigits || survivesDouble(unsigned, unsigned[:whole], rest[:decimals]) {
 			return sawFraction
@@ -149,7 +165,7 @@ func survivesDouble(number, whole, decimals string) bool {
 	f, err := strconv.ParseFloat(number, 64)
 	var written, printed [mostDigits + 8]byte
 	digits := strings.Trim(vector.AsString(append(append(written[:0], whole...), decimals...)), "0")
-	if err != nil || digits == "" || f == 0 || math.IsInf(f, 0) {
+	if err != nil || digits == "" || f == 0 {
 		return err == nil && digits == ""
 	}
 	for _, precision := range [...]int{-1, len(digits) - 1} {

@@ -122,32 +122,48 @@ func (c *chunk) truncate(n int) {
 
 // index turns the bitmaps into edges and records.
 func (c *chunk) index() {
-	const burst = 8 // edges written without asking how many a word has, which would be mispredicted
-	edges := vector.Resize(c.edges, c.bounds.Count()+2+burst)
-	edges[0] = -1
-	records, n, first := c.records[:0], 1, 0
+	n := c.bounds.Count() + 1
+	c.edges = vector.Resize(c.edges, n+burst)
+	listOnes(c.edges[1:], c.bounds)
+	c.edges[0], c.edges[n] = -1, int32(len(c.text))
+
+	records, before, first := c.records[:0], 1, 0
 	for w, word := range c.bounds {
-		base := int32(64 * w)
 		for ends := c.ends[w]; ends != 0; ends &= ends - 1 {
-			last := n + bits.OnesCount64(word&(ends&-ends-1))
+			last := before + bits.OnesCount64(word&(ends&-ends-1))
 			records = append(records, record{int32(first), int32(last - first)})
 			if first = last; c.hasReturn {
-				first += len(c.lineEnd(64*w+bits.TrailingZeros64(ends))) - 1
+				first += len(c.lineEnd(int(c.edges[last]))) - 1
 			}
 		}
-		next := n + bits.OnesCount64(word)
+		before += bits.OnesCount64(word)
+	}
+	if int(c.edges[first])+1 < len(c.text) { // no line end after the last record
+		records = append(records, record{int32(first), int32(n - first)})
+	}
+	c.records = records
+}
+
+const burst = 8
+
+// listOnes writes the positions of the ones, and junk in up to a burst of places after them.
+// A loop that stopped at each word's last one would be mispredicted at every word.
+func listOnes(positions []int32, words []uint64) {
+	n := 0
+	for w, word := range words {
+		base, next := int32(64*w), n+bits.OnesCount64(word)
+		take := func() int32 {
+			position := base + int32(bits.TrailingZeros64(word|1<<63))
+			word &= word - 1
+			return position
+		}
 		for ; n < next; n += burst {
-			out := (*[burst]int32)(edges[n:])
-			for i := range out {
-				out[i], word = base+int32(bits.TrailingZeros64(word)), word&(word-1)
-			}
+			out := (*[burst]int32)(positions[n : n+burst])
+			out[0], out[1], out[2], out[3] = take(), take(), take(), take()
+			out[4], out[5], out[6], out[7] = take(), take(), take(), take()
 		}
 		n = next
 	}
-	if edges[n] = int32(len(c.text)); int(edges[first])+1 < len(c.text) { // no line end after the last record
-		records = append(records, record{int32(first), int32(n - first)})
-	}
-	c.edges, c.records = edges, records
 }
 
 // fields returns the raw text of the fields [from, to) of a record.

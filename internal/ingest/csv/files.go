@@ -3,10 +3,12 @@ package csv
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/htmlindex"
@@ -58,7 +60,7 @@ func Open(paths []string, opts Options) (*Files, error) {
 	if _, known := dateOrders[f.opts.DateOrder]; !known && opts.DateOrder != "" {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "date order %q is not mdy or dmy", opts.DateOrder)
 	}
-	if opts.Delimiter >= 0x80 || strings.IndexByte("\"\r\n", opts.Delimiter) >= 0 {
+	if opts.Delimiter >= utf8.RuneSelf || strings.IndexByte("\"\r\n", opts.Delimiter) >= 0 {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "delimiter must be an ASCII character other than a quote or a line end")
 	}
 	if opts.Encoding != "" {
@@ -96,7 +98,10 @@ func (f *Files) withPass(input *ingest.Input, use func(*pass) error) error {
 		return err
 	}
 	defer stream.Close()
-	source := bufio.NewReaderSize(f.decoded(stream), sampleBytes)
+	source, err := f.decoded(stream)
+	if err != nil {
+		return err
+	}
 	d, declared, err := sniff(source, f.opts.Delimiter)
 	if err != nil {
 		return err
@@ -117,8 +122,17 @@ func (f *Files) withPass(input *ingest.Input, use func(*pass) error) error {
 	return use(p)
 }
 
-func (f *Files) decoded(source io.Reader) io.Reader {
-	return transform.NewReader(bufio.NewReaderSize(source, sampleBytes), unicode.BOMOverride(f.encoding.NewDecoder()))
+// decoded returns a file as UTF-8. One that starts with ASCII has no byte-order mark, and is spared the copying.
+func (f *Files) decoded(stream io.Reader) (*bufio.Reader, error) {
+	source := bufio.NewReaderSize(stream, sampleBytes)
+	start, err := source.Peek(1)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, err
+	}
+	if f.encoding == encoding.Nop && utf8.Valid(start) {
+		return source, nil
+	}
+	return bufio.NewReaderSize(transform.NewReader(source, unicode.BOMOverride(f.encoding.NewDecoder())), sampleBytes), nil
 }
 
 // eachInput makes a pass over every input, as a part of the progress.

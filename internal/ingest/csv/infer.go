@@ -3,6 +3,7 @@ package csv
 import (
 	"context"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/millrace-db/millrace/internal/datetime"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/types"
 )
 
 // Infer returns the columns of a table that holds all the files. It looks at every row, so that Read meets
@@ -23,13 +25,15 @@ func (f *Files) Infer(ctx context.Context) ([]catalog.Column, error) {
 		if err != nil {
 			return err
 		}
-		unnamed := 0
+		if err := p.checkHeader(seen); err != nil {
+			return err.In("%s", p.place.line(p.headerLine))
+		}
+		if p.separator == ';' { // spreadsheets choose it where the comma is the decimal mark
+			ingest.DoubtPoints(seen)
+		}
 		for j, position := range ingest.Match(p.header, columns) {
-			if isUnnamed(p.header[j]) {
-				if seen[j] == 0 {
-					continue
-				}
-				unnamed++
+			if isUnnamed(p.header[j]) && seen[j] == 0 {
+				continue
 			}
 			if position < 0 {
 				position = len(columns)
@@ -38,12 +42,8 @@ func (f *Files) Infer(ctx context.Context) ([]catalog.Column, error) {
 			}
 			evidence[position] |= seen[j]
 		}
-		switch where := p.place.line(p.headerLine); {
-		case unnamed > 1 && 2*unnamed >= len(p.header):
-			return sqlerr.New(sqlerr.BadCopyFileFormat, "the header has no name for %d of its %d fields", unnamed, len(p.header)).
-				WithHint("The first line must name the columns. Remove any title above it.").In("%s", where)
-		case len(columns) > MaxColumns:
-			return sqlerr.New(sqlerr.TooManyColumns, "the files have more than %d columns between them", MaxColumns).In("%s", where)
+		if len(columns) > MaxColumns {
+			return sqlerr.New(sqlerr.TooManyColumns, "the files have more than %d columns between them", MaxColumns).In("%s", p.place)
 		}
 		return nil
 	})
@@ -51,6 +51,35 @@ func (f *Files) Infer(ctx context.Context) ([]catalog.Column, error) {
 		columns[i].Type = evidence[i].Type()
 	}
 	return columns, err
+}
+
+// checkHeader refuses a first line that is a title or a row of data, which would otherwise name the columns.
+func (p *pass) checkHeader(seen []ingest.Evidence) *sqlerr.Error {
+	var unnamed, likeValues, unlikeValues int
+	for j, name := range p.header {
+		number, err := strconv.Atoi(name)
+		switch {
+		case isUnnamed(name):
+			if seen[j] != 0 {
+				unnamed++
+			}
+		case seen[j].Type().Kind == types.Text:
+		case err == nil && (number == j || number >= 1900 && number <= 2100): // columns are named by place or by year
+		case seen[j].With([]string{name}).Type().Kind != types.Text:
+			likeValues++
+		default:
+			unlikeValues++
+		}
+	}
+	switch {
+	case unnamed > 1 && 2*unnamed >= len(p.header):
+		return sqlerr.New(sqlerr.BadCopyFileFormat, "the header has no name for %d of its %d fields", unnamed, len(p.header)).
+			WithHint("The first line must name the columns. Remove any title above it.")
+	case likeValues > 0 && unlikeValues == 0:
+		return sqlerr.New(sqlerr.BadCopyFileFormat, "the first line looks like data, not like a header").
+			WithHint("Add a line that names the columns. If these are their names, create the table first.")
+	}
+	return nil
 }
 
 // observe gathers the evidence about each field's type.

@@ -1,6 +1,7 @@
 package csv
 
 import (
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -11,8 +12,9 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-// stripRows is how many rows are parsed together: few enough to stay in the cache from one column to the next.
-const stripRows = 128
+// stripRows is how many rows are parsed together: few enough to stay in the cache from one column to the next,
+// and to have a bit each in a word.
+const stripRows = 64
 
 // parse turns a piece's rows into batches.
 func (r *reader) parse(p *piece) error {
@@ -52,7 +54,7 @@ func (r *reader) nextBatch(p *piece, rows int) *vector.Batch {
 
 // parseStrip goes a column at a time. After a bad value it looks on only in the rows above, to find the first.
 func (r *reader) parseStrip(p *piece, batch *vector.Batch, at int, rows []record) (first error) {
-	for j := range r.fields {
+	for j := 0; j < len(r.fields) && len(rows) > 0; j++ {
 		var dst *vector.Vector
 		if position := r.fields[j].position; position >= 0 {
 			dst = batch.Cols[position]
@@ -81,26 +83,42 @@ func (r *reader) badField(p *piece, rec record, j int, err error) error {
 // from row at, unless dst is nil.
 func (r *reader) gather(p *piece, rows []record, j int, dst *vector.Vector, at int) ([]string, error) {
 	p.texts = vector.Resize(p.texts, len(rows))
-	texts, text, edges := p.texts, vector.AsString(p.text), p.edges[min(j, len(p.edges)):]
-	f := &r.fields[j]
-	quote, nullLength := r.quote, len(r.null)
-	checkAll, searchAll := p.badText || r.padded, p.hasQuote && r.syntax != fileSyntax
+	texts := p.texts
+	special := cutFields(texts, vector.AsString(p.text), p.edges[j:], rows, r.quote)
+	if p.badText || r.padded {
+		special = 1<<len(rows) - 1
+	} else if search := p.hasQuote && r.syntax != fileSyntax; search || r.null != "" {
+		for i, s := range texts {
+			if s == r.null || search && strings.IndexByte(s, r.quote) >= 0 {
+				special |= 1 << i
+			}
+		}
+	}
+	for ; special != 0; special &= special - 1 {
+		i := bits.TrailingZeros64(special)
+		value, isNull, err := r.decode(p, &r.fields[j], texts[i])
+		if err != nil {
+			return texts[:i], err
+		}
+		if texts[i] = value; isNull && dst != nil {
+			dst.SetNull(at + i)
+		}
+	}
+	return texts, nil
+}
+
+// cutFields sets texts to the raw fields that follow each row's first edge. It marks those that are empty,
+// or start with a quote or a space.
+func cutFields(texts []string, text string, edges []int32, rows []record, quote byte) (special uint64) {
+	texts = texts[:len(rows)]
 	for i, rec := range rows {
 		s := text[edges[rec.first]+1 : edges[rec.first+1]]
-		if checkAll || s == "" || len(s) == nullLength || s[0] == quote || s[0] == ' ' ||
-			searchAll && strings.IndexByte(s, quote) >= 0 {
-			var isNull bool
-			var err error
-			if s, isNull, err = r.decode(p, f, s); err != nil {
-				return texts[:i], err
-			}
-			if isNull && dst != nil {
-				dst.SetNull(at + i)
-			}
+		if s == "" || s[0] == quote || s[0] == ' ' {
+			special |= 1 << (i & 63)
 		}
 		texts[i] = s
 	}
-	return texts, nil
+	return special
 }
 
 // decode reads a field that may be quoted, escaped or NULL.
