@@ -68,6 +68,8 @@ func (c *compiler) evaluator(e *Expr) evaluator {
 		return c.call(e)
 	case Case:
 		return c.caseOf(e)
+	case Let:
+		return c.let(e)
 	case Coalesce:
 		return &coalesce{result: e.Type, args: mapped(e.Args, c.branch)}
 	}
@@ -84,7 +86,7 @@ func (c *compiler) tester(e *Expr) tester {
 		return &junction{isOr: e.Op == Or, terms: mapped(e.Args, c.tester)}
 	case Not:
 		return &negation{term: c.tester(e.Args[0])}
-	case Ref, Const, Param, Relabel, Call, Case, Coalesce:
+	case Ref, Const, Param, Relabel, Call, Case, Coalesce, Let:
 		e = NewPredicate(Eq, e, NewBool(true))
 	}
 	leaf := c.leafTester(e)

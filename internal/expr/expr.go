@@ -46,6 +46,7 @@ const (
 	In                 // Args[0] IN (Args[1:]...)
 	Case               // Args are when, then, when, then, ..., else; a branch sees only its own rows
 	Coalesce           // the first of Args that is not NULL; later ones see only the rows that are left
+	Let                // Args[1], in which a stand-in reads Args[0]: see NewLet
 )
 
 // An Expr is a node of an expression tree.
@@ -130,14 +131,15 @@ func (e *Expr) Contains(match func(*Expr) bool) bool {
 }
 
 // Columns returns the columns that e reads, each once.
-func (e *Expr) Columns() []Column {
-	var columns []Column
-	e.Contains(func(n *Expr) bool {
-		if n.Op == Ref && Position(columns, n.Column.ID) < 0 {
-			columns = append(columns, n.Column)
-		}
-		return false
-	})
+func (e *Expr) Columns() []Column { return e.appendColumns(nil, false) }
+
+func (e *Expr) appendColumns(columns []Column, inLet bool) []Column {
+	if e.Op == Ref && (e.Column.ID != subjectID || !inLet) && Position(columns, e.Column.ID) < 0 {
+		return append(columns, e.Column)
+	}
+	for i, arg := range e.Args {
+		columns = arg.appendColumns(columns, inLet || e.Op == Let && i == 1)
+	}
 	return columns
 }
 

@@ -71,6 +71,8 @@ func (p *printer) expr(e *Expr) {
 	case Coalesce:
 		p.print("COALESCE")
 		p.list(e.Args)
+	case Let:
+		p.print("LET ", subject(e.Type).Name, " = ", e.Args[0], " IN ", e.Args[1])
 	case Case:
 		p.print("CASE")
 		for i := 0; i+1 < len(e.Args); i += 2 {
@@ -89,7 +91,8 @@ func (p *printer) operand(e *Expr) {
 	for e.Op == Relabel {
 		e = e.Args[0]
 	}
-	if Eq <= e.Op && e.Op <= In || e.Op == Call && e.Func.IsOperator() {
+	namedByExpression := e.Op == Ref && strings.Contains(e.Column.Name, " ")
+	if Eq <= e.Op && e.Op <= In || e.Op == Let || e.Op == Call && e.Func.IsOperator() || namedByExpression {
 		p.print("(")
 		defer p.print(")")
 	}

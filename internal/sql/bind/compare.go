@@ -69,11 +69,11 @@ func (s *scope) between(e *ast.Between) *expr.Expr {
 		return expr.NewPredicate(expr.And, s.compare(expr.Ge, arg, low, e.At()), s.compare(expr.Le, s.retyped(arg), high, e.At()))
 	}
 	if !e.Symmetric {
-		return s.reuse(arg, 2, func(arg operand) *expr.Expr { return within(arg, low, high) })
+		return reuse(arg, func(arg operand) *expr.Expr { return within(arg, low, high) })
 	}
-	s.repeat(low, 2)
-	s.repeat(high, 2)
-	return s.reuse(arg, 4, func(arg operand) *expr.Expr {
+	s.repeat(low)
+	s.repeat(high)
+	return reuse(arg, func(arg operand) *expr.Expr {
 		return expr.NewPredicate(expr.Or, within(arg, low, high), within(s.retyped(arg), s.retyped(high), s.retyped(low)))
 	})
 }

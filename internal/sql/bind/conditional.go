@@ -14,7 +14,7 @@ func (s *scope) caseOf(e *ast.Case) *expr.Expr {
 		return s.arms(e, func(when ast.When) *expr.Expr { return s.condition(when.Condition, "CASE/WHEN") })
 	}
 	arg := s.operand(e.Arg)
-	return s.reuse(arg.with(s.settle(arg)), len(e.Whens), func(arg operand) *expr.Expr {
+	return reuse(arg.with(s.settle(arg)), func(arg operand) *expr.Expr {
 		return s.arms(e, func(when ast.When) *expr.Expr { return s.compare(expr.Eq, arg, s.operand(when.Condition), when.At()) })
 	})
 }
@@ -65,7 +65,7 @@ func (s *scope) nullIf(value, other operand, at int) *expr.Expr {
 	case k == t.Kind, k.IsInteger() && t.Kind.IsInteger(), k == types.Float4, k == types.Date, k == types.Timestamp:
 		t = value.Type
 	}
-	return s.reuse(value.with(s.convert(value, t, function.Implicit)), 2, func(value operand) *expr.Expr {
+	return reuse(value.with(s.convert(value, t, function.Implicit)), func(value operand) *expr.Expr {
 		return &expr.Expr{Op: expr.Case, Type: t, Args: []*expr.Expr{s.compare(expr.Eq, value, other, at), expr.NewNull(t), value.Expr}}
 	})
 }

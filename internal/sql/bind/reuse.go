@@ -5,23 +5,26 @@ import (
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
-// maxRepeated bounds what repeating operands adds to a statement, since nesting doubles it at each level.
-const maxRepeated = 200_000
+const (
+	// An operand of up to this many nodes is written out at each use, where the optimizer can see it.
+	maxCopied = 4
+	// maxRepeated bounds what larger copies add to a statement, since nesting doubles them at each level.
+	maxRepeated = 200_000
+)
 
 // reuse builds an expression that needs the value of o several times.
-func (b *binder) reuse(o operand, times int, build func(operand) *expr.Expr) *expr.Expr {
-	if times > 1 && o.IsVolatile() {
-		fail(o.at(), sqlerr.Unsupported("a volatile operand of BETWEEN, NULLIF or a simple CASE").
-			WithHint("Compute it in a subquery in FROM."))
+func reuse(o operand, build func(operand) *expr.Expr) *expr.Expr {
+	nodes := 0
+	if large := o.Contains(func(*expr.Expr) bool { nodes++; return nodes > maxCopied }); !large && !o.IsVolatile() {
+		return build(o)
 	}
-	b.repeat(o, times)
-	return build(o)
+	return expr.NewLet(o.Expr, func(subject *expr.Expr) *expr.Expr { return build(o.with(subject)) })
 }
 
-// repeat accounts for writing o several times.
-func (b *binder) repeat(o operand, times int) {
-	if b.repeated += (o.Size() - 1) * (times - 1); b.repeated > maxRepeated {
+// repeat accounts for a second copy of a bound of BETWEEN SYMMETRIC, which PostgreSQL computes twice too.
+func (b *binder) repeat(o operand) {
+	if b.repeated += o.Size(); b.repeated > maxRepeated {
 		fail(o.at(), sqlerr.New(sqlerr.StatementTooComplex, "statement is too complex").
-			WithHint("Nest fewer uses of BETWEEN, NULLIF and simple CASE in each other's operands."))
+			WithHint("Nest fewer uses of BETWEEN SYMMETRIC in each other's bounds."))
 	}
 }

@@ -69,7 +69,8 @@ func conjuncts(condition *expr.Expr) []*expr.Expr {
 	for _, term := range expr.Conjuncts(condition) {
 		if term.Op == expr.Not && term.Args[0].Op == expr.Distinct {
 			if sides := term.Args[0].Args; sides[1].Op == expr.Const && !isNull(sides[1]) {
-				term = simplifyNode(expr.NewPredicate(expr.Eq, sides...))
+				terms = append(terms, conjuncts(simplifyNode(expr.NewPredicate(expr.Eq, sides...)))...)
+				continue
 			}
 		}
 		if !is(term, true) {

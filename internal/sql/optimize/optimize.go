@@ -1,8 +1,9 @@
 // Package optimize rewrites a plan into one that gives the same rows with less work.
 //
-// Each rule stands alone, and a plan is valid before and after it. A rewrite never adds an error to a row
-// that is returned, never repeats a volatile call, and never lets a plan grow without bound. What depends on
-// a run, such as parameters, now() and the order of filters, is left to the executor.
+// Each rule stands alone, and a plan is valid before and after it. A rewrite never repeats a volatile call
+// and never lets a plan grow without bound. As in PostgreSQL, only CASE guards against errors: a condition may
+// meet rows that another would have removed. What depends on a run, such as parameters, now() and the order
+// of filters, is left to the executor.
 package optimize
 
 import (

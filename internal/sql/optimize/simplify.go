@@ -6,6 +6,7 @@ import (
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/types"
 )
 
 func simplifyExprs(node plan.Node) plan.Node {
@@ -107,6 +108,12 @@ func simplifyComparison(e *expr.Expr) *expr.Expr {
 	}
 	if left, right := e.Args[0], e.Args[1]; (left.Op == expr.Const || left.Op == expr.Param) && right.Op != expr.Const && right.Op != expr.Param {
 		e = expr.NewPredicate(e.Op.Mirrored(), right, left)
+	}
+	if left, right := e.Args[0], e.Args[1]; left.Type.Kind == types.Bool && right.Op == expr.Const && (e.Op == expr.Eq || e.Op == expr.Ne) {
+		if is(right, e.Op == expr.Eq) {
+			return left
+		}
+		return negate(left)
 	}
 	return uncastComparison(e)
 }

@@ -1,0 +1,50 @@
+//go:build services
+
+package bind
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/millrace-db/millrace/internal/types"
+)
+
+// TestPostgres proves that the outcomes in postgres.txt are PostgreSQL's.
+func TestPostgres(t *testing.T) {
+	url := os.Getenv("MILLRACE_TEST_POSTGRES")
+	if url == "" {
+		t.Fatal("set MILLRACE_TEST_POSTGRES to the URL of a PostgreSQL 18 server")
+	}
+	ctx := t.Context()
+	conn, err := pgconn.Connect(ctx, url)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = conn.Close(ctx) }()
+	if err := conn.Exec(ctx, strings.ReplaceAll(schema, "CREATE TABLE", "CREATE TEMPORARY TABLE")).Close(); err != nil {
+		t.Fatal(err)
+	}
+	typeOf := func(oid uint32) types.Type {
+		found, _ := types.ByOID(oid)
+		return found
+	}
+	checkFile(t, "testdata/postgres.txt", *update, func(sql string) string {
+		prepared, err := conn.Prepare(ctx, "", sql, nil)
+		if refusal := (*pgconn.PgError)(nil); errors.As(err, &refusal) {
+			return fmt.Sprintf("%s at %d: %s", refusal.Code, refusal.Position, refusal.Message)
+		} else if err != nil {
+			t.Fatal(err)
+		}
+		return describe(
+			mapped(prepared.Fields, func(f pgconn.FieldDescription) string { return f.Name }),
+			mapped(prepared.Fields, func(f pgconn.FieldDescription) types.Type {
+				return types.Type{Kind: typeOf(f.DataTypeOID).Kind, Mod: f.TypeModifier + 1}
+			}),
+			mapped(prepared.ParamOIDs, typeOf))
+	})
+}

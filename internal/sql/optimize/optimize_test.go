@@ -1,0 +1,87 @@
+package optimize
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/sql/bind"
+	"github.com/millrace-db/millrace/internal/sql/parse"
+)
+
+var update = flag.Bool("update", false, "rewrite the expected plans")
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+var tables = func() *catalog.Catalog {
+	c := &catalog.Catalog{}
+	for _, statement := range must(parse.Parse(`CREATE TABLE log (line text);
+		CREATE TABLE t (id bigint PRIMARY KEY, i int, n numeric, city text, d date, b bool)`)) {
+		create, _, _ := bind.Bind(statement, bind.Context{})
+		c.Tables = append(c.Tables, create.(*plan.CreateTable).Table)
+	}
+	return c
+}()
+
+func bound(t *testing.T, sql string) plan.Statement {
+	t.Helper()
+	statement, _, err := bind.Bind(must(parse.Parse(sql))[0], bind.Context{Catalog: tables})
+	if err != nil {
+		t.Fatalf("%s: %v", sql, err)
+	}
+	return statement
+}
+
+func explain(s plan.Statement) string { return strings.Join(plan.Describe(s, nil), "\n") }
+
+// TestPlans checks a file of paragraphs: a comment, a statement and its plan.
+func TestPlans(t *testing.T) {
+	const path = "testdata/plans.txt"
+	cases := strings.Split(strings.TrimSpace(string(must(os.ReadFile(path)))), "\n\n")
+	for i, want := range cases {
+		lines := strings.Split(want, "\n")
+		statement := bound(t, lines[1])
+		root := statement.Rows()
+		*root = Optimize(*root)
+		cases[i] = lines[0] + "\n" + lines[1] + "\n" + explain(statement)
+		if cases[i] != want && !*update {
+			t.Errorf("got\n%s\nwant\n%s", cases[i], want)
+		}
+		*root = must(plan.Unmarshal(must(plan.Marshal(*root))))
+		if got := explain(statement); !strings.HasSuffix(cases[i], got) {
+			t.Errorf("%s\ncame back from Marshal as\n%s", cases[i], got)
+		}
+	}
+	if *update {
+		if err := os.WriteFile(path, []byte(strings.Join(cases, "\n\n")+"\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func TestInliningCannotExplode(t *testing.T) {
+	const levels = 100
+	sql := "SELECT i FROM t"
+	for range levels {
+		sql = fmt.Sprintf("SELECT i + i AS i FROM (%s) q WHERE i > 0", sql)
+	}
+	size := 0
+	everywhere(func(node plan.Node) plan.Node {
+		for _, e := range node.Exprs() {
+			size += (*e).Size()
+		}
+		return node
+	})(Optimize(*bound(t, sql).Rows()))
+	if size > levels*maxInlined {
+		t.Errorf("the plan has %d expression nodes", size)
+	}
+}
