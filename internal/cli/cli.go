@@ -1,0 +1,92 @@
+// Package cli is the millrace program: its commands, their flags and what they print.
+//
+// Results go to standard output; progress and messages go to standard error. Nothing that comes from data
+// reaches a terminal with its control characters intact. A first interrupt asks the command to stop cleanly,
+// and a second ends the process, which loses nothing that was acknowledged.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+)
+
+const (
+	exitFailure = 1
+	exitUsage   = 2
+)
+
+// Main runs the program with the given arguments, and returns its exit status.
+func Main(args []string) int {
+	root := &cobra.Command{
+		Use:           "millrace",
+		Short:         "A real-time analytics database that speaks PostgreSQL",
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(demoCommand(), serveCommand(), sqlCommand(), loadCommand(), versionCommand())
+	root.SetArgs(args)
+	command, err := root.ExecuteC()
+	if failed, ok := errors.AsType[failure](err); ok {
+		report(os.Stderr, failed.error)
+		return exitFailure
+	}
+	if err != nil {
+		say("millrace: %v\nRun \"%s --help\" for usage.", err, command.CommandPath())
+		return exitUsage
+	}
+	return 0
+}
+
+// A failure is an error in a command's work. Any other error is in its arguments.
+type failure struct{ error }
+
+// action adapts a command's work to cobra.
+func action(work func(args []string) error) func(*cobra.Command, []string) error {
+	return func(_ *cobra.Command, args []string) error {
+		if err := work(args); err != nil {
+			return failure{err}
+		}
+		return nil
+	}
+}
+
+// untilInterrupted returns a context that the first SIGINT or SIGTERM cancels. The second has its usual effect.
+func untilInterrupted() (context.Context, context.CancelFunc) {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx, stop
+}
+
+// say prints a line to standard error.
+func say(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
+
+func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		RunE: action(func([]string) error {
+			_, err := fmt.Printf("millrace %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			return err
+		}),
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "(devel)"
+}

@@ -1,0 +1,151 @@
+//go:build unix
+
+package cli
+
+import (
+	"archive/zip"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+)
+
+const reports = `ID,Date,IUCR,Primary Type,Arrest
+1,02/18/2015 11:43:40 PM,0820,THEFT,false
+2,02/08/2015 01:00:00 AM,0486,"BATTERY, SIMPLE",true
+2,02/09/2015 01:00:00 AM,0486,,true
+`
+
+func zipped(t *testing.T, content string) string {
+	var archive strings.Builder
+	w := zip.NewWriter(&archive)
+	member, err := w.Create("reports.csv")
+	if err == nil {
+		_, err = io.WriteString(member, content)
+	}
+	if err := errors.Join(err, w.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return writeFile(t, "reports.zip", archive.String())
+}
+
+func TestLoadCreatesATableAndReloadingChangesNothing(t *testing.T) {
+	bothWays(t, func(t *testing.T, db database) {
+		const rows = "1,2015-02-18 23:43:40,0820,THEFT,f\n2,2015-02-09 01:00:00,0486,,t"
+		first := db.run(t, "", "load", "crimes", writeFile(t, "a.csv", reports), "--key", "ID").
+			expect(t, 0, `"Primary Type" is column primary_type`, "iucr text", "PRIMARY KEY (id)", "Loaded 3 rows into crimes")
+		if first.stdout != "" {
+			t.Errorf("standard output has %q", first.stdout)
+		}
+		db.expectRows(t, "SELECT * FROM crimes ORDER BY id", rows)
+		db.run(t, "", "load", "crimes", zipped(t, reports), "--key", "id").expect(t, 0, "Loaded 3 rows")
+		db.run(t, "", "load", "crimes", zipped(t, reports), "--key", "iucr").expect(t, 1, "key")
+		db.expectRows(t, "SELECT * FROM crimes ORDER BY id", rows)
+	})
+}
+
+func TestLoadOptionsAndDefaults(t *testing.T) {
+	bothWays(t, func(t *testing.T, db database) {
+		db.query(t, "CREATE TABLE t (id int PRIMARY KEY, day date, city text DEFAULT 'none')")
+		db.run(t, "", "load", "t", writeFile(t, "a.csv", "id\tday\tcity\n1\t01/02/2025\tN\xeemes\n2\tNA\tNA\n"),
+			writeFile(t, "b.csv", "day\tid\n03/04/2025\t3\n"),
+			`--delimiter=\t`, "--date-order=dmy", "--encoding=latin1", "--null=NA").expect(t, 0)
+		db.expectRows(t, "SELECT * FROM t ORDER BY id", "1,2025-02-01,Nîmes\n2,,\n3,2025-04-03,none")
+	})
+}
+
+func TestBadInputStoresNothing(t *testing.T) {
+	bothWays(t, func(t *testing.T, db database) {
+		db.query(t, "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 1)")
+		good := writeFile(t, "good.csv", "id,n\n1,5\n2,5\n")
+		for last, phrase := range map[string]string{"4,four": `"four"`, "4": "22P04", ",4": "23502"} {
+			bad := writeFile(t, "bad.csv", "id,n\n3,5\n"+last+"\n")
+			db.run(t, "", "load", "t", good, bad, "--key=id").expect(t, 1, "bad.csv, line 3", phrase)
+		}
+		db.expectRows(t, "SELECT * FROM t", "1,1")
+		db.run(t, "", "load", "fresh", good, writeFile(t, "bad.csv", "id,n\n,4\n"), "--key=id").expect(t, 1, "23502")
+		db.run(t, "", "load", "fresh", good, "--key=nope").expect(t, 1, "nope")
+		db.run(t, "", "load", "fresh", "absent.csv").expect(t, 1, "absent.csv")
+		db.run(t, "", "sql", "-c", "SELECT * FROM fresh").expect(t, 1, "42P01")
+	})
+}
+
+func TestScriptStopsAtItsFirstError(t *testing.T) {
+	bothWays(t, func(t *testing.T, db database) {
+		const script = "CREATE TABLE t (id int, name text);\nCOPY t FROM STDIN;\n1\ta;b\n\\.\nSELECT 'é',\n nme FROM t;\nDROP TABLE t;"
+		db.run(t, script, "sql").expect(t, 1, "COPY 1", "stdin:5: ERROR 42703", "LINE 6:  nme FROM t;\n         ^", "HINT")
+		db.run(t, "2,\"\"\n3,\n", "sql", "-c", "COPY t FROM STDIN (FORMAT csv)").expect(t, 0, "COPY 2")
+		db.run(t, "4,a\nfive,b\n", "sql", "-c", "COPY t FROM STDIN (FORMAT csv)").expect(t, 1, "22P02")
+		db.run(t, "", "sql", "-f", writeFile(t, "a.sql", "BEGIN; DELETE FROM t")).expect(t, 1, "rolled back")
+		db.run(t, "", "sql", "-c", "DELETE FROM t; SELECT 1/0").expect(t, 1, "22012")
+		db.run(t, "", "sql", "-c", "DROP TABLE IF EXISTS absent").expect(t, 0, "NOTICE")
+		db.expectRows(t, "SELECT * FROM t ORDER BY id", "1,a;b\n2,\"\"\n3,")
+	})
+}
+
+func TestInterruptCancelsAStatement(t *testing.T) {
+	bothWays(t, func(t *testing.T, db database) {
+		db.query(t, "CREATE TABLE t (id int)")
+		for _, waits := range []string{"SELECT pg_sleep(1000)", "COPY t FROM STDIN"} {
+			client := start(t, "sql", string(db), "-c", "SELECT 'ready'", "-c", waits)
+			client.await(t, "ready")
+			_, _ = io.WriteString(client.stdin, "1\n")
+			time.Sleep(200 * time.Millisecond) // most likely it has begun by then; the outcome is the same if not
+			client.stop(os.Interrupt).expect(t, 1, "57014")
+		}
+		db.expectRows(t, "SELECT count(*) FROM t", "0")
+	})
+}
+
+func TestHeldDirectoryNamesItsServer(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	server := startServer(t, dir)
+	server.database().query(t, "CREATE TABLE t (id int); INSERT INTO t VALUES (7)")
+	inDirectory(dir).run(t, "", "sql", "-c", "SELECT 1").expect(t, 1, "55006", "--url "+server.url)
+	inDirectory(dir).run(t, "", "load", "t", "a.csv").expect(t, 1, "55006", "--url "+server.url)
+	server.stop(syscall.SIGTERM).expect(t, 0, "stopping")
+	inDirectory(dir).expectRows(t, "SELECT * FROM t", "7")
+}
+
+func TestBadArguments(t *testing.T) {
+	t.Parallel()
+	dir := filepath.Join(t.TempDir(), "untouched")
+	db := inDirectory(dir)
+	db.run(t, "", "sql", "--format=xml").expect(t, 2, "table, csv or json")
+	db.run(t, "", "sql", "-c", "a", "-f", "b").expect(t, 2)
+	db.run(t, "", "load", "t").expect(t, 2, "millrace load --help")
+	db.run(t, "", "sql", "-f", "absent.sql").expect(t, 1, "absent.sql")
+	db.run(t, "", "serve", "--pg=nonsense").expect(t, 1, "--pg")
+	if _, err := os.Stat(dir); err == nil {
+		t.Error("a refused command made the directory")
+	}
+}
+
+func TestOnlyLoopbackIsServed(t *testing.T) {
+	for address, allowed := range map[string]bool{"127.0.0.1:1": true, "[::1]:1": true, ":1": false, "0.0.0.0:1": false, "[::]:1": false} {
+		if _, err := loopback("--pg", address); (err == nil) != allowed {
+			t.Errorf("%s: %v", address, err)
+		}
+	}
+}
+
+func TestDemoAnswersItsQueriesAndLeavesNothing(t *testing.T) {
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	demo := start(t, "demo", "--rows=5000", "--pg=127.0.0.1:0", "--http=127.0.0.1:0")
+	demo.url = demo.await(t, urlPattern)
+	demo.database().run(t, demoQueries, "sql").expect(t, 0)
+	const changed = "SELECT count(*) > 5000 AND count(DISTINCT status) = 3 FROM orders"
+	for demo.database().query(t, changed) != "t" {
+		time.Sleep(demoTick)
+	}
+	demo.stop(os.Interrupt).expect(t, 0)
+	if left, _ := os.ReadDir(temporary); len(left) > 0 {
+		t.Errorf("%s was left behind", left[0].Name())
+	}
+}

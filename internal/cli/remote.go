@@ -1,0 +1,158 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
+
+	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/types"
+)
+
+// patience is how long a server has to accept a connection or a request to cancel.
+const patience = 10 * time.Second
+
+// remote is a connection to a server. It reads the protocol's messages itself, because pgconn must be told
+// beforehand whether a script holds a COPY.
+type remote struct {
+	conn   *pgconn.PgConn
+	copyIn dataSource
+}
+
+func dial(url string, copyIn dataSource) (connection, error) {
+	config, err := pgconn.ParseConfig(url)
+	if err != nil {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "%w", err).
+			WithHint("A URL looks like postgres://millrace@127.0.0.1:5544/millrace.")
+	}
+	config.ConnectTimeout = cmp.Or(config.ConnectTimeout, patience)
+	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) {
+		printNotice(n.Severity, fromServer((*pgconn.PgError)(n), ""))
+	}
+	conn, err := pgconn.ConnectConfig(context.Background(), config)
+	if err != nil {
+		return nil, connectionError(err)
+	}
+	return &remote{conn, copyIn}, nil
+}
+
+func (r *remote) run(ctx context.Context, sql string, out *output) error {
+	return r.exchange(ctx, sql, out)
+}
+
+// A receiver takes the results of statements.
+type receiver interface {
+	start(columns []engine.Column) error
+	row(cells [][]byte) error
+	end(tag string) error
+}
+
+func (r *remote) exchange(ctx context.Context, sql string, out receiver) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := r.send(&pgproto3.Query{String: sql}); err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, r.cancel)()
+	var failure error
+	for {
+		message, err := r.conn.ReceiveMessage(context.Background())
+		if err != nil {
+			return connectionError(err)
+		}
+		switch m := message.(type) {
+		case *pgproto3.RowDescription:
+			err = out.start(columnsOf(m))
+		case *pgproto3.DataRow:
+			err = out.row(m.Values)
+		case *pgproto3.CommandComplete:
+			err = out.end(string(m.CommandTag))
+		case *pgproto3.CopyInResponse:
+			err = r.sendData(ctx, r.copyIn(ctx))
+		case *pgproto3.CopyOutResponse:
+			err = sqlerr.Unsupported("COPY TO STDOUT").WithHint("Run the query with --format csv.")
+		case *pgproto3.ErrorResponse:
+			failure = cmp.Or[error](failure, fromServer(pgconn.ErrorResponseToPgError(m), sql))
+		case *pgproto3.ReadyForQuery:
+			return failure
+		}
+		if err != nil && failure == nil {
+			failure = err
+			r.cancel()
+		}
+	}
+}
+
+func (r *remote) send(message pgproto3.FrontendMessage) error {
+	r.conn.Frontend().Send(message)
+	if err := r.conn.Frontend().Flush(); err != nil {
+		return connectionError(err)
+	}
+	return nil
+}
+
+func (r *remote) sendData(ctx context.Context, data io.Reader) error {
+	buffer := make([]byte, 256<<10)
+	for {
+		n, readErr := data.Read(buffer)
+		if err := r.send(&pgproto3.CopyData{Data: buffer[:n]}); err != nil {
+			return err
+		}
+		if errors.Is(readErr, io.EOF) {
+			return r.send(&pgproto3.CopyDone{})
+		}
+		if readErr = cmp.Or(readErr, ctx.Err()); readErr != nil {
+			return cmp.Or(r.send(&pgproto3.CopyFail{Message: "the client stopped sending"}), readErr)
+		}
+	}
+}
+
+// cancel asks the server to stop the statement. If that fails, the statement runs to its end.
+func (r *remote) cancel() {
+	ctx, stop := context.WithTimeout(context.Background(), patience)
+	defer stop()
+	_ = r.conn.CancelRequest(ctx)
+}
+
+func columnsOf(description *pgproto3.RowDescription) []engine.Column {
+	columns := make([]engine.Column, len(description.Fields))
+	for i, field := range description.Fields {
+		t, _ := types.ByOID(field.DataTypeOID) // what is unknown prints as text
+		t.Mod = field.TypeModifier + 1
+		columns[i] = engine.Column{Name: string(field.Name), Type: t}
+	}
+	return columns
+}
+
+// fromServer converts an error that is about the given script.
+func fromServer(e *pgconn.PgError, sql string) *sqlerr.Error {
+	converted := &sqlerr.Error{Code: sqlerr.Code(e.Code), Message: e.Message, Detail: e.Detail, Hint: e.Hint, Where: e.Where}
+	characters := int32(0)
+	for offset := range sql + " " {
+		if characters++; characters == e.Position {
+			converted.Offset = offset + 1
+			break
+		}
+	}
+	return converted
+}
+
+func connectionError(err error) error {
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return fromServer(refusal, "")
+	}
+	return sqlerr.New(sqlerr.ConnectionFailure, "cannot talk to the server").WithDetail("%v", err)
+}
+
+func (r *remote) inTransaction() bool { return engine.Status(r.conn.TxStatus()) != engine.Idle }
+
+func (r *remote) alive() bool { return !r.conn.IsClosed() }
+
+func (r *remote) close() error { return r.conn.Close(context.Background()) }

@@ -1,0 +1,124 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/httpapi"
+	"github.com/millrace-db/millrace/internal/pgwire"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+)
+
+func serveCommand() *cobra.Command {
+	var data string
+	var at addresses
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve a database to PostgreSQL clients",
+		Args:  cobra.NoArgs,
+		RunE: action(func([]string) error {
+			ctx, stop := untilInterrupted()
+			defer stop()
+			slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
+			return serve(ctx, data, at, func(ctx context.Context, s *server) error {
+				slog.Info("serving", "data", data, "url", s.url(), "http", s.http.Addr().String(), "version", version())
+				<-ctx.Done()
+				slog.Info("stopping")
+				return nil
+			})
+		}),
+	}
+	command.Flags().StringVar(&data, "data", defaultData(), "keep the database in this `DIR` (MILLRACE_DATA)")
+	at.addFlags(command)
+	return command
+}
+
+// addresses are where a server listens.
+type addresses struct{ pg, http string }
+
+func (a *addresses) addFlags(command *cobra.Command) {
+	command.Flags().StringVar(&a.pg, "pg", cmp.Or(os.Getenv("MILLRACE_PG"), "127.0.0.1:5544"),
+		"listen for PostgreSQL clients at this `ADDR` (MILLRACE_PG)")
+	command.Flags().StringVar(&a.http, "http", cmp.Or(os.Getenv("MILLRACE_HTTP"), "127.0.0.1:8544"),
+		"listen for HTTP at this `ADDR` (MILLRACE_HTTP)")
+}
+
+// A server is an open database and its listeners.
+type server struct {
+	db       *engine.DB
+	pg, http net.Listener
+}
+
+func (s *server) url() string { return "postgres://millrace@" + s.pg.Addr().String() + "/millrace" }
+
+// serve serves a directory until ctx ends or something fails. Meanwhile it runs alongside.
+func serve(ctx context.Context, dir string, at addresses, alongside func(context.Context, *server) error) (err error) {
+	pg, pgErr := loopback("--pg", at.pg)
+	web, webErr := loopback("--http", at.http)
+	if err := cmp.Or(pgErr, webErr); err != nil {
+		return err
+	}
+	s := new(server)
+	if s.db, err = engine.Open(dir, engine.Options{}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.db.Close()) }()
+	if s.pg, err = listen("--pg", pg); err != nil {
+		return err
+	}
+	defer s.pg.Close()
+	if s.http, err = listen("--http", web); err != nil {
+		return err
+	}
+	defer s.http.Close()
+	if err := s.db.Advertise(s.url()); err != nil {
+		return err
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return pgwire.Serve(ctx, s.pg, s.db, pgwire.Options{}) })
+	group.Go(func() error { return serveHTTP(ctx, s.http) })
+	group.Go(func() error { return alongside(ctx, s) })
+	return group.Wait()
+}
+
+func serveHTTP(ctx context.Context, listener net.Listener) error {
+	web := &http.Server{Handler: httpapi.New(ctx.Err), ReadHeaderTimeout: patience, IdleTimeout: time.Minute}
+	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
+	if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+		return err
+	}
+	return nil
+}
+
+// loopback resolves an address, and refuses one that other machines could reach.
+func loopback(flag, address string) (*net.TCPAddr, error) {
+	resolved, err := net.ResolveTCPAddr("tcp", address)
+	if err != nil {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "%s: %w", flag, err).WithHint("An address looks like 127.0.0.1:5544.")
+	}
+	if !resolved.IP.IsLoopback() {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "%s %s is not a loopback address", flag, address).
+			WithDetail("The server asks for no password, so anyone who reached it would have the database.").
+			WithHint("Listen at 127.0.0.1:%d, and reach it from elsewhere through an SSH tunnel.", resolved.Port)
+	}
+	return resolved, nil
+}
+
+func listen(flag string, address *net.TCPAddr) (net.Listener, error) {
+	listener, err := net.ListenTCP("tcp", address)
+	if err != nil {
+		return nil, sqlerr.From(err).WithHint("Choose another address with %s; port 0 picks a free one.", flag)
+	}
+	return listener, nil
+}

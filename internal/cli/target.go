@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-db/millrace/internal/engine"
+)
+
+// A connection is a session with a database, in this process or on a server.
+type connection interface {
+	// run runs a script as one transaction.
+	run(ctx context.Context, sql string, out *output) error
+	load(ctx context.Context, load engine.Load) (*engine.Loaded, error)
+	inTransaction() bool
+	alive() bool
+	close() error
+}
+
+// A dataSource returns the data for a COPY FROM STDIN, as a reader that stops waiting when ctx ends.
+type dataSource func(ctx context.Context) io.Reader
+
+// A target is the database that a command works on.
+type target struct{ data, url string }
+
+func defaultData() string { return cmp.Or(os.Getenv("MILLRACE_DATA"), "./millrace-data") }
+
+func (t *target) addFlags(command *cobra.Command) {
+	command.Flags().StringVar(&t.data, "data", defaultData(), "work on this `DIR`, in process (MILLRACE_DATA)")
+	command.Flags().StringVar(&t.url, "url", "", "work on the server at this postgres:// `URL`")
+	command.MarkFlagsMutuallyExclusive("data", "url")
+}
+
+func (t *target) connect(copyIn dataSource) (connection, error) {
+	if t.url != "" {
+		return dial(t.url, copyIn)
+	}
+	return openLocal(t.data, copyIn)
+}
