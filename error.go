@@ -1,0 +1,43 @@
+package millrace
+
+import (
+	"database/sql"
+
+	"github.com/millrace-db/millrace/internal/sqlerr"
+)
+
+// ErrNoRows is what Row.Scan returns when the query found nothing. It is the same error as sql.ErrNoRows.
+var ErrNoRows = sql.ErrNoRows
+
+// An Error is any other failure that this package reports. A cause such as context.Canceled stays reachable
+// by errors.Is.
+type Error struct {
+	Code    string // the SQLSTATE, as PostgreSQL gives it for the same mistake
+	Message string
+	Detail  string
+	Hint    string // what to try
+	Where   string // the place in a file, such as "orders.csv, line 7, column cents"
+	Offset  int    // the 1-based byte position in the SQL text, or 0
+	cause   error
+}
+
+func (e *Error) Error() string {
+	text := e.Message + " (SQLSTATE " + e.Code + ")"
+	if e.Where != "" {
+		return e.Where + ": " + text
+	}
+	return text
+}
+
+// SQLState returns Code, under the name that PostgreSQL drivers' errors use.
+func (e *Error) SQLState() string { return e.Code }
+
+func (e *Error) Unwrap() error { return e.cause }
+
+func publicError(err error) error {
+	if err == nil {
+		return nil
+	}
+	e := sqlerr.From(err)
+	return &Error{string(e.Code), e.Message, e.Detail, e.Hint, e.Where, e.Offset, e.Unwrap()}
+}

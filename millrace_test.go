@@ -1,0 +1,221 @@
+package millrace_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"math"
+	"reflect"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/millrace-db/millrace"
+)
+
+func open(t *testing.T, setup string) *millrace.DB {
+	t.Helper()
+	db, err := millrace.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { db.Close() })
+	exec(t, db, setup)
+	return db
+}
+
+func exec(t *testing.T, db *millrace.DB, sql string, args ...any) int64 {
+	t.Helper()
+	rows, err := db.Exec(t.Context(), sql, args...)
+	if err != nil {
+		t.Errorf("%s: %v", sql, err)
+	}
+	return rows
+}
+
+func get[T any](t *testing.T, db *millrace.DB, sql string) (value T) {
+	t.Helper()
+	if err := db.QueryRow(t.Context(), sql).Scan(&value); err != nil {
+		t.Errorf("%s: %v", sql, err)
+	}
+	return value
+}
+
+func codeOf(err error) string {
+	if e, ok := errors.AsType[*millrace.Error](err); ok {
+		return e.Code
+	}
+	return ""
+}
+
+func TestValuesComeBack(t *testing.T) {
+	type city string
+	db := open(t, "")
+	instant := time.Date(1969, 12, 31, 23, 59, 58, 123456000, time.UTC)
+	for _, c := range []struct {
+		typ       string
+		arg, want any
+	}{
+		{"boolean", true, true},
+		{"smallint", int8(-7), int16(-7)},
+		{"bigint", int64(math.MinInt64), int64(math.MinInt64)},
+		{"int", uint(7), uint8(7)},
+		{"real", float32(0.1), float32(0.1)},
+		{"real", float32(0.1), "0.1"},
+		{"float8", math.Inf(1), math.Inf(1)},
+		{"float8", 1e300, 1e300},
+		{"numeric", "12345678901234567890.50", "12345678901234567890.50"},
+		{"numeric", 12, 12},
+		{"numeric", 0.25, 0.25},
+		{"text", city("Nîmes"), city("Nîmes")},
+		{"text", []byte{}, []byte{}},
+		{"text", []byte(nil), []byte(nil)},
+		{"timestamptz", instant.In(time.FixedZone("", -3*3600-61)), instant},
+		{"timestamp", instant, instant},
+		{"date", instant, instant.Truncate(24 * time.Hour)},
+		{"date", "infinity", "infinity"},
+		{"interval", -50 * time.Hour, -50 * time.Hour},
+		{"interval", "1 day 1 second", 24*time.Hour + time.Second},
+		{"uuid", [16]byte{1, 15: 2}, [16]byte{1, 15: 2}},
+		{"uuid", &[16]byte{1, 15: 2}, "01000000-0000-0000-0000-000000000002"},
+		{"int", nil, (*int)(nil)},
+		{"int", (*int)(nil), sql.NullInt32{}},
+		{"int", new(5), new(5)},
+		{"text", sql.NullString{String: "a", Valid: true}, sql.Null[string]{V: "a", Valid: true}},
+	} {
+		got := reflect.New(reflect.TypeOf(c.want))
+		err := db.QueryRow(t.Context(), "SELECT $1::"+c.typ, c.arg).Scan(got.Interface())
+		if err != nil || !reflect.DeepEqual(got.Elem().Interface(), c.want) {
+			t.Errorf("%#v as %s came back as %#v: %v", c.arg, c.typ, got.Elem(), err)
+		}
+	}
+}
+
+func TestScanLosesNothingSilently(t *testing.T) {
+	db := open(t, "")
+	for value, dest := range map[string]any{
+		"NULL::int": new(int), "300": new(int8), "-1": new(uint), "1.5": new(int), "1e300::float8": new(float32),
+		"'infinity'::date": new(time.Time), "'1 month'::interval": new(time.Duration), "'200000 days'::interval": new(time.Duration),
+		"'a'": new([16]byte), "1": 1, "2": new(struct{}), "1, 2": new(int),
+	} {
+		if err := db.QueryRow(t.Context(), "SELECT "+value).Scan(dest); codeOf(err) != "42804" {
+			t.Errorf("%s into %T: %v", value, dest, err)
+		}
+	}
+}
+
+func TestErrors(t *testing.T) {
+	db := open(t, "CREATE TABLE t (id int PRIMARY KEY)")
+	for _, c := range []struct {
+		code, sql string
+		args      []any
+	}{
+		{"42703", "SELECT nope FROM t", nil},
+		{"22012", "INSERT INTO t VALUES (1); SELECT 1 / (id - 1) FROM t", nil},
+		{"22003", "INSERT INTO t VALUES ($1)", []any{1 << 40}},
+		{"42804", "INSERT INTO t VALUES ($1)", []any{struct{}{}}},
+		{"08P01", "INSERT INTO t VALUES ($1)", []any{1, 2}},
+		{"42601", "INSERT INTO t VALUES ($1); SELECT 1", []any{1}},
+		{"0A000", "BEGIN; INSERT INTO t VALUES (1)", nil},
+		{"0A000", "SET timezone = 'Asia/Tokyo'", nil},
+	} {
+		if _, err := db.Exec(t.Context(), c.sql, c.args...); codeOf(err) != c.code {
+			t.Errorf("%s: %v, want %s", c.sql, err, c.code)
+		}
+	}
+	if err := db.QueryRow(t.Context(), "SELECT id FROM t").Scan(new(int)); !errors.Is(err, millrace.ErrNoRows) {
+		t.Errorf("after only failures, a query gave %v", err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+	defer cancel()
+	if _, err := db.Exec(ctx, "SELECT pg_sleep(1000)"); codeOf(err) != "57014" || !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("a timeout gave %v", err)
+	}
+}
+
+func TestExecCountsWrittenRows(t *testing.T) {
+	db := open(t, "CREATE TABLE t (id int PRIMARY KEY)")
+	if n := exec(t, db, "INSERT INTO t VALUES (1), (2), (3); SELECT * FROM t; DELETE FROM t WHERE id = 1"); n != 4 {
+		t.Errorf("the script counted %d rows", n)
+	}
+	if n := exec(t, db, "DELETE FROM t WHERE id > $1", 0); n != 2 {
+		t.Errorf("the statement counted %d rows", n)
+	}
+}
+
+func TestScannedValuesOutliveTheDatabase(t *testing.T) {
+	db := open(t, "CREATE TABLE t (name text); INSERT INTO t SELECT 'name ' || n FROM generate_series(1, 20000) n")
+	exec(t, db, "CHECKPOINT")
+	rows, err := db.Query(t.Context(), "SELECT name FROM t")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got := rows.Columns(); len(got) != 1 || got[0] != (millrace.Column{Name: "name", Type: "text"}) {
+		t.Errorf("columns %v", got)
+	}
+	exec(t, db, "DROP TABLE t")
+	names := map[string]bool{}
+	for rows.Next() {
+		var name string
+		if err := rows.Scan(&name); err != nil {
+			t.Fatal(err)
+		}
+		names[name] = true
+	}
+	if err := errors.Join(rows.Err(), db.Close()); err != nil || len(names) != 20000 || !names["name 1"] {
+		t.Errorf("%d names: %v", len(names), err)
+	}
+	if err := rows.Scan(new(string)); err == nil {
+		t.Error("closed rows were scanned")
+	}
+}
+
+func TestCloseEndsOpenRows(t *testing.T) {
+	db := open(t, "CREATE TABLE t (name text); INSERT INTO t SELECT 'name ' || n FROM generate_series(1, 200000) n")
+	exec(t, db, "CHECKPOINT")
+	rows, err := db.Query(t.Context(), "SELECT name FROM t")
+	if err != nil || !rows.Next() {
+		t.Fatal(err)
+	}
+	if err := db.Close(); err != nil {
+		t.Fatal(err)
+	}
+	for rows.Next() {
+		if err := rows.Scan(new(string)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, err := db.Exec(t.Context(), "SELECT 1"); err == nil || rows.Err() == nil {
+		t.Errorf("after Close, Exec gave %v and the rows %v", err, rows.Err())
+	}
+}
+
+func TestConcurrentUpdatesAreAllKept(t *testing.T) {
+	db := open(t, "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0)")
+	var writers sync.WaitGroup
+	for range 4 {
+		writers.Go(func() {
+			for range 20 {
+				exec(t, db, "UPDATE t SET n = n + $1", 1)
+				if rows := get[int](t, db, "SELECT count(*) FROM t"); rows != 1 {
+					t.Errorf("%d rows", rows)
+				}
+			}
+		})
+	}
+	if writers.Wait(); get[int](t, db, "SELECT n FROM t") != 80 {
+		t.Error("an update was lost")
+	}
+}
+
+func TestOneHolderAtATime(t *testing.T) {
+	dir := t.TempDir()
+	db, err := millrace.Open(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	if _, err := millrace.Open(dir); codeOf(err) != "55006" {
+		t.Errorf("a second Open gave %v", err)
+	}
+}
