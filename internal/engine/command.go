@@ -26,8 +26,10 @@ func (s *Session) command(ctx context.Context, statement ast.Statement) (tag str
 		if s.Status() == Idle {
 			return "", outsideBlock("SAVEPOINT")
 		}
-		s.mark(c.Name)
-		return "SAVEPOINT", nil
+		if err = s.txn.seal(ctx); err == nil {
+			s.mark(c.Name)
+		}
+		return "SAVEPOINT", err
 	case *ast.Release:
 		position, err := s.findSavepoint("RELEASE SAVEPOINT", c.Name)
 		if err == nil {

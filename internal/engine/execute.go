@@ -119,9 +119,15 @@ func (x *execution) statement(p *Prepared, r *Result) (err error) {
 	return x.utility(p, r.tag, writes)
 }
 
-// readFor takes a view, and fits the statement's plan to it.
+// readFor takes a fresh view, and fits the statement's plan to it.
 func (x *execution) readFor(p *Prepared) error {
-	x.read()
+	if txn := x.session.txn; txn != nil {
+		if err := txn.seal(x.ctx); err != nil {
+			return err
+		}
+	}
+	x.release()
+	x.view = x.session.read()
 	return x.session.refresh(p, x.view.catalog())
 }
 
@@ -145,8 +151,11 @@ func (x *execution) utility(p *Prepared, tag string, writes bool) error {
 		if s.txn == nil {
 			return x.db.commit(x.ctx, r)
 		}
-		s.txn.add(r)
-		return nil
+		err := s.txn.seal(x.ctx)
+		if err == nil {
+			s.txn.add(r)
+		}
+		return err
 	case *plan.Vacuum:
 		return x.vacuum(statement.Tables)
 	case *plan.Checkpoint:

@@ -76,12 +76,6 @@ func interruption(ctx context.Context) error {
 	return ctx.Err()
 }
 
-// read gives the statement a fresh view.
-func (x *execution) read() {
-	x.release()
-	x.view = x.session.read()
-}
-
 func (x *execution) release() {
 	x.view.release()
 	x.view = nil

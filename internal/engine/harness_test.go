@@ -3,6 +3,7 @@ package engine_test
 import (
 	"context"
 	"io"
+	"log/slog"
 	"strings"
 	"testing"
 
@@ -15,7 +16,10 @@ import (
 	"github.com/millrace-db/millrace/internal/vfs/faultfs"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	slog.SetDefault(slog.New(slog.DiscardHandler)) // the disks here fail on purpose
+	goleak.VerifyTestMain(m)
+}
 
 // layouts are ways to store a database. No answer may depend on them.
 var layouts = map[string]engine.Options{

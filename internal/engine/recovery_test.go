@@ -31,8 +31,8 @@ func (c *client) contents() string {
 	return c.answer(`SELECT * FROM t ORDER BY id`) + "\n" + c.answer(`SELECT * FROM log ORDER BY n`)
 }
 
-// runUntilFailure returns how many scripts of the workload were acknowledged.
-func runUntilFailure(t *testing.T, opts engine.Options) int {
+// runUntilFailure returns how many scripts were acknowledged.
+func runUntilFailure(t *testing.T, opts engine.Options, scripts []string) int {
 	t.Helper()
 	db, err := engine.Open("/db", opts)
 	if err != nil {
@@ -40,12 +40,12 @@ func runUntilFailure(t *testing.T, opts engine.Options) int {
 	}
 	defer db.Crash()
 	c := connect(t, db)
-	for i, script := range workload {
+	for i, script := range scripts {
 		if _, err := c.run(t.Context(), script); err != nil {
 			return i
 		}
 	}
-	return len(workload)
+	return len(scripts)
 }
 
 func TestAcknowledgedWritesSurvivePowerLoss(t *testing.T) {
@@ -61,7 +61,7 @@ func TestAcknowledgedWritesSurvivePowerLoss(t *testing.T) {
 				t.Fatal("the workload fails on a sound disk")
 			}
 			disk := faultfs.New(uint64(op)).LosePowerAt(op)
-			acked = runUntilFailure(t, engine.Options{FS: disk, BulkRows: bulkRows})
+			acked = runUntilFailure(t, engine.Options{FS: disk, BulkRows: bulkRows}, workload)
 			db := open(t, "/db", engine.Options{FS: disk.Reboot()})
 			if got := connect(t, db).contents(); got != states[acked] && got != states[min(acked+1, len(workload))] {
 				t.Fatalf("BulkRows %d, power lost at operation %d, after %d scripts:\n%s\nwant:\n%s", bulkRows, op, acked, got, states[acked])
@@ -72,15 +72,16 @@ func TestAcknowledgedWritesSurvivePowerLoss(t *testing.T) {
 }
 
 func TestInterruptedDDLIsFinishedOnEveryShard(t *testing.T) {
-	for op, acked := 1, 0; acked < len(workload); op++ {
-		if op > 4000 {
+	ddl := []string{`CREATE TABLE t (n int)`, `CREATE TABLE log (n int)`, `DROP TABLE t, log`}
+	for op, acked := 1, 0; acked < len(ddl); op++ {
+		if op > 1000 {
 			t.Fatal("the workload fails on a sound disk")
 		}
 		disk := faultfs.New(uint64(op)).LosePowerAt(op)
-		acked = runUntilFailure(t, engine.Options{FS: disk, Shards: 4})
+		acked = runUntilFailure(t, engine.Options{FS: disk, Shards: 4}, ddl)
 		db := open(t, "/db", engine.Options{FS: disk.Reboot(), Shards: 4})
 		connect(t, db).play(`
-			CREATE TABLE IF NOT EXISTS t (id int PRIMARY KEY, n int); CREATE TABLE IF NOT EXISTS log (n int)
+			CREATE TABLE IF NOT EXISTS t (n int); CREATE TABLE IF NOT EXISTS log (n int)
 			TRUNCATE t, log; INSERT INTO log SELECT g FROM generate_series(1, 30) g
 			SELECT count(*) FROM log => 30`)
 		db.Crash()

@@ -19,7 +19,8 @@ type transaction struct {
 	pinned   view // under REPEATABLE READ, from the first of those
 
 	overlays   []shard.Overlay // by shard
-	effects    []*effects      // behind the overlays' changes
+	effects    []*effects      // behind the overlays' changes, and then the open ones
+	open       []*effects      // not in the overlays until they are sealed; see bufferBlind
 	savepoints []savepoint     // the first is the start, and has no name
 
 	ddl     []string // committed at once
@@ -148,7 +149,7 @@ func (s *Session) discardSince(to savepoint) {
 	for _, e := range txn.effects[to.effects:] {
 		e.close()
 	}
-	txn.effects = slices.Delete(txn.effects, to.effects, len(txn.effects))
+	txn.effects, txn.open = slices.Delete(txn.effects, to.effects, len(txn.effects)), nil
 }
 
 func (s *Session) rollback() {
@@ -158,17 +159,15 @@ func (s *Session) rollback() {
 
 // commit ends the transaction, whether or not it succeeds.
 func (s *Session) commit(ctx context.Context) error {
-	txn := s.txn
-	r := make(records, len(txn.overlays))
-	for i := range r {
-		r[i] = slices.DeleteFunc(slices.Clone(txn.overlays[i].Changes()),
-			func(change shard.Change) bool { return slices.Contains(txn.dropped, change.Table) })
+	err := s.txn.seal(ctx)
+	if err == nil {
+		err = s.db.commit(ctx, s.txn.records())
 	}
-	if err := s.db.commit(ctx, r); err != nil {
+	if err != nil {
 		s.rollback()
 		return err
 	}
-	s.discardSince(txn.savepoints[0])
+	s.discardSince(s.txn.savepoints[0])
 	s.endTransaction()
 	return nil
 }
@@ -213,6 +212,29 @@ func (txn *transaction) add(r records) {
 	for i, changes := range r {
 		txn.overlays[i].Add(changes...)
 	}
+}
+
+// seal finishes the open changes. It comes before anything that reads them, follows them or marks their end.
+func (txn *transaction) seal(ctx context.Context) error {
+	for _, e := range txn.open {
+		r, err := e.finish(ctx)
+		if err != nil {
+			return err
+		}
+		txn.add(r)
+	}
+	txn.open = nil
+	return nil
+}
+
+// records returns the changes to commit, less those to tables that the transaction went on to drop.
+func (txn *transaction) records() records {
+	r := make(records, len(txn.overlays))
+	for i := range r {
+		r[i] = slices.DeleteFunc(slices.Clone(txn.overlays[i].Changes()),
+			func(change shard.Change) bool { return slices.Contains(txn.dropped, change.Table) })
+	}
+	return r
 }
 
 // allowMode refuses a change of mode that comes too late.

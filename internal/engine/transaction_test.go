@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/vector"
 )
 
 // twoClients runs a test on a table t that holds (1, 10) to (5, 50).
@@ -168,4 +169,41 @@ func TestResultsEndWithTheirTransaction(t *testing.T) {
 			t.Errorf("a result from before the transaction gave %q, %v", got, err)
 		}
 	})
+}
+
+func TestInsertsThatShareAChangeKeepTheirOrder(t *testing.T) {
+	twoClients(t, func(a, _ *client) {
+		a.play(`
+			CREATE TABLE u (n int)
+			BEGIN; INSERT INTO t VALUES (1, 1); INSERT INTO u VALUES (1); INSERT INTO t VALUES (1, 2), (6, 6)
+			INSERT INTO u SELECT n FROM t WHERE id = 1
+			INSERT INTO t VALUES (7, 7); SAVEPOINT s; INSERT INTO t VALUES (8, 8)
+			INSERT INTO t SELECT g, 100 / (15 - g) FROM generate_series(9, 15) g => 22012
+			ROLLBACK TO s
+			SELECT count(*), sum(n) FROM t => 7|155
+			INSERT INTO t VALUES (9, 9); TRUNCATE t; INSERT INTO t VALUES (2, 2); INSERT INTO t VALUES (2, 3); COMMIT
+			SELECT * FROM t => 2|3
+			SELECT sum(n) FROM u => 3`)
+	})
+}
+
+func BenchmarkTransaction(b *testing.B) {
+	for name, sql := range map[string]string{
+		"insert":   `INSERT INTO t VALUES ($1, 1)`,
+		"conflict": `INSERT INTO t VALUES ($1, 1) ON CONFLICT (id) DO UPDATE SET n = t.n + 1`,
+		"update":   `UPDATE t SET n = n + 1 WHERE id = $1`,
+	} {
+		b.Run(name, func(b *testing.B) {
+			c := connect(b, openInMemory(b))
+			c.play(`CREATE TABLE t (id bigint PRIMARY KEY, n int); INSERT INTO t SELECT g, 0 FROM generate_series(0, 99999) g`)
+			p := c.prepare("", sql)
+			c.play(`BEGIN`)
+			b.ReportAllocs()
+			b.ResetTimer()
+			for i := range int64(b.N) {
+				c.execute(p, vector.Of(p.Params[0], i))
+			}
+			c.play(`COMMIT`)
+		})
+	}
 }

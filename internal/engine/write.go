@@ -2,6 +2,7 @@ package engine
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/exec"
@@ -15,15 +16,59 @@ const optimisticTries = 2
 
 // write runs an INSERT, UPDATE, DELETE or COPY, and returns the count for its tag.
 func (x *execution) write(p *Prepared) (int64, error) {
-	if txn := x.session.txn; txn != nil {
-		w, r, err := x.collect(p)
-		if err != nil {
-			return 0, err
-		}
-		txn.effects = append(txn.effects, w.effects)
-		txn.add(r)
-		return w.rows, nil
+	switch {
+	case x.session.txn == nil:
+		return x.writeAlone(p)
+	case isBlind(p.plan) && x.session.current.values[isolation] != repeatableRead:
+		return x.bufferBlind(p)
 	}
+	w, r, err := x.collect(p)
+	if err != nil {
+		return 0, err
+	}
+	txn := x.session.txn
+	txn.effects = append(txn.effects, w.effects)
+	txn.add(r)
+	return w.rows, nil
+}
+
+// isBlind reports whether a statement writes rows without reading any.
+func isBlind(statement plan.Statement) bool {
+	switch s := statement.(type) {
+	case *plan.CopyFrom:
+		return true
+	case *plan.Insert:
+		return s.OnConflict == nil && !scans(s.Node)
+	}
+	return false
+}
+
+func scans(node plan.Node) bool {
+	_, isScan := node.(*plan.Scan)
+	return isScan || slices.ContainsFunc(node.Inputs(), func(input *plan.Node) bool { return scans(*input) })
+}
+
+// bufferBlind adds rows to the change that the transaction has open for their table, so that many small INSERTs
+// cost what one large one does. A failure may leave some of them there, but it fails the transaction, and any
+// savepoint that can mend that is older than the change.
+func (x *execution) bufferBlind(p *Prepared) (int64, error) {
+	if err := x.session.refresh(p, x.session.catalog()); err != nil {
+		return 0, err
+	}
+	txn, table := x.session.txn, targetOf(p.plan)
+	txn.queries++
+	i := slices.IndexFunc(txn.open, func(e *effects) bool { return e.table.ID == table.ID })
+	if i < 0 {
+		e := x.db.newEffects(table, nil)
+		i, txn.open, txn.effects = len(txn.open), append(txn.open, e), append(txn.effects, e)
+	}
+	w := &rowWriter{effects: txn.open[i], x: x}
+	err := w.feed(p.plan)
+	return w.rows, err
+}
+
+// writeAlone commits a statement by itself, and runs it again if another writer got there first.
+func (x *execution) writeAlone(p *Prepared) (int64, error) {
 	var held catalog.TableID // the table whose whole gate is ours; ids start at 1
 	for try := 1; ; try++ {
 		w, r, err := x.collect(p)
@@ -59,21 +104,23 @@ func (x *execution) collect(p *Prepared) (*rowWriter, records, error) {
 		statement, x.profile = explain.Statement, &exec.Profile{Untimed: !explain.Timing}
 	}
 	w := x.newRowWriter(targetOf(statement))
-	r, err := w.gather(func() error {
-		switch s := statement.(type) {
-		case *plan.Insert:
-			if s.OnConflict != nil {
-				return w.insertOnConflict(s)
-			}
-			return x.run(s.Node, w.upsert)
-		case *plan.Update:
-			return w.update(s)
-		case *plan.Delete:
-			return x.run(s.Node, w.delete)
-		}
-		return w.copyFrom(statement.(*plan.CopyFrom))
-	})
+	r, err := w.gather(func() error { return w.feed(statement) })
 	return w, r, err
+}
+
+func (w *rowWriter) feed(statement plan.Statement) error {
+	switch s := statement.(type) {
+	case *plan.Insert:
+		if s.OnConflict != nil {
+			return w.insertOnConflict(s)
+		}
+		return w.x.run(s.Node, w.upsert)
+	case *plan.Update:
+		return w.update(s)
+	case *plan.Delete:
+		return w.x.run(s.Node, w.delete)
+	}
+	return w.copyFrom(statement.(*plan.CopyFrom))
 }
 
 func targetOf(statement plan.Statement) *catalog.Table {
