@@ -183,7 +183,7 @@ func (s *Shard) trim(ctx context.Context) error {
 	s.retire(max(0, len(s.checkpoints)-1-s.config.RetainCheckpoints))
 	oldest := s.checkpoints[0].sequence
 	s.objects.releaseLogged(oldest)
-	return s.config.Log.Truncate(ctx, oldest+1)
+	return s.config.Log.Truncate(context.WithoutCancel(ctx), oldest+1)
 }
 
 // retire lets go of the n oldest checkpoints.

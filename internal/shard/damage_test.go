@@ -2,6 +2,7 @@ package shard
 
 import (
 	"encoding/binary"
+	"errors"
 	"hash/crc32"
 	"os"
 	"path/filepath"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/vfs"
+	"github.com/millrace-db/millrace/internal/vfs/faultfs"
 )
 
 // A directory is a shard's files on the real disk, where tests can get at them.
@@ -47,7 +49,7 @@ func (d directory) change(name string, edit func([]byte) []byte) (restore func()
 var damages = map[string]func([]byte) []byte{
 	"missing":   func([]byte) []byte { return nil },
 	"cut short": func(data []byte) []byte { return data[:len(data)/2] },
-	"flipped":   func(data []byte) []byte { data[100] ^= 1; return data }, // in a segment, among the first column's values
+	"flipped":   func(data []byte) []byte { data[10] ^= 1; return data }, // in a segment, within the key column
 }
 
 func TestDamagedSegmentFailsOnlyWhatNeedsIt(t *testing.T) {
@@ -131,6 +133,47 @@ func TestDamageMetInRecoveryFailsTheTablesInDoubtAndLosesNothing(t *testing.T) {
 	}
 }
 
+func TestDamageAnywhereInASegmentStopsAWriteBeforeTheLog(t *testing.T) {
+	disk := faultfs.New(1)
+	n := open(t, disk, Config{})
+	def := n.create(intKey)
+	n.do(write{def: def, rows: span(0, 20, 1)})
+	since := n.do(write{def: def, rows: span(20, 40, 2)}).Sequence
+	n.flush()
+	file := n.parts(def)[0].File()
+	mapped, release, err := n.config.Store.Open(ctx, file.Name)
+	must(t, err)
+	sound := slices.Clone(mapped)
+	release()
+	n.close()
+
+	refused := 0
+	for offset := 0; offset < len(sound); offset += 32 {
+		damaged := slices.Clone(sound)
+		damaged[offset] ^= 1
+		must(t, n.config.Store.Delete(ctx, file.Name))
+		w, err := n.config.Store.Create(ctx, file.Name)
+		must(t, err)
+		_, err = w.Write(damaged)
+		must(t, errors.Join(err, w.Commit()))
+
+		n = open(t, disk, Config{})
+		before := n.newest().sequence
+		// Key 99 is absent, so a write that gets as far as the log is rejected and changes nothing.
+		_, err = n.try(write{def: def, rows: []pair{{7, 3}, {99, 3}}, expect: UnchangedSince(since)})
+		if !errors.Is(err, ErrConflict) {
+			wantCode(t, err, sqlerr.DataCorrupted, file.Name)
+			if refused++; n.newest().sequence != before {
+				t.Fatalf("damage at byte %d was met only after logging", offset)
+			}
+		}
+		n.close()
+	}
+	if refused == 0 {
+		t.Error("no damage was noticed")
+	}
+}
+
 func TestDamagedManifestIsNamedAndNothingIsSwept(t *testing.T) {
 	d := newDirectory(t)
 	n := d.open()
@@ -171,8 +214,8 @@ func TestMalformedRecordsAreRefused(t *testing.T) {
 	changes := []Change{CreateTable(def), Truncate(1)}
 	for _, w := range []write{{def: def, rows: span(0, 3, 0)}, {def: def, delete: true, rows: span(0, 600, 0), expect: Absent()}} {
 		writer, c, err := w.prepare(n.Shard)
-		defer writer.Close()
 		must(t, err)
+		defer writer.Close()
 		changes = append(changes, c)
 	}
 	data, err := (&record{request: 1, time: 2, changes: changes}).encode()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/millrace-db/millrace/internal/log"
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -38,6 +39,7 @@ func repeat(t *testing.T, work func() error) (stop func()) {
 				t.Error(err)
 				return
 			}
+			time.Sleep(50 * time.Microsecond)
 		}
 	})
 	return func() {

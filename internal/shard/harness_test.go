@@ -194,10 +194,11 @@ func (n *node) try(writes ...write) (Outcome, error) {
 	var changes []Change
 	for _, w := range writes {
 		writer, c, err := w.prepare(n.Shard)
-		defer writer.Close()
 		if err != nil {
+			writer.Close()
 			return Outcome{}, err
 		}
+		defer writer.Close()
 		changes = append(changes, c)
 	}
 	return n.Commit(ctx, changes...)

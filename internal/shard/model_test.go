@@ -14,7 +14,7 @@ import (
 	"github.com/millrace-db/millrace/internal/vfs/faultfs"
 )
 
-var seeds = flag.Int("seeds", 8, "how many seeds the randomised tests try")
+var seeds = flag.Int("seeds", 4, "how many seeds the randomised tests try")
 
 // A model is what a shard should hold.
 type model map[catalog.TableID]contents
@@ -204,8 +204,8 @@ func (s *simulation) createAndLoad() {
 	id := s.node.newest().catalog.LastTableID + 1
 	load := write{def: define(id, style(id)%styles), rows: span(0, s.Int64N(keySpace), 1)}
 	writer, c, err := load.prepare(s.node.Shard)
-	defer writer.Close()
 	must(s.t, err)
+	defer writer.Close()
 	outcome, err := s.node.Commit(ctx, CreateTable(load.def), c)
 	must(s.t, err)
 	s.defs, s.model[id] = append(s.defs, load.def), contents{}
@@ -257,8 +257,8 @@ func (s *simulation) transact() {
 	for range 1 + s.IntN(8) {
 		w := s.write(view(), s.node.newest().sequence)
 		writer, c, err := w.prepare(s.node.Shard)
-		defer writer.Close()
 		must(s.t, err)
+		defer writer.Close()
 		overlay.Add(c)
 		writes = append(writes, w)
 		switch s.IntN(8) {

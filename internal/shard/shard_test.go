@@ -114,8 +114,8 @@ func TestChangesThatDoNotFitTheCatalogAreRejectedWhole(t *testing.T) {
 	wantCode(t, err, sqlerr.DuplicateTable, kept.Name)
 
 	writer, conditional, err := write{def: kept, rows: span(5, 6, 1), expect: Absent()}.prepare(n.Shard)
-	defer writer.Close()
 	must(t, err)
+	defer writer.Close()
 	_, err = n.Commit(ctx, CreateTable(define(3, intKey)), conditional)
 	wantCode(t, err, sqlerr.FeatureNotSupported, "conditional write")
 	_, err = n.Commit(ctx, Change{})
@@ -134,8 +134,8 @@ func TestOverlaySeesItsOwnTruncate(t *testing.T) {
 	def := n.create(intKey)
 	n.do(write{def: def, rows: span(0, 30, 1)})
 	writer, insert, err := write{def: def, rows: span(2, 4, 2), expect: Absent()}.prepare(n.Shard)
-	defer writer.Close()
 	must(t, err)
+	defer writer.Close()
 	base := n.Snapshot()
 	defer base.Release()
 
@@ -223,8 +223,8 @@ func TestWritersWaitForSlowFlushesAndHearOfFailedOnes(t *testing.T) {
 
 	n.do(write{def: def, rows: span(0, 500, 1)})
 	writer, next, err := write{def: def, rows: span(0, 5, 2)}.prepare(n.Shard)
-	defer writer.Close()
 	must(t, err)
+	defer writer.Close()
 	brief, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
 	defer cancel()
 	if _, err := n.Commit(brief, next); !errors.Is(err, context.DeadlineExceeded) {

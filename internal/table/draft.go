@@ -94,23 +94,63 @@ func (c *draftCache) mask(base *Version, edits []Edit) error {
 			c.masked = append(c.masked, &private)
 		}
 	}
-	if pending := slices.DeleteFunc(slices.Clone(edits[c.hidden:]), c.appends); len(pending) > 0 {
-		f := finder{layout: c.layout}
-		err := c.eachKeys(pending, func(keys *vector.Batch) error {
-			found, err := f.find(c.masked, nil, keys)
-			for _, at := range found {
-				if p := c.masked[at.slot()]; p != nil {
-					p.deleted.add(at.row())
-					p.frozen = nil
-				}
-			}
-			return err
-		})
-		if err != nil {
+	pending := slices.DeleteFunc(slices.Clone(edits[c.hidden:]), c.appends)
+	var keys int64
+	for _, e := range pending {
+		keys += e.Rows()
+	}
+	mask := c.maskByKey
+	if keys*int64(len(base.parts))*coldSegmentWork > base.live {
+		mask = c.maskByScan
+	}
+	if keys > 0 && base.live > 0 {
+		if err := mask(pending); err != nil {
 			return err
 		}
 	}
 	c.hidden = len(edits)
+	return nil
+}
+
+// maskByKey looks for each of the edits' keys in the base.
+func (c *draftCache) maskByKey(edits []Edit) error {
+	f := finder{layout: c.layout}
+	return c.eachKeys(edits, func(keys *vector.Batch) error {
+		found, err := f.find(c.masked, nil, keys)
+		for _, at := range found {
+			if at != nowhere {
+				c.masked[at.slot()].hide(at.row())
+			}
+		}
+		return err
+	})
+}
+
+// maskByScan looks for each of the base's keys among those of the edits.
+func (c *draftCache) maskByScan(edits []Edit) error {
+	named := c.newKeySet()
+	for _, e := range edits {
+		if _, err := named.Apply(c.keysOf(e), Stamp{}); err != nil {
+			return err
+		}
+	}
+	var keys vector.Batch
+	for _, p := range c.masked[1:] {
+		for b := range p.blocks() {
+			if err := p.readKeys(b, &keys); err != nil {
+				return err
+			}
+			found, err := named.find(&keys)
+			if err != nil {
+				return err
+			}
+			for row, at := range found {
+				if at != nowhere {
+					p.hide(uint32(b*vector.BlockRows + row))
+				}
+			}
+		}
+	}
 	return nil
 }
 

@@ -80,9 +80,7 @@ func (l *layout) eachKeys(edits []Edit, visit func(keys *vector.Batch) error) er
 		for _, file := range e.Files {
 			p := &Part{layout: l, file: file, rows: file.Rows}
 			for b := range p.blocks() {
-				err := readColumns(&block, p.blockRows(b), l.key, func(id catalog.ColumnID, dst *vector.Vector) error {
-					return p.Read(id, b, dst)
-				})
+				err := p.readKeys(b, &block)
 				if err == nil {
 					err = visit(&block)
 				}

@@ -18,9 +18,10 @@ type File struct {
 	segment *segment.Segment
 	err     error
 
-	keysRead atomic.Bool // its key columns have passed their checksums
-	damaged  atomic.Bool // background compaction should leave it alone
-	keyRange atomic.Pointer[keyRange]
+	keysRead   atomic.Bool // its key columns have passed their checksums
+	stampsRead atomic.Bool // so have its sequence numbers
+	damaged    atomic.Bool // background compaction should leave it alone
+	keyRange   atomic.Pointer[keyRange]
 }
 
 // OpenFile opens the segment in data, which should have the given number of rows.
@@ -49,7 +50,10 @@ func BrokenFile(name string, rows int, err error) *File {
 func (f *File) Err() error { return f.err }
 
 // Trust spares a file that this process has just written from being probed for damage.
-func (f *File) Trust() { f.keysRead.Store(true) }
+func (f *File) Trust() {
+	f.keysRead.Store(true)
+	f.stampsRead.Store(true)
+}
 
 func (f *File) size() int64 {
 	if f.err != nil {

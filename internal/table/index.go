@@ -1,10 +1,6 @@
 package table
 
 import (
-	"math/bits"
-	"runtime"
-
-	"github.com/millrace-db/millrace/internal/invariant"
 	"github.com/millrace-db/millrace/internal/kernel"
 )
 
@@ -47,17 +43,20 @@ const (
 
 	skipRow int64 = -1 // in place of a digest
 
-	prefetchRows = 64      // in flight between prefetching and probing
-	workerRows   = 1 << 15 // the fewest that repay waking a core
-	maxWorkers   = 8       // each looks at every digest to pick out its own
+	prefetchRows = 64 // in flight between prefetching and probing
 )
 
 func newIndex() *index { return &index{mask: -1} }
 
 // split returns a digest's bucket and its tag, placed as in a word.
 func (x *index) split(digest int64) (*bucket, uint64) {
-	digest &= x.mask
-	return &x.buckets[digest&(bucketCount-1)], uint64(digest) >> bucketBits << locationBits
+	return &x.buckets[x.bucketOf(digest)], x.tagOf(digest)
+}
+
+func (x *index) bucketOf(digest int64) uint8 { return uint8(digest & x.mask) }
+
+func (x *index) tagOf(digest int64) uint64 {
+	return uint64(digest&x.mask) >> bucketBits << locationBits
 }
 
 func sameTag(a, b uint64) bool { return (a^b)>>locationBits == 0 }
@@ -148,19 +147,15 @@ func (x *index) shrink() {
 	}
 }
 
-func (x *index) prefetch(digest int64) {
-	if b, tag := x.split(digest); len(b.words) > 0 {
-		at := [1]uint32{uint32(b.home(tag))}
-		kernel.Prefetch(b.words, at[:])
-	}
-}
-
 // each visits the digests in order, having prefetched their words.
 func (x *index) each(digests []int64, visit func(i int, b *bucket, tag uint64)) {
 	for from := 0; from < len(digests); from += prefetchRows {
 		some := digests[from:min(from+prefetchRows, len(digests))]
 		for _, digest := range some {
-			x.prefetch(digest)
+			if b, tag := x.split(digest); len(b.words) > 0 {
+				at := [1]uint32{uint32(b.home(tag))}
+				kernel.Prefetch(b.words, at[:])
+			}
 		}
 		for i, digest := range some {
 			b, tag := x.split(digest)
@@ -183,40 +178,6 @@ func (x *index) suggest(digests []int64, c *candidates) {
 	})
 }
 
-// insert adds the consecutive rows from first on. If displaced is not nil, a row takes the place of one that
-// probably has its key, and displaced[i] becomes the location that row i pushed out, or nowhere.
-func (x *index) insert(digests []int64, first location, displaced []location) error {
-	workers := 1
-	if len(digests) >= 2*workerRows {
-		workers = 1 << (bits.Len(uint(min(len(digests)/workerRows, runtime.GOMAXPROCS(0), maxWorkers))) - 1)
-	}
-	// A worker owns the buckets whose numbers start with its own, so rows of one key stay in order.
-	shift := bucketBits - bits.TrailingZeros(uint(workers))
-	ownerBits := x.mask & (bucketCount - 1) >> shift << shift
-	return inParallel(workers, func(worker int) error {
-		var own [prefetchRows]uint32
-		for next := 0; next < len(digests); {
-			n := 0
-			for ; n < len(own) && next < len(digests); next++ {
-				own[n] = uint32(next)
-				if digests[next]&(ownerBits|-1<<63) == int64(worker)<<shift {
-					n++
-				}
-			}
-			for _, i := range own[:n] {
-				x.prefetch(digests[i])
-			}
-			for _, i := range own[:n] {
-				b, tag := x.split(digests[i])
-				if old := b.insert(tag|uint64(first+location(i)), displaced != nil); displaced != nil {
-					displaced[i] = old
-				}
-			}
-		}
-		return nil
-	})
-}
-
 // add enters one row, displacing none.
 func (x *index) add(digest int64, at location) {
 	b, tag := x.split(digest)
@@ -225,7 +186,6 @@ func (x *index) add(digest int64, at location) {
 
 // remove takes a row out, and closes the gap so that no probe stops short.
 func (x *index) remove(digest int64, at location) {
-	invariant.Check(at != nowhere, "only rows are removed from the index")
 	b, tag := x.split(digest)
 	gap := b.position(tag | uint64(at))
 	for i := b.next(gap); b.words[i] != 0; i = b.next(i) {

@@ -33,6 +33,12 @@ func (p *Part) freeze() *Part {
 	return p.frozen
 }
 
+// hide deletes a row of a Part that no reader has, and reports whether it was live.
+func (p *Part) hide(row uint32) bool {
+	p.frozen = nil
+	return p.deleted.add(row)
+}
+
 // File returns the segment that holds the rows, or nil if a memtable does.
 func (p *Part) File() *File { return p.file }
 
@@ -169,6 +175,12 @@ func readColumns(dst *vector.Batch, n int, columns []catalog.Column, read column
 		}
 	}
 	return nil
+}
+
+func (p *Part) readKeys(block int, dst *vector.Batch) error {
+	return readColumns(dst, p.blockRows(block), p.key, func(id catalog.ColumnID, v *vector.Vector) error {
+		return p.Read(id, block, v)
+	})
 }
 
 // liveDigests returns each row's digest, or skipRow for a deleted one, in the memory of buffer if they fit.

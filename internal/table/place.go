@@ -45,11 +45,12 @@ func (t *Table) prepareIndex(keys int64) error {
 func (t *Table) buildIndex() error {
 	x := newIndex()
 	x.reserve(t.live)
+	var in inserter
 	var digests []int64
 	for _, p := range t.parts {
 		var err error
 		if digests, err = p.liveDigests(digests); err == nil {
-			err = x.insert(digests, locate(p.slot, 0), nil)
+			_, err = in.insert(x, digests, locate(p.slot, 0), false)
 		}
 		if err != nil {
 			return err
@@ -65,25 +66,20 @@ func (t *Table) find(keys *vector.Batch) ([]location, error) {
 
 // place makes the newest rows, those of p from first on, the live rows of their keys. Fresh keys are known
 // to replace nothing.
-func (t *Table) place(p *Part, first int, digests []int64, fresh bool) error {
+func (t *Table) place(p *Part, first int, digests []int64, fresh bool, in *inserter) error {
 	start := locate(p.slot, uint32(first))
 	switch {
 	case fresh && t.index == nil:
 		return nil
-	case fresh:
-		return t.index.insert(digests, start, nil)
 	case t.index == nil:
 		return t.placeCold(p, start, len(digests))
 	}
 	// Guess that a matching tag is a matching key, and check all the guesses afterwards, a column at a time.
-	f := &t.finder
-	displaced := vector.Resize(f.found, len(digests))
-	if err := t.index.insert(digests, start, displaced); err != nil {
+	displaced, err := in.insert(t.index, digests, start, !fresh)
+	if err != nil || fresh {
 		return err
 	}
-	if len(displaced) <= 4*vector.BlockRows {
-		f.found = displaced
-	}
+	f := &t.finder
 	var evicted []entry
 	for from := 0; from < len(displaced); from += vector.BlockRows {
 		f.candidates.reset()

@@ -36,6 +36,7 @@ type Table struct {
 	index    *index // nil until it is worth building
 	coldWork int64  // spent on look-ups without the index
 	finder   finder
+	inserter inserter
 
 	lastDelete uint64 // no key has vanished after this sequence number
 	failure    error
@@ -142,7 +143,7 @@ func (t *Table) upsert(e Edit, stamp Stamp) error {
 		}
 		digests := p.memtable.append(rows, t.finder.digester.Digests(rows.Pick(t.keyAt)), stamp)
 		p.rows, p.frozen, t.live, from = first+n, nil, t.live+int64(n), from+n
-		if err := t.place(p, first, digests, fresh); err != nil {
+		if err := t.place(p, first, digests, fresh, &t.inserter); err != nil {
 			return err
 		}
 	}
@@ -158,13 +159,14 @@ func (t *Table) upsertFiles(e Edit, stamp Stamp, fresh bool) error {
 	if t.index != nil {
 		t.index.reserve(e.Rows())
 	}
+	var in inserter // not the table's, which would keep its memory
 	var digests []int64
 	for _, file := range e.Files {
 		p := &Part{layout: t.layout, file: file, rows: file.Rows, stamp: &stamp}
 		err := t.add(p)
 		if err == nil && t.index != nil {
 			if digests, err = p.liveDigests(digests); err == nil {
-				err = t.place(p, 0, digests, fresh)
+				err = t.place(p, 0, digests, fresh, &in)
 			}
 		}
 		if err != nil {
@@ -207,11 +209,9 @@ func (t *Table) assignSlot(p *Part) error {
 
 // remove marks a row deleted, and reports whether it was live.
 func (t *Table) remove(at location) bool {
-	p := t.bySlot[at.slot()]
-	if !p.deleted.add(at.row()) {
+	if !t.bySlot[at.slot()].hide(at.row()) {
 		return false
 	}
-	p.frozen = nil
 	t.live--
 	return true
 }

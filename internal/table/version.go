@@ -1,6 +1,7 @@
 package table
 
 import (
+	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
@@ -21,12 +22,37 @@ func (v *Version) Parts() []*Part { return v.parts }
 // LiveRows returns the number of rows that are not deleted.
 func (v *Version) LiveRows() int64 { return v.live }
 
-// Probe reads the stored keys that applying e would, unless they have been read before. Damage that it finds
+// Probe reads what applying e would read of the segments, unless it was read before. Damage that it finds
 // can fail one write before it is logged; the same damage found afterwards fails the whole table.
 func (v *Version) Probe(e Edit) error {
 	if v.failure != nil || v.appends(e) {
 		return v.failure
 	}
+	if e.Expect.Kind == Unchanged {
+		if err := v.probeStamps(); err != nil {
+			return err
+		}
+	}
+	return v.probeKeys(e)
+}
+
+func (v *Version) probeStamps() error {
+	for _, p := range v.parts {
+		if p.file == nil || p.stamp != nil || p.file.stampsRead.Load() {
+			continue
+		}
+		var sequences vector.Vector
+		for b := range p.blocks() {
+			if err := p.Read(catalog.SequenceColumn, b, &sequences); err != nil {
+				return err
+			}
+		}
+		p.file.stampsRead.Store(true)
+	}
+	return nil
+}
+
+func (v *Version) probeKeys(e Edit) error {
 	unread := []*Part{nil}
 	for _, p := range v.parts {
 		if p.file != nil && !p.file.keysRead.Load() {
@@ -43,13 +69,11 @@ func (v *Version) Probe(e Edit) error {
 			return err
 		})
 	}
-	var block vector.Vector
+	var keys vector.Batch
 	for _, p := range unread[1:] {
-		for _, id := range v.keyIDs {
-			for b := range p.blocks() {
-				if err := p.Read(id, b, &block); err != nil {
-					return err
-				}
+		for b := range p.blocks() {
+			if err := p.readKeys(b, &keys); err != nil {
+				return err
 			}
 		}
 		p.file.keysRead.Store(true)
