@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/aggregate"
@@ -42,6 +43,9 @@ func (s *scope) call(call *ast.Call) *expr.Expr {
 	switch {
 	case name == seriesName:
 		fail(call.At(), sqlerr.Unsupported("%s outside FROM", name).WithHint("Write SELECT ... FROM %s(...).", name))
+	case name == "substring" && len(args) > 1 && allText(args):
+		// PostgreSQL reads even '2' as a pattern here, so it must not pass for a position.
+		fail(call.At(), sqlerr.Unsupported("substring with a pattern").WithHint("For a position, cast the argument to integer."))
 	case name == "pg_typeof" && len(args) == 1:
 		e = expr.NewConst(vector.Of(types.Text.Type(), args[0].Type.Kind.String()))
 	case isType && len(args) == 1 && !isUnknown(to) && function.CanCast(args[0].Type, to, function.Explicit):
@@ -51,6 +55,10 @@ func (s *scope) call(call *ast.Call) *expr.Expr {
 	}
 	checkNotAggregate(call)
 	return e
+}
+
+func allText(args []operand) bool {
+	return !slices.ContainsFunc(args, func(o operand) bool { return o.Type.Class() != types.StringClass })
 }
 
 func checkNotAggregate(call *ast.Call) {

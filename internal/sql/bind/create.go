@@ -127,9 +127,17 @@ func (d *definition) primaryKey(key ast.PrimaryKey) {
 	}
 }
 
+// otherOptions begin the names of options that are refused as features, and not as misspellings.
+var otherOptions = strings.Fields(`version_column time_column retention tombstone_ttl
+	autovacuum_ fillfactor log_autovacuum_ oids parallel_workers toast user_catalog_table vacuum_`)
+
 func (d *definition) option(o ast.Option) {
 	if o.Name != "order_by" {
-		fail(o.At(), sqlerr.Unsupported("table option %q", o.Name).WithHint("The only table option is order_by."))
+		err := sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized parameter %q", o.Name)
+		if slices.ContainsFunc(otherOptions, func(prefix string) bool { return strings.HasPrefix(o.Name, prefix) }) {
+			err = sqlerr.Unsupported("table option %q", o.Name)
+		}
+		fail(o.At(), err.WithHint("The only table option is order_by."))
 	}
 	if d.table.OrderBy != nil {
 		failf(o.At(), sqlerr.InvalidParameterValue, "parameter %q specified more than once", o.Name)
