@@ -35,7 +35,7 @@ COPY t FROM STDIN (FORMAT csv);
 2,
 \.
 SELECT * FROM t ORDER BY id;
-SELECT 'ééé', nmae FROM t;
+SELECT 'ééé', names FROM t;
 \echo :SQLSTATE :ENCODING
 `
 	psql := exec.CommandContext(t.Context(), "psql", "--no-psqlrc", "--no-align", startServer(t, Options{}).url())
@@ -45,7 +45,7 @@ SELECT 'ééé', nmae FROM t;
 	must(t, err)
 	for _, want := range []string{
 		"CREATE TABLE\nCOPY 2\nid|name\n1|é, and more\n2|\n(2 rows)\n",
-		"LINE 1: SELECT 'ééé', nmae FROM t;\n                      ^\nHINT: ",
+		"LINE 1: SELECT 'ééé', names FROM t;\n                      ^\nHINT: ",
 		"42703 UTF8\n",
 	} {
 		if !strings.Contains(string(output), want) {
