@@ -1,24 +1,45 @@
 package datetime
 
+import (
+	"encoding/binary"
+	"unsafe"
+)
+
 // The fast paths for the spellings that files are full of. What they decline, the decoder reads or explains.
 
 const isoDateLength, isoTimestampLength = len("2024-01-02"), len("2024-01-02 03:04:05")
 
 // ParseISOTimestamp reads exactly the shape 2024-01-02 03:04:05, with a space or a T.
 func ParseISOTimestamp(s string) (t int64, ok bool) {
-	if len(s) != isoTimestampLength || s[10] != ' ' && s[10] != 'T' || s[13] != ':' || s[16] != ':' {
+	if len(s) != isoTimestampLength || s[10] != ' ' && s[10] != 'T' {
 		return 0, false
 	}
-	days, ok := parseISODate(s)
-	hour, minute, second := twoDigits(s[11], s[12]), twoDigits(s[14], s[15]), twoDigits(s[17], s[18])
-	return days*MicrosPerDay + int64(hour*3600+minute*60+second)*MicrosPerSecond, ok && hour < 24 && minute < 60 && second < 60
+	days, dateOK := parseISODate(s)
+	hour, minute, second, clockOK := threePairs(eightBytes(s[11:]), ':')
+	return days*MicrosPerDay + int64(hour*3600+minute*60+second)*MicrosPerSecond,
+		dateOK && clockOK && hour < 24 && minute < 60 && second < 60
 }
 
+// parseISODate reads the date that s starts with. It has room for one.
 func parseISODate(s string) (days int64, ok bool) {
-	if len(s) < isoDateLength || s[4] != '-' || s[7] != '-' {
+	year, month, day, ok := threePairs(eightBytes(s[2:]), '-')
+	if !ok {
 		return 0, false
 	}
-	return commonDate(twoDigits(s[0], s[1])*100+twoDigits(s[2], s[3]), twoDigits(s[5], s[6]), twoDigits(s[8], s[9]))
+	return commonDate(twoDigits(s[0], s[1])*100+year, month, day)
+}
+
+func eightBytes(s string) uint64 {
+	return binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(s), len(s)))
+}
+
+// threePairs reads eight bytes such as 03:04:05 all at once.
+func threePairs(text, separator uint64) (a, b, c int, ok bool) {
+	const zeros, separators = 0x3030_00_3030_00_3030, 0x0000_01_0000_01_0000
+	const headroom, topBits = 0x7676_7f_7676_7f_7676, 0x8080_80_8080_80_8080 // a digit may be up to 9, a separator only 0
+	digits := text ^ (zeros | separator*separators)
+	pairs := digits*10 + digits>>8
+	return int(byte(pairs)), int(byte(pairs >> 24)), int(byte(pairs >> 48)), (digits+headroom|digits)&topBits == 0
 }
 
 func commonDate(year, month, day int) (days int64, ok bool) {

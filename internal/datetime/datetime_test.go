@@ -67,6 +67,9 @@ func TestFastPathsAgreeWithDecoder(t *testing.T) {
 			text += fmt.Sprintf(pick(" %02d:%02d:%02d", "T%02d:%02d:%02d", " %[1]d:%02[2]d"), rng.IntN(26), rng.IntN(62), rng.IntN(62))
 			text += pick("", "", " AM", " PM", ".5", ".", ".1234567", "Z", "+05:30", ".25-08", "+16", "x")
 		}
+		if at := rng.IntN(4 * len(text)); at < len(text) {
+			text = text[:at] + pick("/", ":", "-", ";", " ", "a", "\xb9") + text[at+1:]
+		}
 		d := decoder{order: Order(rng.IntN(2))}
 		if got, ok := parseCommon(text, d.order); ok {
 			taken++

@@ -1,7 +1,9 @@
 package ingest
 
 import (
+	"encoding/binary"
 	"time"
+	"unsafe"
 
 	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/types"
@@ -78,6 +80,21 @@ func appendDigits(n int64, s string) (extended int64, digits int) {
 	return n, digits
 }
 
+// appendManyDigits is appendDigits that tries the first eight at once.
+func appendManyDigits(n int64, s string) (extended int64, digits int) {
+	const everyByte = 0x0101010101010101
+	if len(s) >= 8 {
+		x := binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(s), 8)) ^ '0'*everyByte
+		if (x+0x76*everyByte|x)&(0x80*everyByte) == 0 {
+			x = (x*10 + x>>8) & 0x00ff00ff00ff00ff
+			x = (x*100 + x>>16) & 0x0000ffff0000ffff
+			n, s, digits = n*1e8+int64(uint32(x*10000+x>>32)), s[8:], 8
+		}
+	}
+	n, more := appendDigits(n, s)
+	return n, digits + more
+}
+
 func plainIntegers(dst []int64, texts []string, greatest int64) int {
 	dst = dst[:len(texts)]
 	for i, s := range texts {
@@ -101,7 +118,7 @@ func plainDoubles(dst []float64, texts []string) int {
 		n, whole := appendDigits(0, s)
 		decimals, length := 0, whole
 		if whole < len(s) && s[whole] == '.' {
-			n, decimals = appendDigits(n, s[whole+1:])
+			n, decimals = appendManyDigits(n, s[whole+1:])
 			length += 1 + decimals
 		}
 		if length != len(s) || whole == 0 || whole+decimals > safeDoubleDigits {

@@ -30,7 +30,7 @@ func copyInChunks(ctx context.Context, source io.Reader, name place, columns []c
 	}
 	d := dialect{syntax: copyCSVSyntax, separator: opts.Delimiter, quote: opts.Quote, escape: opts.Escape, null: opts.Null}
 	if opts.Format == plan.CopyText {
-		d.syntax, d.quote = copyTextSyntax, '\\'
+		d.syntax, d.quote, d.escape = copyTextSyntax, '\\', 0
 	}
 	r := newReader(source, d, name, chunkBytes)
 	r.width, r.zone = len(columns), zone

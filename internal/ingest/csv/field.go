@@ -21,16 +21,12 @@ func (u *unquoter) value(raw string) (value string, quoted bool, err error) {
 	if u.syntax == fileSyntax {
 		return u.fileValue(raw)
 	}
-	first := strings.IndexByte(raw, u.quote)
-	if first < 0 {
+	if strings.IndexByte(raw, u.quote) < 0 {
 		return raw, false, nil
 	}
 	if u.syntax == copyTextSyntax {
 		value, err = u.unescape(raw)
 		return value, true, err
-	}
-	if inner := raw[1:]; first == 0 && u.escape == u.quote && strings.IndexByte(inner, u.quote) == len(inner)-1 && inner != "" {
-		return inner[:len(inner)-1], true, nil
 	}
 	start, inside := len(u.scratch), false
 	for i := 0; i < len(raw); i++ {

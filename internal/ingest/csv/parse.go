@@ -94,8 +94,13 @@ func (r *reader) gather(p *piece, rows []record, j int, dst *vector.Vector, at i
 			}
 		}
 	}
+	mayUnwrap := r.escape == r.quote && !p.badText && !r.fields[j].forceNull
 	for ; special != 0; special &= special - 1 {
 		i := bits.TrailingZeros64(special)
+		if s := texts[i]; mayUnwrap && isPlainQuoted(s, r.quote) {
+			texts[i] = s[1 : len(s)-1]
+			continue
+		}
 		value, isNull, err := r.decode(p, &r.fields[j], texts[i])
 		if err != nil {
 			return texts[:i], err
@@ -119,6 +124,11 @@ func cutFields(texts []string, text string, edges []int32, rows []record, quote 
 		texts[i] = s
 	}
 	return special
+}
+
+// isPlainQuoted reports whether a field is a pair of quotes round text that is not blank and holds no other.
+func isPlainQuoted(s string, quote byte) bool {
+	return len(s) > 2 && s[0] == quote && s[1] > ' ' && strings.IndexByte(s[1:], quote) == len(s)-2
 }
 
 // decode reads a field that may be quoted, escaped or NULL.

@@ -44,39 +44,33 @@ func (s *scanner) scan(c *chunk) (lines int, open bool) {
 	}
 	kernel.MatchBytes(s.quotes, c.bounds, c.ends, c.text, s.quote, s.separator)
 
-	var state quoteState
-	var afterReturn uint64
-	state.mayOpen = 1
-	for w, quotes := range s.quotes {
-		feeds, returns := c.ends[w], s.returns[w]
-		bounds := c.bounds[w] | feeds | returns
-		var hidden uint64
-		switch {
-		case s.syntax == fileSyntax:
-			hidden = state.quotedFields(c.text, w, quotes, bounds, s.separator)
-		case s.syntax == copyTextSyntax:
-			hidden = state.backslashed(quotes)
-		case s.escape == s.quote:
-			hidden = prefixXor(quotes) ^ state.inside
-			state.inside = spreadTop(hidden)
-		default:
-			hidden = state.escapedQuotes(c.text[64*w:min(64*w+64, len(c.text))], s.dialect)
-		}
-		lines += bits.OnesCount64(returns | feeds&^(returns<<1|afterReturn))
-		afterReturn = returns >> 63
-		returns &^= hidden
-		c.bounds[w], c.ends[w] = bounds&^hidden, returns|feeds&^hidden&^(returns<<1|state.afterEnd)
-		state.afterEnd = returns >> 63
+	bounds, ends, returns, hidden := c.bounds[:words], c.ends[:words], s.returns[:words], s.quotes[:words]
+	for w := range bounds {
+		bounds[w] |= ends[w] | returns[w]
 	}
-	return lines, state.inside != 0
+	open = s.hide(hidden, bounds, c.text)
+	var afterReturn, afterEnd uint64 // whether the last word ended in a carriage return, and in one that counts
+	for w, feeds := range ends {
+		lines += bits.OnesCount64(returns[w] | feeds&^(returns[w]<<1|afterReturn))
+		counted := returns[w] &^ hidden[w]
+		bounds[w], ends[w] = bounds[w]&^hidden[w], counted|feeds&^hidden[w]&^(counted<<1|afterEnd)
+		afterReturn, afterEnd = returns[w]>>63, counted>>63
+	}
+	return lines, open
 }
 
-// quoteState is what one word of text leaves to the next.
-type quoteState struct {
-	inside   uint64 // all ones within quotes
-	mayOpen  uint64 // 1 if a quote in the next byte would count
-	escaped  uint64 // 1 if the next byte is escaped
-	afterEnd uint64 // 1 after a carriage return that ended a record
+// hide replaces the marks of the quotes with those of the bytes that they hide, and reports whether one is left open.
+func (d *dialect) hide(marks, bounds []uint64, text []byte) (open bool) {
+	switch {
+	case d.syntax == fileSyntax:
+		return hideQuotedFields(marks, bounds, text, d.separator)
+	case d.syntax == copyTextSyntax:
+		hideBackslashed(marks)
+		return false
+	case d.escape == d.quote:
+		return hideQuoted(marks)
+	}
+	return hideEscapedQuoted(marks, text, d.quote, d.escape)
 }
 
 // prefixXor sets each bit that has an odd number of ones at or below it.
@@ -91,22 +85,35 @@ func prefixXor(x uint64) uint64 {
 
 func spreadTop(x uint64) uint64 { return uint64(int64(x) >> 63) }
 
-// quotedFields returns the bytes of word w that are within quotes. A quote opens at the start of a field, or
-// straight after a closing one. Any other, as in 5" nail, is text: it is struck out and the parity taken again.
-func (q *quoteState) quotedFields(text []byte, w int, quotes, bounds uint64, separator byte) uint64 {
-	for padded := uint64(0); ; {
-		inside := prefixXor(quotes) ^ q.inside
-		stray := quotes & inside &^ ((bounds|quotes)<<1 | q.mayOpen | padded)
-		if stray == 0 {
-			q.inside, q.mayOpen = spreadTop(inside), (bounds|quotes)>>63
-			return inside
-		}
-		if followsPadding(text[:64*w+bits.TrailingZeros64(stray)], separator) {
-			padded |= stray & -stray
-		} else {
-			quotes &^= stray & -stray
-		}
+func hideQuoted(marks []uint64) (open bool) {
+	var carry uint64
+	for w, quotes := range marks {
+		marks[w] = prefixXor(quotes) ^ carry
+		carry = spreadTop(marks[w])
 	}
+	return carry != 0
+}
+
+// hideQuotedFields lets a quote open only at the start of a field, or straight after a closing one.
+// Any other, as in 5" nail, is text: it is struck out and the parity taken again.
+func hideQuotedFields(marks, bounds []uint64, text []byte, separator byte) (open bool) {
+	carry, mayOpen := uint64(0), uint64(1)
+	for w, quotes := range marks {
+		for {
+			marks[w] = prefixXor(quotes) ^ carry
+			stray := quotes & marks[w] &^ ((bounds[w]|quotes)<<1 | mayOpen)
+			if stray == 0 {
+				break
+			}
+			if first := stray & -stray; followsPadding(text[:64*w+bits.TrailingZeros64(first)], separator) {
+				mayOpen |= first
+			} else {
+				quotes &^= first
+			}
+		}
+		carry, mayOpen = spreadTop(marks[w]), (bounds[w]|quotes)>>63
+	}
+	return carry != 0
 }
 
 // followsPadding reports whether the last field of text is nothing but spaces.
@@ -119,31 +126,36 @@ func followsPadding(text []byte, separator byte) bool {
 	return last == separator || last == '\n' || last == '\r'
 }
 
-// backslashed returns the bytes that follow a backslash which is not itself escaped.
-func (q *quoteState) backslashed(backslashes uint64) uint64 {
-	hidden := q.escaped
-	q.escaped = 0
-	for backslashes &^= hidden; backslashes != 0; {
-		first := backslashes & -backslashes
-		hidden, backslashes, q.escaped = hidden|first<<1, backslashes&^(first|first<<1), first>>63
+// hideBackslashed hides the byte after each backslash that is not itself hidden.
+func hideBackslashed(marks []uint64) {
+	var carry uint64
+	for w, backslashes := range marks {
+		marks[w], backslashes, carry = carry, backslashes&^carry, 0
+		for backslashes != 0 {
+			first := backslashes & -backslashes
+			marks[w], backslashes, carry = marks[w]|first<<1, backslashes&^(first|first<<1), first>>63
+		}
 	}
-	return hidden
 }
 
-// escapedQuotes returns the bytes within quotes, where ESCAPE is not QUOTE.
-func (q *quoteState) escapedQuotes(text []byte, d *dialect) (hidden uint64) {
+// hideEscapedQuoted is for an ESCAPE that is not the QUOTE, which is rare enough to go a byte at a time.
+func hideEscapedQuoted(marks vector.Bitmap, text []byte, quote, escape byte) (open bool) {
+	clear(marks)
+	escaped := false
 	for i, c := range text {
 		switch {
-		case q.escaped != 0:
-			q.escaped = 0
-		case c == d.quote:
-			q.inside = ^q.inside
-		case c == d.escape:
-			q.escaped = q.inside & 1
+		case escaped:
+			escaped = false
+		case c == quote:
+			open = !open
+		case c == escape:
+			escaped = open
 		}
-		hidden |= q.inside & (1 << i)
+		if open {
+			marks.Set(i)
+		}
 	}
-	return hidden
+	return open
 }
 
 // countLines counts the line ends in text: LF, CRLF or CR.
