@@ -1,6 +1,7 @@
 package codec
 
 import (
+	"encoding/binary"
 	"math"
 
 	"github.com/zeebo/xxh3"
@@ -27,6 +28,7 @@ const (
 type dictionary struct {
 	entries  *vector.Vector
 	slots    []uint64 // open addressing; each is a value's hash above its code plus one, or zero
+	ranks    []uint64 // of each entry; a lower one means a lower value, and an equal one means nothing
 	nullCode uint32
 	rows     int // how many it has coded
 
@@ -35,6 +37,9 @@ type dictionary struct {
 	translations []uint32
 
 	// Scratch.
+	seen                    []uint8
+	usedMask                vector.Bitmap
+	used                    vector.Selection
 	hashes                  [stepRows]uint32
 	indexes, missing, fresh []uint32
 	flat, step              vector.Vector
@@ -216,6 +221,7 @@ func (d *dictionary) null() uint32 {
 	if d.nullCode == noCode {
 		d.nullCode = uint32(d.entries.Len)
 		d.entries.PushNull()
+		d.ranks = append(d.ranks, 0)
 	}
 	return d.nullCode
 }
@@ -224,11 +230,16 @@ func (d *dictionary) null() uint32 {
 func (d *dictionary) add(v *vector.Vector, row int, slot uint32) uint32 {
 	switch v.Type.Class() {
 	case types.StringClass:
+		var head [8]byte
+		copy(head[:], v.Strings[row])
 		vector.Push(d.entries, v.Strings[row])
+		d.ranks = append(d.ranks, binary.BigEndian.Uint64(head[:]))
 	case types.PairClass:
 		vector.Push(d.entries, v.Pairs[row])
+		d.ranks = append(d.ranks, v.Pairs[row].Hi)
 	default:
 		vector.Push(d.entries, v.Floats[row])
+		d.ranks = append(d.ranks, vector.FloatRank(v.Floats[row]))
 	}
 	d.slots[slot] = uint64(d.hashes[row])<<32 | uint64(d.entries.Len)
 	// A small table stays sparse: it is in cache anyway, and each collision is a mispredicted branch.
@@ -252,4 +263,34 @@ func (d *dictionary) grow() {
 		}
 		d.slots[at] = slot
 	}
+}
+
+// outermost returns a few of the entries that codes use, among them the least and the greatest.
+// The codes are all below limit.
+func (d *dictionary) outermost(codes []uint32, limit int) *vector.Vector {
+	// Bytes are marked, because setting bits in one word makes each store wait for the last.
+	seen := vector.Resize(d.seen, limit)
+	clear(seen)
+	for _, code := range codes {
+		seen[code] = 1
+	}
+	if int(d.nullCode) < limit {
+		seen[d.nullCode] = 0
+	}
+	d.seen, d.usedMask = seen, vector.Resize(d.usedMask, vector.Words(limit))
+	kernel.Between(d.usedMask, seen, 1, 1)
+	d.used.Set(d.usedMask)
+
+	lowest, highest := uint64(math.MaxUint64), uint64(0)
+	for _, code := range d.used.Rows() {
+		lowest, highest = min(lowest, d.ranks[code]), max(highest, d.ranks[code])
+	}
+	d.indexes = d.indexes[:0]
+	for _, code := range d.used.Rows() {
+		if d.ranks[code] == lowest || d.ranks[code] == highest {
+			d.indexes = append(d.indexes, code)
+		}
+	}
+	d.flat.Gather(d.entries, d.indexes)
+	return &d.flat
 }

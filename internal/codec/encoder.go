@@ -22,9 +22,6 @@ type Encoder struct {
 	// Scratch.
 	piece, flat, filled vector.Vector
 	digits              []int64
-	seen                []uint8
-	usedMask            vector.Bitmap
-	used                vector.Selection
 }
 
 // A Column is an encoded column.
@@ -116,22 +113,7 @@ func (e *Encoder) encodeCodes(codes []uint32) {
 	e.digits = vector.Resize(e.digits, len(codes))
 	kernel.Unpack(e.digits, codes, 0, 1)
 	e.addBlock(layOut(header{Encoding: coded, Step: 1, MaxCode: uint64(highest)}, e.digits, nil))
-	e.bounds.addValues(e.usedEntries(codes, int(highest)+1))
-}
-
-// usedEntries returns the distinct values of codes, which are all below limit. It marks bytes, because
-// setting bits in one word makes each store wait for the last.
-func (e *Encoder) usedEntries(codes []uint32, limit int) *vector.Vector {
-	seen := vector.Resize(e.seen, limit)
-	clear(seen)
-	for _, code := range codes {
-		seen[code] = 1
-	}
-	e.seen, e.usedMask = seen, vector.Resize(e.usedMask, vector.Words(limit))
-	kernel.Between(e.usedMask, seen, 1, 1)
-	e.used.Set(e.usedMask)
-	e.filled.Gather(e.dict.entries, e.used.Rows())
-	return &e.filled
+	e.bounds.addValues(e.dict.outermost(codes, int(highest)+1))
 }
 
 // encodeValues encodes a block from a Flat vector, or leaves its codes waiting.

@@ -191,8 +191,10 @@ func TestDamageSparesOtherBlocks(t *testing.T) {
 	data[100]++
 	s := must(Open(fileName, data))
 	var v vector.Vector
-	if !isDamage(s.Read(1, 0, &v)) || !isDamage(s.Read(1, 0, &v)) || !isDamage(s.Gather(1, []uint32{5}, &v)) {
-		t.Error("the damaged block was read")
+	for attempt := range 2 {
+		if !isDamage(s.Read(1, 0, &v)) || !isDamage(s.Gather(1, []uint32{5}, &v)) {
+			t.Errorf("the damaged block was read at attempt %d", attempt)
+		}
 	}
 	if err := cmp.Or(s.Read(1, 1, &v), s.Read(7, 0, &v)); err != nil {
 		t.Error(err)
