@@ -31,6 +31,9 @@ func (r *relabel) eval(b *vector.Batch) (*vector.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
+	if v.Type.Kind == types.Float4 && v.Form == vector.Packed {
+		v = v.Flat(&r.out) // the rounding to real goes with the type
+	}
 	r.out.View(v)
 	r.out.Type = r.to
 	return &r.out, nil
