@@ -78,7 +78,7 @@ func (in *instance) open() (err error) {
 		return err
 	}
 	in.session, err = in.db.NewSession(engine.Client{
-		CopyIn: func(int) (io.Reader, error) { return strings.NewReader(in.input), nil },
+		CopyIn: func(context.Context, int, bool) (io.Reader, error) { return strings.NewReader(in.input), nil },
 	})
 	return err
 }
