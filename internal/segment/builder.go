@@ -55,25 +55,17 @@ func NewBuilder(columns []catalog.Column, key []catalog.ColumnID) *Builder {
 // Rows returns the number of rows appended.
 func (b *Builder) Rows() int { return b.rows }
 
-// Bytes returns roughly how much memory the rows take.
-func (b *Builder) Bytes() int64 {
-	total := 8 * int64(b.rows)
-	for _, e := range b.encoders {
-		total += e.Bytes()
-	}
-	return total
-}
-
-// Room returns the most rows that the next Append may bring. It drops to zero when the rows are large enough.
+// Room returns the most rows that the next Append may bring. It drops to zero early if the rows are large.
 func (b *Builder) Room() int {
-	if b.Bytes() >= fullBytes {
+	bytes := 8 * int64(len(b.digests))
+	for _, e := range b.encoders {
+		bytes += e.Bytes()
+	}
+	if bytes >= fullBytes {
 		return 0
 	}
 	return MaxRows - b.rows
 }
-
-// Full reports whether there is no Room.
-func (b *Builder) Full() bool { return b.Room() == 0 }
 
 // Append adds a batch of at most Room rows, whose columns are the builder's, in any form. It keeps nothing
 // that the batch borrows. It fails only if the batch points into a damaged file; the builder is then useless.

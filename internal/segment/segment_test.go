@@ -233,7 +233,7 @@ func TestReadDoesNotAllocateAndKeepsItsDictionary(t *testing.T) {
 func TestFullSegment(t *testing.T) {
 	b := NewBuilder(columns[:1], []catalog.ColumnID{1})
 	ids := vector.NewBatch(catalog.Types(columns[:1]))
-	for !b.Full() {
+	for b.Room() > 0 {
 		ids.Reset(min(b.Room(), 100_000))
 		for i := range ids.Len {
 			ids.Cols[0].Ints[i] = int64(b.Rows() + i)
