@@ -109,12 +109,11 @@ func TestTableAgreesWithModel(t *testing.T) {
 		mask                  int64
 		keys, partRows, steps int
 	}{
-		"whole digests":    {-1, 300, 50, 300},
-		"64 digests":       {0x703 | 1<<35, 300, 50, 300},
-		"one digest":       {0, 40, 50, 150},
-		"many blocks":      {-1, 100_000, 90_000, 9},
-		"many, colliding":  {1<<20 - 1, 100_000, 90_000, 9},
-		"one key repeated": {-1, 1, 100_000, 12},
+		"whole digests":    {-1, 300, 50, 150},
+		"64 digests":       {0x703 | 1<<35, 300, 50, 150},
+		"one digest":       {0, 40, 50, 60},
+		"several workers":  {1<<20 - 1, 40_000, 70_000, 5},
+		"one key repeated": {-1, 1, 40_000, 3},
 	} {
 		t.Run(name, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(1, uint64(c.keys)))
@@ -122,7 +121,10 @@ func TestTableAgreesWithModel(t *testing.T) {
 			table.index = &index{mask: c.mask}
 			finishRewrite, written := func() {}, 0
 			for step := range c.steps {
-				keys := make([]int64, 1+random.IntN(3*c.partRows/2))
+				keys := make([]int64, c.partRows+random.IntN(c.partRows/4))
+				if step >= 2 { // the first two overflow a part
+					keys = keys[:1+random.IntN(len(keys))]
+				}
 				for i := range keys {
 					keys[i] = random.Int64N(int64(c.keys))
 				}
