@@ -160,9 +160,6 @@ var conversations = map[string]func(c *client){
 		c.expect("ERROR 57014; ready I", copyData("4\tx\n\\.\n"), &pgproto3.CopyFail{Message: "no"})
 		c.expectCount("3")
 	},
-	"a stalled COPY meets the statement timeout": func(c *client) {
-		c.expect("SET; copy 2; ERROR 57014; ready I", query("SET statement_timeout = 300; COPY t FROM STDIN"))
-	},
 	"a malformed message fails alone": func(c *client) {
 		c.expect("ERROR 08P01; ready I", raw("E\x00\x00\x00\x05\x00"), syncUp)
 		c.expect("ERROR 08P01; ready I", raw("Q\x00\x00\x00\x05x"))

@@ -116,6 +116,13 @@ func TestCancelNeedsTheKeyAndARunningStatement(t *testing.T) {
 	c.expectCount("1")
 }
 
+// PostgreSQL differs: it notices the timeout only when more data arrives.
+func TestStalledCopyMeetsTheStatementTimeout(t *testing.T) {
+	c := startServer(t, Options{}).connect()
+	c.expect("CREATE TABLE; ready I", query("CREATE TABLE t (id int)"))
+	c.expect("SET; copy 1; ERROR 57014; ready I", query("SET statement_timeout = 300; COPY t FROM STDIN"))
+}
+
 // connectWithRows returns a session whose table t is far larger, as a result, than a socket's buffers.
 func (s *testServer) connectWithRows() *client {
 	c := s.connect()
