@@ -16,8 +16,8 @@ const module = "github.com/millrace-db/millrace"
 // A package may import those listed before it in its own layer, and any in the layers that its layer
 // uses. Names leave out "internal/", and "." is the root package.
 var layers = []layer{
-	{name: "values", packages: `invariant sqlerr kernel vfs types numeric datetime vector hashtable format codec
-		function expr aggregate catalog`},
+	{name: "values", packages: `invariant sqlerr kernel vfs memory types numeric datetime jsonb vector spill hashtable format codec
+		function expr aggregate window catalog`},
 	{name: "storage", uses: "values", packages: "log log/file store store/dir segment table shard"},
 	{name: "queries", uses: "values", packages: "sql/ast sql/parse plan sql/bind sql/optimize exec"},
 	{name: "database", uses: "values storage queries", packages: "ingest ingest/csv engine"},
