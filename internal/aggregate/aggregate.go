@@ -5,6 +5,8 @@
 package aggregate
 
 import (
+	"unsafe"
+
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -35,6 +37,8 @@ type Accumulator interface {
 	State() ([]*vector.Vector, error)
 	// Result returns the answer for each group. It may borrow from the accumulator.
 	Result() (*vector.Vector, error)
+	// Bytes returns the memory that grows with the groups and their values. It is called for every batch.
+	Bytes() int64
 }
 
 // A Func is one overload of an aggregate.
@@ -55,6 +59,8 @@ func grown[T any](xs []T, n int) []T {
 	}
 	return xs[:max(n, len(xs))]
 }
+
+func bytesOf[T any](xs []T) int64 { return int64(cap(xs)) * int64(unsafe.Sizeof(*new(T))) }
 
 // column returns a Flat vector with one field of each group's state.
 func column[G any, T vector.Value](kind types.Kind, groups []G, field func(*G) T) *vector.Vector {

@@ -18,6 +18,8 @@ type count struct{ counts []int64 }
 
 func (c *count) Grow(groups int) { c.counts = grown(c.counts, groups) }
 
+func (c *count) Bytes() int64 { return bytesOf(c.counts) }
+
 func (c *count) Add(to Groups, _ []*vector.Vector) error {
 	counts := c.counts
 	if to.IDs == nil {

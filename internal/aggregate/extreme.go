@@ -41,10 +41,13 @@ type extreme[T vector.Value] struct {
 
 	best         []T
 	seen         []bool
+	textBytes    int64
 	picked, flat vector.Vector
 }
 
 func (e *extreme[T]) Grow(groups int) { e.best, e.seen = grown(e.best, groups), grown(e.seen, groups) }
+
+func (e *extreme[T]) Bytes() int64 { return bytesOf(e.best) + bytesOf(e.seen) + e.textBytes }
 
 func (e *extreme[T]) Add(to Groups, args []*vector.Vector) error {
 	v := args[0]
@@ -123,10 +126,13 @@ func improveAny[T vector.Value](e *extreme[T], to Groups, v *vector.Vector) {
 				continue
 			}
 		}
-		e.best[id], e.seen[id] = x, true
-		if borrowed, ok := any(&e.best[id]).(*string); ok {
-			*borrowed = strings.Clone(*borrowed)
+		if text, ok := any(&e.best[id]).(*string); ok {
+			e.textBytes += int64(len(v.Strings[i]) - len(*text))
+			*text = strings.Clone(v.Strings[i])
+		} else {
+			e.best[id] = x
 		}
+		e.seen[id] = true
 	}
 }
 

@@ -35,6 +35,8 @@ type decimalSum struct {
 
 func (s *decimalSum) Grow(groups int) { s.groups = grown(s.groups, groups) }
 
+func (s *decimalSum) Bytes() int64 { return bytesOf(s.groups) + s.packed.Bytes() }
+
 func (s *decimalSum) Add(to Groups, args []*vector.Vector) error {
 	v := args[0]
 	if v.Form == vector.Packed && (s.packed.groups == nil || v.Frame.Exp == s.scale) {

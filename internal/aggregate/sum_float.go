@@ -43,6 +43,8 @@ type floatSum struct {
 
 func (s *floatSum) Grow(groups int) { s.groups = grown(s.groups, groups) }
 
+func (s *floatSum) Bytes() int64 { return bytesOf(s.groups) }
+
 func (s *floatSum) Add(to Groups, args []*vector.Vector) error {
 	xs, groups := args[0].Flat(&s.flat).Floats, s.groups
 	if to.IDs == nil {

@@ -51,6 +51,8 @@ type intTotals struct {
 
 func (s *intTotals) Grow(groups int) { s.groups = grown(s.groups, groups) }
 
+func (s *intTotals) Bytes() int64 { return bytesOf(s.groups) }
+
 func (s *intTotals) Add(to Groups, args []*vector.Vector) error {
 	v, groups := args[0], s.groups
 	if codes, ok := sumOfCodes(v, to); ok {

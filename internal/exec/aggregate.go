@@ -45,6 +45,9 @@ func (r *run) aggregate(n *plan.Aggregate) (stream, error) {
 	if err != nil {
 		return stream{}, err
 	}
+	if tables[0].overflow.inUse() {
+		r.Profile.note(n, "spilled")
+	}
 	return r.mergeGroups(tables)
 }
 
@@ -57,7 +60,10 @@ func (r *run) addDistinct(distinct, tables []*groupTable, call int) error {
 		table := tables[worker]
 		return func(b *vector.Batch) error {
 			keys := &vector.Batch{Len: b.Len, Cols: b.Cols[:len(table.keys)]}
-			return table.accumulators[call].Add(table.assign(keys), b.Cols[len(table.keys):])
+			if err := table.accumulators[call].Add(table.assign(keys), b.Cols[len(table.keys):]); err != nil {
+				return err
+			}
+			return table.fit()
 		}, nil
 	})
 }
@@ -100,7 +106,7 @@ func (a *aggregator) compile(n *plan.Aggregate, env *expr.Env) (err error) {
 		}
 		// The group keys follow the input's columns, so that a filter cuts them down with the rest.
 		all := slices.Concat(layout, n.Columns()[:len(n.Groups)])
-		read := (&expr.Expr{Op: expr.And, Args: args}).Columns()
+		read := slices.DeleteFunc((&expr.Expr{Args: args, Op: expr.And}).Columns(), func(c expr.Column) bool { return env.Outer[c.ID] != nil })
 		f.reads = positionsOf(read, all)
 		f.present.GroupsOnly = call.Func.CountsOnly && !call.Distinct
 		if f.args, err = newProjection(args, read, env); err != nil {
@@ -135,7 +141,7 @@ func (a *aggregator) add(b *vector.Batch) error {
 		switch {
 		case err != nil || to.Rows == 0:
 		case f.distinct != nil:
-			f.addDistinct(args, to.Rows, len(keys.Cols))
+			err = f.addDistinct(args, to.Rows, len(keys.Cols))
 		default:
 			if to, args = f.present.WithoutNulls(to, args); to.Rows > 0 {
 				err = a.table.accumulators[i].Add(to, args)
@@ -145,7 +151,7 @@ func (a *aggregator) add(b *vector.Batch) error {
 			return err
 		}
 	}
-	return nil
+	return a.table.fit()
 }
 
 // arguments evaluates the arguments for the rows that pass the call's FILTER.
@@ -169,7 +175,7 @@ func (f *feed) arguments(b *vector.Batch, to aggregate.Groups) (aggregate.Groups
 }
 
 // addDistinct takes rows of group keys, which may be NULL, and arguments, which may not.
-func (f *feed) addDistinct(columns []*vector.Vector, rows, keys int) {
+func (f *feed) addDistinct(columns []*vector.Vector, rows, keys int) error {
 	var scratch vector.Bitmap
 	f.mask = f.mask.Filled(rows)
 	for _, arg := range columns[keys:] {
@@ -178,4 +184,5 @@ func (f *feed) addDistinct(columns []*vector.Vector, rows, keys int) {
 	if to, kept := f.present.Keep(f.mask, aggregate.Groups{Rows: rows}, columns); to.Rows > 0 {
 		f.distinct.assign(&vector.Batch{Len: to.Rows, Cols: kept})
 	}
+	return f.distinct.fit()
 }

@@ -1,16 +1,20 @@
 // Package exec runs a plan: vectorized, and on all cores.
 //
 // Each node becomes a stream, which is rows cut into numbered morsels that can be read in any order by any
-// worker. Scans, filters and projections are read lazily, one batch pushed through all of them at a time.
-// Grouping and sorting consume their whole input as they are built, and are then a stream of their result.
+// worker. Scans, filters, projections and joins' left sides are read lazily, one batch pushed through all of them at a time.
+// Grouping, sorting and joins' right sides consume their whole input as they are built, and spill it to disk
+// if it does not fit in memory.
 package exec
 
 import (
 	"context"
 	"runtime"
+	"sync/atomic"
 
 	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/memory"
 	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/spill"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -19,9 +23,11 @@ import (
 type Config struct {
 	Source    plan.Source
 	Env       *expr.Env
-	Workers   int      // the default is one per core
-	BatchRows int      // cuts batches smaller than they would be, for tests
-	Profile   *Profile // optional
+	Memory    *memory.Pool // nil for no limit
+	SpillDir  string       // the default is the system's temporary directory
+	Workers   int          // the default is one per core
+	BatchRows int          // cuts batches smaller than they would be, for tests
+	Profile   *Profile     // optional
 }
 
 // Run passes the plan's rows to emit: in order, on the calling goroutine, in borrowed batches that are not
@@ -30,20 +36,35 @@ func Run(ctx context.Context, node plan.Node, cfg Config, emit func(*vector.Batc
 	if cfg.Workers == 0 {
 		cfg.Workers = runtime.GOMAXPROCS(0)
 	}
-	r := &run{ctx: ctx, Config: cfg}
-	return sqlerr.Guard(func() error {
-		s, err := r.build(node)
-		if err != nil {
-			return err
-		}
-		return r.inOrder(s, emit)
-	})
+	if cfg.Env == nil {
+		cfg.Env = &expr.Env{}
+	}
+	r := &run{ctx: ctx, Config: cfg, account: cfg.Memory.Open(), disk: spill.New(cfg.SpillDir)}
+	defer r.account.Close()
+	defer r.disk.Close()
+	return sqlerr.Guard(func() error { return r.emitAll(node, emit) })
 }
 
-// A run is one execution of a plan.
+// A run is one execution of a plan. A node that adds to it gives its inputs a copy.
 type run struct {
 	Config
-	ctx context.Context
+	ctx     context.Context
+	account *memory.Account
+	disk    *spill.File
+
+	shared      map[plan.SharedID]func() (stream, error)
+	joinFilters map[*plan.Scan][]*joinFilter
+}
+
+func (r *run) emitAll(node plan.Node, emit sink) error {
+	if err := r.ctx.Err(); err != nil {
+		return err
+	}
+	s, err := r.build(node)
+	if err != nil {
+		return err
+	}
+	return r.inOrder(s, emit)
 }
 
 // A sink takes a borrowed batch that is not empty.
@@ -84,6 +105,16 @@ func (r *run) buildNode(node plan.Node) (stream, error) {
 		return r.sort(n, keepAll)
 	case *plan.Limit:
 		return r.limit(n)
+	case *plan.Join:
+		return r.join(n)
+	case *plan.Union:
+		return r.union(n)
+	case *plan.With:
+		return r.with(n)
+	case *plan.Shared:
+		return r.shared[n.ID]()
+	case *plan.Recursive:
+		return r.recursive(n), nil
 	}
 	return stream{}, sqlerr.New(sqlerr.InternalError, "cannot run a %T", node)
 }
@@ -103,6 +134,34 @@ func through(input stream, newOperator func() (operator, error)) stream {
 			return read(morsel, func(b *vector.Batch) error { return op(b, emit) })
 		}, err
 	}}
+}
+
+// finally adds what can only be done once a whole stream has been read. Its rows join the morsel that
+// happens to end last.
+func finally(input stream, finish func(emit sink) error) stream {
+	if input.morsels == 0 {
+		return single(finish)
+	}
+	var done atomic.Int64
+	return stream{morsels: input.morsels, open: func() (reader, error) {
+		read, err := input.open()
+		return func(morsel int, emit sink) error {
+			if err := read(morsel, emit); err != nil || done.Add(1) < int64(input.morsels) {
+				return err
+			}
+			return finish(emit)
+		}, err
+	}}
+}
+
+// releasing ends the charges once the stream has been read.
+func releasing(input stream, charges []*memory.Charge) stream {
+	return finally(input, func(sink) error {
+		for _, charge := range charges {
+			charge.Release()
+		}
+		return nil
+	})
 }
 
 // single is a stream of one morsel.

@@ -90,6 +90,9 @@ func TestRowsArriveInOrder(t *testing.T) {
 		for c := 0; seed%4 == 0 && c < len(scan.Read); c++ {
 			keys = append(keys, vector.SortKey{Column: c})
 		}
+		if seed%5 == 0 {
+			cfg.Memory = crowded(t)
+		}
 		got := collect(t, node, cfg)
 		if got.Len != len(want) {
 			t.Fatalf("seed %d: %d rows, want %d", seed, got.Len, len(want))
@@ -107,7 +110,9 @@ func TestGroupsAreMergedAcrossWorkers(t *testing.T) {
 	for seed, blockRows := range []int{3, 50, 50, 300, 300, 4000} { // the last needs partitions
 		rng := rand.New(rand.NewPCG(uint64(seed), 6))
 		cfg, scan, all := randomTable(rng, 40, blockRows)
-		cfg.Workers = 4
+		if cfg.Workers = 4; seed%2 == 0 {
+			cfg.Memory = crowded(t)
+		}
 		node, keys := &plan.Aggregate{Input: scan}, rng.Perm(len(scan.Read))[:seed]
 		for _, c := range keys {
 			node.Groups = append(node.Groups, plan.Output{Column: scan.Read[c].Column, Expr: scan.Read[c].Column.Ref()})

@@ -1,11 +1,11 @@
 package exec
 
 import (
-	"context"
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/aggregate"
 	"github.com/millrace-db/millrace/internal/hashtable"
+	"github.com/millrace-db/millrace/internal/memory"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -13,8 +13,9 @@ import (
 
 // groupShape is what a set of groupTables have in common.
 type groupShape struct {
-	keys  []types.Type
-	calls []plan.Call
+	keys     []types.Type
+	calls    []plan.Call
+	overflow *partitions
 }
 
 // A groupTable is one worker's groups and their aggregates. Without keys it has exactly one group.
@@ -22,9 +23,11 @@ type groupTable struct {
 	groupShape
 	grouper      *hashtable.Grouper
 	accumulators []aggregate.Accumulator
+	charge       *memory.Charge
 }
 
 func (r *run) newGroupTables(shape groupShape) []*groupTable {
+	shape.overflow = r.newPartitions()
 	tables := make([]*groupTable, r.Workers)
 	for i := range tables {
 		tables[i] = newGroupTable(shape)
@@ -33,15 +36,53 @@ func (r *run) newGroupTables(shape groupShape) []*groupTable {
 }
 
 func newGroupTable(shape groupShape) *groupTable {
-	t := &groupTable{groupShape: shape}
-	if len(shape.keys) > 0 {
-		t.grouper = hashtable.NewGrouper(shape.keys)
+	t := &groupTable{groupShape: shape, charge: shape.overflow.run.account.Charge()}
+	t.reset()
+	return t
+}
+
+func (t *groupTable) reset() {
+	if len(t.keys) > 0 {
+		t.grouper = hashtable.NewGrouper(t.keys)
 	}
-	for _, call := range shape.calls {
+	t.accumulators = nil
+	for _, call := range t.calls {
 		t.accumulators = append(t.accumulators, call.Func.New(exprTypes(call.Args)))
 	}
 	t.grow()
-	return t
+	t.charge.Release()
+}
+
+// bytes counts the accumulators twice, since their states are copied out while they still exist.
+func (t *groupTable) bytes() int64 {
+	var total int64
+	if t.grouper != nil {
+		total = t.grouper.Bytes()
+	}
+	for _, a := range t.accumulators {
+		total += 2 * a.Bytes()
+	}
+	return total
+}
+
+// fit charges the table's memory after a batch, and moves its groups to disk if there is too little.
+func (t *groupTable) fit() error {
+	switch {
+	case t.grouper == nil:
+		return t.charge.Require(t.bytes(), "an aggregate")
+	case t.charge.Try(t.bytes()):
+		return nil
+	}
+	return t.spill()
+}
+
+func (t *groupTable) spill() error {
+	defer t.reset()
+	p, err := t.partial()
+	if err != nil {
+		return err
+	}
+	return t.overflow.write(p.rows, t.grouper.Keys())
 }
 
 func (t *groupTable) len() int {
@@ -98,16 +139,23 @@ func (t *groupTable) merge(p partial, groups []uint32) error {
 	var picked vector.Batch
 	for chunk := range slices.Chunk(groups, vector.BlockRows) {
 		picked.Gather(p.rows, chunk)
-		from := len(t.keys)
-		to := t.assign(&vector.Batch{Len: picked.Len, Cols: picked.Cols[:from]})
-		for i, a := range t.accumulators {
-			if err := a.Merge(to, picked.Cols[from:p.ends[i]]); err != nil {
-				return err
-			}
-			from = p.ends[i]
+		if err := t.mergeBatch(&picked, p.ends); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+func (t *groupTable) mergeBatch(b *vector.Batch, ends []int) error {
+	from := len(t.keys)
+	to := t.assign(&vector.Batch{Len: b.Len, Cols: b.Cols[:from]})
+	for i, a := range t.accumulators {
+		if err := a.Merge(to, b.Cols[from:ends[i]]); err != nil {
+			return err
+		}
+		from = ends[i]
+	}
+	return t.charge.Require(t.bytes(), "merging groups")
 }
 
 func (t *groupTable) result() (*vector.Batch, error) {
@@ -120,62 +168,4 @@ func (t *groupTable) result() (*vector.Batch, error) {
 		b.Cols = append(b.Cols, v)
 	}
 	return b, nil
-}
-
-// Groups are merged in partitions of about this many, which stay in a core's cache.
-const groupsPerPartition = 1 << 14
-
-// mergeGroups returns the finished groups of all workers.
-func (r *run) mergeGroups(tables []*groupTable) (stream, error) {
-	slices.SortStableFunc(tables, func(a, b *groupTable) int { return b.len() - a.len() })
-	others := 0
-	for _, t := range tables[1:] {
-		others += t.len()
-	}
-	if others > groupsPerPartition {
-		return r.mergePartitions(tables, (tables[0].len()+others)/groupsPerPartition)
-	}
-	for _, t := range tables[1:] {
-		p, err := t.partial()
-		if err == nil {
-			err = tables[0].merge(p, vector.Sequence(nil, t.len()))
-		}
-		if err != nil {
-			return stream{}, err
-		}
-	}
-	b, err := tables[0].result()
-	if err != nil {
-		return stream{}, err
-	}
-	return blocksOf(b), nil
-}
-
-// mergePartitions splits every table's groups by their hash. Each partition is then a morsel, merged by
-// whichever worker reads it.
-func (r *run) mergePartitions(tables []*groupTable, partitions int) (stream, error) {
-	shape := tables[0].groupShape
-	partials := make([]partial, len(tables))
-	members := make([][][]uint32, len(tables))
-	err := r.together(len(tables), func(_ context.Context, i int) (err error) {
-		members[i] = hashtable.Partition(tables[i].grouper.Keys(), partitions)
-		partials[i], err = tables[i].partial()
-		return err
-	})
-	return stream{morsels: partitions, open: func() (reader, error) {
-		chop := chopper(vector.BlockRows)
-		return func(partition int, emit sink) error {
-			merged := newGroupTable(shape)
-			for i, p := range partials {
-				if err := merged.merge(p, members[i][partition]); err != nil {
-					return err
-				}
-			}
-			b, err := merged.result()
-			if err != nil {
-				return err
-			}
-			return chop(b, emit)
-		}, nil
-	}}, err
 }

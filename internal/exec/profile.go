@@ -2,6 +2,7 @@ package exec
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -21,7 +22,7 @@ type Profile struct {
 type figures struct {
 	rows  atomic.Int64
 	spent atomic.Int64 // nanoseconds
-	notes []string
+	notes sync.Map     // the latest text for each format
 }
 
 func (p *Profile) of(node plan.Node) *figures {
@@ -41,14 +42,19 @@ func (p *Profile) Describe(node plan.Node) string {
 	if !p.Untimed {
 		head += fmt.Sprintf(" time=%.3f ms", float64(f.spent.Load())/1e6)
 	}
-	return strings.Join(append([]string{head}, f.notes...), " ")
+	parts := []string{head}
+	for _, note := range f.notes.Range {
+		parts = append(parts, note.(string))
+	}
+	slices.Sort(parts[1:])
+	return strings.Join(parts, " ")
 }
 
 // note adds a remark about a node, while it is being built.
 func (p *Profile) note(node plan.Node, format string, args ...any) {
 	if p != nil {
 		f := p.of(node)
-		f.notes = append(f.notes, fmt.Sprintf(format, args...))
+		f.notes.Store(format, fmt.Sprintf(format, args...))
 	}
 }
 

@@ -26,6 +26,9 @@ func (r *run) scan(n *plan.Scan) (stream, error) {
 	for _, filter := range n.Filters {
 		filters = append(filters, expr.Conjuncts(expr.Fold(filter, r.Env))...)
 	}
+	for _, f := range r.joinFilters[n] {
+		filters = append(filters, f.bounds()...)
+	}
 	slices.SortStableFunc(filters, func(a, b *expr.Expr) int { return filterCost(a) - filterCost(b) })
 	blocks, total, err := blocksToRead(parts, columns, filters)
 	if err != nil {
@@ -33,7 +36,7 @@ func (r *run) scan(n *plan.Scan) (stream, error) {
 	}
 	r.Profile.note(n, "blocks=%d/%d", len(blocks), total)
 	return stream{morsels: (len(blocks) + blocksPerMorsel - 1) / blocksPerMorsel, open: func() (reader, error) {
-		s, err := newScanner(columns, len(n.Read), filters, r.Env)
+		s, err := newScanner(columns, len(n.Read), filters, r.joinFilters[n], r.Env)
 		return func(morsel int, emit sink) error {
 			from := morsel * blocksPerMorsel
 			for _, b := range blocks[from:min(from+blocksPerMorsel, len(blocks))] {
@@ -68,11 +71,13 @@ type scanner struct {
 }
 
 type scanFilter struct {
-	program   *expr.Program
+	program interface {
+		Filter(*vector.Batch, vector.Bitmap) error
+	}
 	positions []int
 }
 
-func newScanner(columns []plan.ScanColumn, outputs int, filters []*expr.Expr, env *expr.Env) (*scanner, error) {
+func newScanner(columns []plan.ScanColumn, outputs int, filters []*expr.Expr, joins []*joinFilter, env *expr.Env) (*scanner, error) {
 	layout := make([]expr.Column, len(columns))
 	for i, c := range columns {
 		layout[i] = c.Column
@@ -85,6 +90,11 @@ func newScanner(columns []plan.ScanColumn, outputs int, filters []*expr.Expr, en
 			return nil, err
 		}
 		s.filters = append(s.filters, scanFilter{program, positionsOf(filter.Columns(), layout)})
+	}
+	for _, f := range joins {
+		if position := expr.Position(layout, f.column.ID); f.present != nil {
+			s.filters = append(s.filters, scanFilter{&joinSieve{joinFilter: f, position: position}, []int{position}})
+		}
 	}
 	return s, nil
 }

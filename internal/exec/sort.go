@@ -4,7 +4,9 @@ import (
 	"context"
 
 	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/memory"
 	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/spill"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
@@ -21,28 +23,41 @@ func (r *run) sort(n *plan.Sort, keep int) (stream, error) {
 	}
 	sorters := make([]*sorter, r.workersFor(input))
 	err = r.drain(input, func(worker int) (sink, error) {
-		sorters[worker] = &sorter{layout: layout, keys: keys, keep: keep, rows: vector.NewBatch(expr.Types(layout))}
+		sorters[worker] = &sorter{
+			run: r, layout: layout, keys: keys, keep: keep,
+			rows: vector.NewBatch(expr.Types(layout)), charge: r.account.Charge(),
+		}
 		return sorters[worker].add, nil
 	})
 	if err != nil {
 		return stream{}, err
 	}
-	runs := make([]sortedRun, len(sorters))
+	runs, charges := make([]sortedRun, len(sorters)), make([]*memory.Charge, len(sorters))
 	err = r.together(len(sorters), func(_ context.Context, worker int) error {
-		runs[worker] = sorters[worker].finish()
+		runs[worker], charges[worker] = sorters[worker].sorted(vector.BlockRows), sorters[worker].charge
 		return nil
 	})
-	return single(func(emit sink) error { return mergeRuns(runs, keys, expr.Types(layout), emit) }), err
+	for _, s := range sorters {
+		if runs = append(runs, s.spilled...); len(s.spilled) > 0 {
+			r.Profile.note(n, "spilled")
+		}
+	}
+	merged := single(func(emit sink) error { return mergeRuns(runs, keys, expr.Types(layout), cancellable(r.ctx, emit)) })
+	return releasing(merged, charges), err
 }
 
 // A sorter collects one worker's rows. For a top-N it keeps cutting them down to the best N, whose last row
 // then turns away worse ones before they are copied.
 type sorter struct {
+	run    *run
 	layout []expr.Column
 	keys   []vector.SortKey
 	keep   int
 	rows   *vector.Batch
 	admit  operator // nil until there is a threshold
+
+	charge  *memory.Charge
+	spilled []sortedRun
 }
 
 // A top-N lets this many rows gather beyond twice N before it sorts again.
@@ -58,7 +73,10 @@ func (s *sorter) add(b *vector.Batch) error {
 func (s *sorter) collect(b *vector.Batch) (err error) {
 	s.rows.Append(b)
 	if (s.rows.Len-topSlack)/2 < s.keep {
-		return nil
+		if s.charge.Try(s.rows.Bytes() + sortBytesPerRow*int64(s.rows.Len)) {
+			return nil
+		}
+		return s.spill()
 	}
 	best := vector.NewBatch(s.rows.Types())
 	best.AppendRows(s.rows, vector.SortedRows(s.rows, s.keys)[:s.keep])
@@ -99,13 +117,13 @@ func (s *sorter) beatsLast(keys []vector.SortKey) *expr.Expr {
 	return expr.NewPredicate(expr.Or, terms...)
 }
 
-// finish sorts the rows and hands them out a block at a time.
-func (s *sorter) finish() sortedRun {
+// sorted sorts the rows in memory and hands them out in batches of the given size.
+func (s *sorter) sorted(batchRows int) sortedRun {
 	order := vector.SortedRows(s.rows, s.keys)
 	order = order[:min(len(order), s.keep)]
 	var out vector.Batch
 	return func() (*vector.Batch, error) {
-		n := min(len(order), vector.BlockRows)
+		n := min(len(order), batchRows)
 		if n == 0 {
 			return nil, nil
 		}
@@ -113,4 +131,33 @@ func (s *sorter) finish() sortedRun {
 		order = order[n:]
 		return &out, nil
 	}
+}
+
+const (
+	sortBytesPerRow = 24  // what vector.SortedRows needs
+	spilledRunRows  = 512 // a merge holds a batch of every run
+)
+
+// spill moves the rows to disk as one sorted run.
+func (s *sorter) spill() error {
+	var extents []spill.Extent
+	next := s.sorted(spilledRunRows)
+	for b, _ := next(); b != nil; b, _ = next() {
+		at, err := s.run.disk.Write(b)
+		if err != nil {
+			return err
+		}
+		extents = append(extents, at)
+	}
+	s.rows = vector.NewBatch(s.rows.Types())
+	s.charge.Release()
+	s.spilled = append(s.spilled, func() (*vector.Batch, error) {
+		if len(extents) == 0 {
+			return nil, nil
+		}
+		at := extents[0]
+		extents = extents[1:]
+		return s.run.disk.Read(at)
+	})
+	return nil
 }

@@ -14,6 +14,7 @@ type inList struct {
 	left    evaluator
 	items   []evaluator
 	set     *hashtable.Table // the constants of a long list, which items then leaves out
+	finder  hashtable.Finder
 	matches []uint32
 	nulls   vector.Bitmap
 	out     verdict
@@ -61,7 +62,7 @@ func (l *inList) test(b *vector.Batch, rows vector.Bitmap) (verdict, error) {
 
 func (l *inList) testSet(left *vector.Vector) {
 	l.matches = vector.Resize(l.matches, left.Len)
-	l.set.Find(&vector.Batch{Len: left.Len, Cols: []*vector.Vector{left}}, l.matches)
+	l.set.Find(&l.finder, &vector.Batch{Len: left.Len, Cols: []*vector.Vector{left}}, l.matches)
 	for i, id := range l.matches {
 		if id != hashtable.Absent {
 			l.out.yes.Set(i)

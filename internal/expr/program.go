@@ -9,6 +9,9 @@ import (
 type Env struct {
 	Func   function.Env
 	Params []*vector.Vector // one Flat row each
+
+	// Outer holds the current row of an enclosing query, for a subquery that runs once for each.
+	Outer map[ColumnID]*vector.Vector
 }
 
 // A Program evaluates one expression on batches. It owns scratch memory, so each goroutine compiles its own.
@@ -74,6 +77,8 @@ func Fold(e *Expr, env *Env) *Expr {
 		switch {
 		case n.Op == Param && env != nil && n.Index < len(env.Params):
 			return NewConst(env.Params[n.Index])
+		case n.Op == Ref && env != nil && env.Outer[n.Column.ID] != nil:
+			return NewConst(env.Outer[n.Column.ID])
 		case n.Op == Ref, n.Op == Const, n.Op == Call && n.Func.Volatility == function.Volatile:
 			return n
 		case !allConst(n.Args):

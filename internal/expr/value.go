@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -52,11 +51,6 @@ func (t *verdictValue) eval(b *vector.Batch) (*vector.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !v.unknown.Any() {
-		v.unknown = nil
-	}
-	codes := t.out.OwnCodes(1, b.Len)
-	kernel.ExpandBits(codes.Raw, v.yes)
-	t.out.SetPacked(types.Bool.Type(), b.Len, codes, vector.Frame{Step: 1, MaxCode: 1}, v.unknown)
+	t.out.SetBools(b.Len, v.yes, v.unknown)
 	return &t.out, nil
 }

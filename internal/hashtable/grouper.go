@@ -36,6 +36,9 @@ func NewGrouper(keyTypes []types.Type) *Grouper {
 // Keys returns the keys as Flat columns: row i is key number i.
 func (g *Grouper) Keys() *vector.Batch { return g.table.Keys() }
 
+// Bytes returns the memory that grows with the keys.
+func (g *Grouper) Bytes() int64 { return g.table.Bytes() }
+
 // Assign returns the number of each row's key, adding the keys that are new. The result is valid until the
 // next call.
 func (g *Grouper) Assign(keys *vector.Batch) []uint32 {
@@ -78,11 +81,7 @@ func (g *Grouper) prepareCells(keys *vector.Batch) bool {
 		return false
 	}
 	g.credit -= cells
-	g.cells = vector.Resize(g.cells, cells)
-	g.cells[0] = Absent
-	for filled := 1; filled < cells; filled *= 2 {
-		copy(g.cells[filled:], g.cells[:filled])
-	}
+	g.cells = absent(g.cells, cells)
 	return true
 }
 

@@ -49,11 +49,11 @@ func TestKeysWithOneTagStayApart(t *testing.T) {
 		for i := range b.Len {
 			b.Cols[0].Ints[i] = rng.Int64()
 		}
-		if table.Find(b, ids); ids[0] != Absent {
+		if table.Find(new(Finder), b, ids); ids[0] != Absent {
 			t.Fatal("found a key before it was inserted")
 		}
 		table.Insert(b, ids)
-		table.Find(b, ids)
+		table.Find(new(Finder), b, ids)
 		for i, id := range ids {
 			if table.Keys().Cols[0].Ints[id] != b.Cols[0].Ints[i] {
 				t.Fatalf("number %d belongs to another key", id)

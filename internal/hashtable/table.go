@@ -1,4 +1,4 @@
-// Package hashtable gives each distinct key a number, a batch of keys at a time. Grouping, DISTINCT and
+// Package hashtable gives each distinct key a number, a batch of keys at a time. Grouping, joins and
 // long IN lists stand on it.
 //
 // Keys match by SQL's equality, except that NULL matches NULL. They are kept as columns, so that the work
@@ -20,7 +20,7 @@ const (
 	prefetchAhead = 128     // rows; more would fall out of the first-level cache before their turn
 )
 
-// A Table numbers keys from 0, without gaps. It is for one goroutine.
+// A Table numbers keys from 0, without gaps. While nobody inserts, goroutines may share it.
 type Table struct {
 	keys *vector.Batch
 
@@ -29,6 +29,11 @@ type Table struct {
 	slots []uint64
 	shift uint
 
+	inserter Finder
+}
+
+// A Finder is one goroutine's scratch memory for look-ups. Its zero value is ready.
+type Finder struct {
 	flat    vector.Batch
 	hashes  []uint64
 	at      []uint32 // for each row, the slot to look at next
@@ -45,50 +50,53 @@ func New(keyTypes []types.Type) *Table {
 // Len returns the number of distinct keys.
 func (t *Table) Len() int { return t.keys.Len }
 
+// Bytes returns the memory that the table holds.
+func (t *Table) Bytes() int64 { return t.keys.Bytes() + 8*int64(len(t.slots)) }
+
 // Keys returns the keys as Flat columns: row i is key number i.
 func (t *Table) Keys() *vector.Batch { return t.keys }
 
 // Insert writes the number of each row's key into ids, adding the keys that are new.
 func (t *Table) Insert(keys *vector.Batch, ids []uint32) {
 	t.reserve(t.keys.Len + keys.Len)
-	t.resolve(keys, ids, true)
+	t.resolve(&t.inserter, keys, ids, true)
 }
 
 // Find writes the number of each row's key into ids, or Absent.
-func (t *Table) Find(keys *vector.Batch, ids []uint32) { t.resolve(keys, ids, false) }
+func (t *Table) Find(f *Finder, keys *vector.Batch, ids []uint32) { t.resolve(f, keys, ids, false) }
 
-func (t *Table) resolve(keys *vector.Batch, ids []uint32, insert bool) {
-	t.flat.Flatten(keys)
-	t.hashes = Hash(t.hashes, &t.flat)
-	t.at = vector.Resize(t.at, keys.Len)
-	for i, hash := range t.hashes {
-		t.at[i] = uint32(hash>>32) >> t.shift
+func (t *Table) resolve(f *Finder, keys *vector.Batch, ids []uint32, insert bool) {
+	f.flat.Flatten(keys)
+	f.hashes = Hash(f.hashes, &f.flat)
+	f.at = vector.Resize(f.at, keys.Len)
+	for i, hash := range f.hashes {
+		f.at[i] = uint32(hash>>32) >> t.shift
 	}
-	t.pending = vector.Sequence(t.pending, keys.Len)
-	for len(t.pending) > 0 {
-		t.matched, t.added = t.matched[:0], t.added[:0]
-		for from := 0; from < len(t.pending); from += prefetchAhead {
-			to := min(from+prefetchAhead, len(t.pending))
-			if len(t.slots) > cachedSlots && len(t.pending) == keys.Len {
-				kernel.Prefetch(t.slots, t.at[from:to])
+	f.pending = vector.Sequence(f.pending, keys.Len)
+	for len(f.pending) > 0 {
+		f.matched, f.added = f.matched[:0], f.added[:0]
+		for from := 0; from < len(f.pending); from += prefetchAhead {
+			to := min(from+prefetchAhead, len(f.pending))
+			if len(t.slots) > cachedSlots && len(f.pending) == keys.Len {
+				kernel.Prefetch(t.slots, f.at[from:to])
 			}
-			t.probe(t.pending[from:to], ids, insert)
+			t.probe(f, f.pending[from:to], ids, insert)
 		}
-		if len(t.added) > 0 {
-			t.keys.AppendRows(&t.flat, t.added)
+		if len(f.added) > 0 {
+			t.keys.AppendRows(&f.flat, f.added)
 		}
 		// A row whose tag matched another key goes round again, from the next slot.
-		t.pending = t.pending[:0]
-		for i, col := range t.flat.Cols {
-			t.matched, t.pending = keepSame(col, t.keys.Cols[i], ids, t.matched, t.pending)
+		f.pending = f.pending[:0]
+		for i, col := range f.flat.Cols {
+			f.matched, f.pending = keepSame(col, t.keys.Cols[i], ids, f.matched, f.pending)
 		}
 	}
 }
 
 // probe moves each row to the first slot that is empty or has its tag.
-func (t *Table) probe(rows, ids []uint32, insert bool) {
-	slots, mask, hashes, next := t.slots, uint32(len(t.slots)-1), t.hashes, t.at
-	matched := t.matched
+func (t *Table) probe(f *Finder, rows, ids []uint32, insert bool) {
+	slots, mask, hashes, next := t.slots, uint32(len(t.slots)-1), f.hashes, f.at
+	matched := f.matched
 	for _, row := range rows {
 		tag, at := hashes[row]>>32, next[row]
 		slot := slots[at]
@@ -101,14 +109,14 @@ func (t *Table) probe(rows, ids []uint32, insert bool) {
 			ids[row], next[row] = uint32(slot)-1, (at+1)&mask
 			matched = append(matched, row)
 		case insert:
-			ids[row] = uint32(t.keys.Len + len(t.added))
+			ids[row] = uint32(t.keys.Len + len(f.added))
 			slots[at] = tag<<32 | uint64(ids[row]+1)
-			t.added = append(t.added, row)
+			f.added = append(f.added, row)
 		default:
 			ids[row] = Absent
 		}
 	}
-	t.matched = matched
+	f.matched = matched
 }
 
 // reserve keeps the table at most half full with n keys.

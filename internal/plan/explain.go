@@ -96,7 +96,40 @@ func describe(node Node) (e entry) {
 		e.title = "Limit"
 		e.detail("Count", optional(n.Count))
 		e.detail("Offset", optional(n.Offset))
+	case *Join:
+		e = describeJoin(n)
+	case *Union:
+		e.title = "Union All"
+	case *With:
+		e.title = "With " + n.Name
+	case *Shared:
+		e.title = "Read " + n.Name
+	case *Recursive:
+		if e.title = "Recursive Union All " + n.Name; n.Distinct {
+			e.title = "Recursive Union " + n.Name
+		}
 	}
+	return e
+}
+
+var joinNames = [...]string{
+	Inner: "Inner", Left: "Left", Right: "Right", Full: "Full", Single: "Single", Semi: "Semi", Anti: "Anti",
+	Mark: "Mark", RightSemi: "Right Semi", RightAnti: "Right Anti",
+}
+
+func describeJoin(n *Join) entry {
+	e := entry{title: joinNames[n.Kind] + " Join"}
+	if n.Lateral {
+		e.title = "Lateral " + e.title
+	}
+	e.detail("Keys", list(n.Keys, func(key JoinKey) string {
+		if key.NullsMatch {
+			return fmt.Sprintf("%s IS NOT DISTINCT FROM %s", key.Left, key.Right)
+		}
+		return fmt.Sprintf("%s = %s", key.Left, key.Right)
+	}))
+	e.detail("Condition", optional(n.Condition))
+	e.detail("Test", optional(n.MarkTest))
 	return e
 }
 

@@ -7,7 +7,10 @@ import (
 )
 
 func init() {
-	for _, node := range []Node{&Scan{}, &Values{}, &Series{}, &Filter{}, &Project{}, &Aggregate{}, &Sort{}, &Limit{}} {
+	for _, node := range []Node{
+		&Scan{}, &Values{}, &Series{}, &Filter{}, &Project{}, &Aggregate{}, &Sort{}, &Limit{},
+		&Join{}, &Union{}, &With{}, &Shared{}, &Recursive{},
+	} {
 		gob.Register(node)
 	}
 }

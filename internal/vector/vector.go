@@ -6,6 +6,7 @@
 package vector
 
 import (
+	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/types"
 )
@@ -138,6 +139,14 @@ func (v *Vector) SetPacked(t types.Type, n int, codes Codes, frame Frame, nulls 
 func (v *Vector) SetDict(n int, codes Codes, dict *Vector) {
 	v.shape(dict.Type, n, Dict)
 	v.Codes, v.Dict = codes, dict
+}
+
+// SetBools makes v n booleans from their bits. It borrows nulls, which may be nil or all zero.
+func (v *Vector) SetBools(n int, bits, nulls Bitmap) {
+	codes := v.OwnCodes(1, n)
+	kernel.ExpandBits(codes.Raw, bits)
+	v.SetPacked(types.Bool.Type(), n, codes, Frame{Step: 1, MaxCode: 1}, nil)
+	v.setNullsIfAny(nulls)
 }
 
 // SetConstant makes v n copies of the one row of value, which is Flat and never changes.

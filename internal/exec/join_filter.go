@@ -1,0 +1,135 @@
+package exec
+
+import (
+	"maps"
+	"math/bits"
+	"slices"
+
+	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/kernel"
+	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/types"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// A joinFilter tells a scan which values of a column can find a match in a join above it. Blocks outside
+// their range are skipped, and other rows dropped before their other columns are read.
+type joinFilter struct {
+	column          expr.Column
+	lowest, highest int64
+	present         vector.Bitmap // bit i is lowest + i; nil if the range is too wide
+}
+
+// A filter's bitmap may take this much, and a little more for each key.
+const (
+	filterBaseBits   = 1 << 23
+	filterBitsPerKey = 64
+)
+
+// withJoinFilters returns a run in which the scans behind a join's integer keys know the right side's values.
+func (r *run) withJoinFilters(t *joinTable) *run {
+	if !t.dropsLoneLeft() || t.count == 0 {
+		return r
+	}
+	below := *r
+	below.joinFilters = map[*plan.Scan][]*joinFilter{}
+	maps.Copy(below.joinFilters, r.joinFilters)
+	for i, key := range t.Keys {
+		if key.NullsMatch || key.Left.Type.Class() != types.IntClass {
+			continue
+		}
+		if scan, column := scanBehind(t.Left, key.Left); scan != nil {
+			below.joinFilters[scan] = append(slices.Clip(below.joinFilters[scan]), newJoinFilter(column, t.keys.Cols[i]))
+		}
+	}
+	return &below
+}
+
+// scanBehind finds the scanned column that e repeats, provided that dropping a scanned row changes only
+// rows of node in which e has that row's value or is NULL.
+func scanBehind(node plan.Node, e *expr.Expr) (*plan.Scan, expr.Column) {
+	for e.Op == expr.Relabel {
+		e = e.Args[0]
+	}
+	if e.Op != expr.Ref || expr.Position(node.Columns(), e.Column.ID) < 0 {
+		return nil, expr.Column{}
+	}
+	behindOutput := func(input plan.Node, outputs []plan.Output) (*plan.Scan, expr.Column) {
+		if i := expr.Position(node.Columns(), e.Column.ID); i < len(outputs) {
+			return scanBehind(input, outputs[i].Expr)
+		}
+		return nil, expr.Column{}
+	}
+	switch n := node.(type) {
+	case *plan.Scan:
+		return n, e.Column
+	case *plan.Filter:
+		return scanBehind(n.Input, e)
+	case *plan.Project:
+		return behindOutput(n.Input, n.Outputs)
+	case *plan.Aggregate:
+		return behindOutput(n.Input, n.Groups)
+	case *plan.Join:
+		if scan, column := scanBehind(n.Left, e); scan != nil || n.Lateral || n.Kind == plan.Single {
+			return scan, column
+		}
+		return scanBehind(n.Right, e)
+	}
+	return nil, expr.Column{}
+}
+
+// newJoinFilter may admit a few values too many: those that lie under NULLs.
+func newJoinFilter(column expr.Column, keys *vector.Vector) *joinFilter {
+	f := &joinFilter{column: column}
+	f.lowest, f.highest = kernel.MinMaxInt(keys.Ints)
+	if span := uint64(f.highest - f.lowest); span < uint64(filterBaseBits+filterBitsPerKey*keys.Len) {
+		f.present = f.present.Cleared(int(span) + 1)
+		for _, x := range keys.Ints {
+			f.present.Set(int(x - f.lowest))
+		}
+		if f.present.Count() == int(span)+1 {
+			f.present = nil
+		}
+	}
+	return f
+}
+
+// bounds returns the range as ordinary conditions.
+func (f *joinFilter) bounds() []*expr.Expr {
+	return []*expr.Expr{
+		expr.NewPredicate(expr.Ge, f.column.Ref(), expr.NewInt(types.Int8, f.lowest)),
+		expr.NewPredicate(expr.Le, f.column.Ref(), expr.NewInt(types.Int8, f.highest)),
+	}
+}
+
+// A joinSieve applies a joinFilter's bitmap for one worker. It rests for a while when it drops few rows.
+type joinSieve struct {
+	*joinFilter
+	position int
+	resting  int
+	flat     vector.Vector
+}
+
+const sieveRest = 32 // blocks
+
+// Filter expects that the rows outside the filter's bounds are gone from mask.
+func (s *joinSieve) Filter(b *vector.Batch, mask vector.Bitmap) error {
+	if s.resting > 0 {
+		s.resting--
+		return nil
+	}
+	values, present, before := b.Cols[s.position].Flat(&s.flat).Ints, s.present, mask.Count()
+	for w, word := range mask {
+		kept := word
+		for ; word != 0; word &= word - 1 {
+			bit := bits.TrailingZeros64(word)
+			at := uint64(values[w<<6+bit] - s.lowest)
+			kept ^= ^present[at>>6] >> (at & 63) & 1 << bit
+		}
+		mask[w] = kept
+	}
+	if mask.Count() > before-before/8 {
+		s.resting = sieveRest
+	}
+	return nil
+}
