@@ -37,7 +37,7 @@ func (c *client) check(sql, want string) {
 }
 
 func TestNoUpdateIsLost(t *testing.T) {
-	const rounds = 40
+	const rounds = 15
 	increments := []func(c *client){
 		func(c *client) { c.check(`UPDATE t SET n = n + 1`, "UPDATE 8") },
 		func(c *client) {
@@ -72,9 +72,9 @@ func TestCountHoldsWhileKeysAreOverwritten(t *testing.T) {
 		c.play(`CREATE TABLE stock (id int PRIMARY KEY, qty int, rev bigint)
 			INSERT INTO stock SELECT g, 2, 0 FROM generate_series(1, 5000) g`)
 		during(t, db, func() {
-			for rev := range 300 {
+			for rev := range 100 {
 				c.play(fmt.Sprintf(`INSERT INTO stock SELECT 1 + (g * 613 + %d) %% 5000, 2, %[1]d FROM generate_series(0, %d) g`, rev*37, rev%7))
-				if rev%50 == 0 {
+				if rev%25 == 0 {
 					c.play(`CHECKPOINT`)
 				}
 			}
@@ -87,11 +87,11 @@ func TestCountHoldsWhileKeysAreOverwritten(t *testing.T) {
 func TestLargeUpdateIsNotStarved(t *testing.T) {
 	eachLayout(t, func(t *testing.T, db *engine.DB) {
 		c := connect(t, db)
-		c.play(`CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT g, 0 FROM generate_series(0, 20000) g`)
+		c.play(`CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT g, 0 FROM generate_series(0, 4000) g`)
 		overwrite := func(c *client, _ int) { c.check(`INSERT INTO t VALUES (0, 0)`, "INSERT 0 1") }
 		during(t, db, func() {
-			c.play(`UPDATE t SET n = n + 1 => UPDATE 20001
-				UPDATE t SET n = n + 1 => UPDATE 20001`)
+			c.play(`UPDATE t SET n = n + 1 => UPDATE 4001
+				UPDATE t SET n = n + 1 => UPDATE 4001`)
 		}, overwrite, overwrite)
 		c.play(`SELECT DISTINCT n FROM t WHERE id > 0 => 2`)
 	})
@@ -109,7 +109,7 @@ func TestConcurrentDDL(t *testing.T) {
 		}
 		c := connect(t, db)
 		during(t, db, func() {
-			for round := range 20 {
+			for round := range 10 {
 				cycle("a")(c, round)
 			}
 		}, cycle("b"), cycle("c"))

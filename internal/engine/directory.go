@@ -17,7 +17,7 @@ import (
 )
 
 // The file that marks a data directory and holds its shard count: see docs/formats/directory.md.
-const markerFile = "MILLRACE"
+const markerFile = "FORMAT"
 
 var markerFormat = vfs.Envelope{Magic: [4]byte{'M', 'L', 'R', 'D'}, Version: 1}
 

@@ -170,10 +170,10 @@ func (c *client) execute(p *engine.Prepared, params ...*vector.Vector) *engine.R
 	return r
 }
 
-func wantCode(t *testing.T, err error, code sqlerr.Code) *sqlerr.Error {
+func wantCode(t *testing.T, err error, code sqlerr.Code) sqlerr.Error {
 	t.Helper()
 	if !sqlerr.Is(err, code) {
 		t.Fatalf("got error %v, want SQLSTATE %s", err, code)
 	}
-	return sqlerr.From(err)
+	return *sqlerr.From(err)
 }

@@ -46,22 +46,30 @@ func (w *rowWriter) arrive(keys *vector.Batch) error {
 // checkMoves refuses a key that belongs to a row which has stayed where it was.
 func (w *rowWriter) checkMoves() error {
 	m := w.moves
-	var keys vector.Batch
+	var keys, unvacated vector.Batch
 	for all, from := m.taken.Keys(), 0; from < all.Len; from += vector.BlockRows {
 		if err := w.x.ctx.Err(); err != nil {
 			return err
 		}
 		keys.Slice(all, from, min(from+vector.BlockRows, all.Len))
-		found, _, err := w.x.view.lookUp(w.table, &keys)
+		m.ids = vector.Resize(m.ids, keys.Len)
+		m.left.Find(&keys, m.ids)
+		var rows []uint32
+		for row, id := range m.ids {
+			if id == hashtable.Absent {
+				rows = append(rows, uint32(row))
+			}
+		}
+		if len(rows) == 0 {
+			continue
+		}
+		unvacated.Gather(&keys, rows)
+		found, _, err := w.x.view.lookUp(w.table, &unvacated)
 		if err != nil {
 			return err
 		}
-		m.ids = vector.Resize(m.ids, keys.Len)
-		m.left.Find(&keys, m.ids)
-		for _, row := range found {
-			if m.ids[row] == hashtable.Absent {
-				return w.duplicateKey(&keys, int(row))
-			}
+		if len(found) > 0 {
+			return w.duplicateKey(&unvacated, int(found[0]))
 		}
 	}
 	return nil

@@ -139,7 +139,7 @@ func TestDirectoryIsChecked(t *testing.T) {
 	_, err = engine.Open(dir, engine.Options{Shards: 4})
 	wantCode(t, err, sqlerr.InvalidParameterValue)
 
-	marker := filepath.Join(dir, "MILLRACE")
+	marker := filepath.Join(dir, "FORMAT")
 	newer := vfs.Envelope{Magic: [4]byte([]byte("MLRD")), Version: 2}
 	if err := os.WriteFile(marker, newer.Wrap(nil), 0o600); err != nil {
 		t.Fatal(err)

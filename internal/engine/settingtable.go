@@ -59,7 +59,7 @@ var definitions = []definition{
 	{"server_encoding", "UTF8", reported, nil, "The character set of stored text."},
 	{"server_version", "18.0", reported, nil, "The version of PostgreSQL whose dialect is spoken."},
 	{"server_version_num", "180000", quiet, nil, "The same, as an integer."},
-	{"session_authorization", Name, reported, nil, "The session's user."},
+	{"session_authorization", Name, reported, only(Name), "The session's user."},
 	{"standard_conforming_strings", "on", reported, alwaysOn, "Backslashes in '...' are ordinary characters."},
 	{statementTimeout, "0", quiet, checkTimeout, "The longest that a statement may run, or 0 for no limit."},
 	{"synchronous_commit", "on", quiet, alwaysOn, "A write is synced before it is acknowledged."},

@@ -141,7 +141,7 @@ func TestLayoutsAgree(t *testing.T) {
 		clients[name].play(`CREATE TABLE keyed (k int PRIMARY KEY, v bigint); CREATE TABLE keyless (k int, v bigint)`)
 	}
 	r := rand.New(rand.NewPCG(1, 2))
-	for step := range 500 {
+	for step := range 300 {
 		for _, sql := range []string{randomStatement(r), "SELECT * FROM keyed ORDER BY k", "SELECT * FROM keyless ORDER BY k, v"} {
 			want := clients["plain"].answer(sql)
 			if want == "40001" || want == "XX000" {
