@@ -23,9 +23,13 @@ type trial struct {
 
 // eachLength runs check with both twins, at every length of tail after none to three whole groups.
 func eachLength(t *testing.T, checks ...func(*trial)) {
+	lengths := append(sequence(260), 1000, 4096, 70_001)
+	if testing.Short() {
+		lengths = append(sequence(66), 1000)
+	}
 	run := func(t *testing.T) {
 		for _, check := range checks {
-			for _, n := range append(sequence(260), 1000, 4096, 70_001) {
+			for _, n := range lengths {
 				tr := &trial{T: t, Rand: rand.New(rand.NewPCG(1, uint64(n))), n: n}
 				check(tr)
 				for _, pages := range tr.pages {
