@@ -14,6 +14,7 @@ import (
 type moves struct {
 	left, taken *hashtable.Table
 	ids         []uint32
+	finder      hashtable.Finder
 }
 
 func newMoves(table *catalog.Table) *moves {
@@ -53,7 +54,7 @@ func (w *rowWriter) checkMoves() error {
 		}
 		keys.Slice(all, from, min(from+vector.BlockRows, all.Len))
 		m.ids = vector.Resize(m.ids, keys.Len)
-		m.left.Find(&keys, m.ids)
+		m.left.Find(&m.finder, &keys, m.ids)
 		var rows []uint32
 		for row, id := range m.ids {
 			if id == hashtable.Absent {
