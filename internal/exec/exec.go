@@ -32,17 +32,39 @@ type Config struct {
 
 // Run passes the plan's rows to emit: in order, on the calling goroutine, in borrowed batches that are not
 // empty. An error from emit stops the run. When Run returns, nothing reads the Source any more.
-func Run(ctx context.Context, node plan.Node, cfg Config, emit func(*vector.Batch) error) error {
+func Run(ctx context.Context, node plan.Node, cfg Config, emit func(*vector.Batch) error) (err error) {
 	if cfg.Workers == 0 {
 		cfg.Workers = runtime.GOMAXPROCS(0)
 	}
-	if cfg.Env == nil {
-		cfg.Env = &expr.Env{}
+	var env expr.Env
+	if cfg.Env != nil {
+		env = *cfg.Env
 	}
+	if env.PieceRows, err = expr.PieceRowsFor(operations(node)); err != nil {
+		return err
+	}
+	cfg.Env = &env
 	r := &run{ctx: ctx, Config: cfg, account: cfg.Memory.Open(), disk: spill.New(cfg.SpillDir)}
 	defer r.account.Close()
 	defer r.disk.Close()
 	return sqlerr.Guard(func() error { return r.emitAll(node, emit) })
+}
+
+// operations counts the parts of a plan's expressions that keep scratch memory for a batch.
+func operations(node plan.Node) (count int) {
+	if _, rowByRow := node.(*plan.Values); rowByRow {
+		return 0
+	}
+	for _, e := range node.Exprs() {
+		(*e).Contains(func(part *expr.Expr) bool {
+			count += min(len(part.Args), 1)
+			return false
+		})
+	}
+	for _, input := range node.Inputs() {
+		count += operations(*input)
+	}
+	return count
 }
 
 // A run is one execution of a plan. A node that adds to it gives its inputs a copy.

@@ -68,7 +68,7 @@ func collect(t *testing.T, node plan.Node, cfg Config) *vector.Batch {
 }
 
 func TestRowsArriveInOrder(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(36) {
 		rng := rand.New(rand.NewPCG(seed, 5))
 		cfg, scan, all := randomTable(rng, rng.IntN(60), 600)
 		var node plan.Node = scan

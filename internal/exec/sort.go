@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"slices"
 
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/memory"
@@ -32,13 +33,15 @@ func (r *run) sort(n *plan.Sort, keep int) (stream, error) {
 	if err != nil {
 		return stream{}, err
 	}
-	runs, charges := make([]sortedRun, len(sorters)), make([]*memory.Charge, len(sorters))
 	err = r.together(len(sorters), func(_ context.Context, worker int) error {
-		runs[worker], charges[worker] = sorters[worker].sorted(vector.BlockRows), sorters[worker].charge
+		sorters[worker].seal()
 		return nil
 	})
+	var runs []sortedRun
+	var charges []*memory.Charge
 	for _, s := range sorters {
-		if runs = append(runs, s.spilled...); len(s.spilled) > 0 {
+		runs, charges = slices.Concat(runs, s.spilled, s.heldRuns()), append(charges, s.charge)
+		if len(s.spilled) > 0 {
 			r.Profile.note(n, "spilled")
 		}
 	}
@@ -56,12 +59,18 @@ type sorter struct {
 	rows   *vector.Batch
 	admit  operator // nil until there is a threshold
 
-	charge  *memory.Charge
-	spilled []sortedRun
+	charge    *memory.Charge
+	held      []heldRun
+	heldBytes int64
+	spilled   []sortedRun
 }
 
-// A top-N lets this many rows gather beyond twice N before it sorts again.
-const topSlack = 256
+const (
+	topSlack        = 256     // rows that a top-N lets gather beyond twice N before it sorts again
+	maxRunRows      = 1 << 20 // sorted in one go, which cannot be cancelled
+	sortBytesPerRow = 24      // what vector.SortedRows needs
+	spilledRunRows  = 512     // in each batch on disk, since a merge holds one of every run
+)
 
 func (s *sorter) add(b *vector.Batch) error {
 	if s.admit != nil {
@@ -73,10 +82,13 @@ func (s *sorter) add(b *vector.Batch) error {
 func (s *sorter) collect(b *vector.Batch) (err error) {
 	s.rows.Append(b)
 	if (s.rows.Len-topSlack)/2 < s.keep {
-		if s.charge.Try(s.rows.Bytes() + sortBytesPerRow*int64(s.rows.Len)) {
-			return nil
+		if !s.charge.Try(s.heldBytes + s.rows.Bytes() + sortBytesPerRow*int64(s.rows.Len)) {
+			return s.spill()
 		}
-		return s.spill()
+		if s.rows.Len >= maxRunRows {
+			s.seal()
+		}
+		return nil
 	}
 	best := vector.NewBatch(s.rows.Types())
 	best.AppendRows(s.rows, vector.SortedRows(s.rows, s.keys)[:s.keep])
@@ -117,39 +129,46 @@ func (s *sorter) beatsLast(keys []vector.SortKey) *expr.Expr {
 	return expr.NewPredicate(expr.Or, terms...)
 }
 
-// sorted sorts the rows in memory and hands them out in batches of the given size.
-func (s *sorter) sorted(batchRows int) sortedRun {
+// A heldRun is sorted rows in memory.
+type heldRun struct {
+	rows  *vector.Batch
+	order []uint32
+}
+
+// seal sorts the collected rows into a run.
+func (s *sorter) seal() {
 	order := vector.SortedRows(s.rows, s.keys)
-	order = order[:min(len(order), s.keep)]
+	s.held = append(s.held, heldRun{s.rows, order[:min(len(order), s.keep)]})
+	s.heldBytes += s.rows.Bytes() + 4*int64(len(order))
+	s.rows = vector.NewBatch(s.rows.Types())
+}
+
+func (h heldRun) batches() sortedRun {
 	var out vector.Batch
 	return func() (*vector.Batch, error) {
-		n := min(len(order), batchRows)
+		n := min(len(h.order), vector.BlockRows)
 		if n == 0 {
 			return nil, nil
 		}
-		out.Gather(s.rows, order[:n])
-		order = order[n:]
+		out.Gather(h.rows, h.order[:n])
+		h.order = h.order[n:]
 		return &out, nil
 	}
 }
 
-const (
-	sortBytesPerRow = 24  // what vector.SortedRows needs
-	spilledRunRows  = 512 // a merge holds a batch of every run
-)
-
-// spill moves the rows to disk as one sorted run.
+// spill moves all rows in memory to disk, as one sorted run.
 func (s *sorter) spill() error {
+	s.seal()
 	var extents []spill.Extent
-	next := s.sorted(spilledRunRows)
-	for b, _ := next(); b != nil; b, _ = next() {
-		at, err := s.run.disk.Write(b)
-		if err != nil {
+	chop := chopper(spilledRunRows)
+	err := mergeRuns(s.heldRuns(), s.keys, s.rows.Types(), cancellable(s.run.ctx, func(b *vector.Batch) error {
+		return chop(b, func(piece *vector.Batch) error {
+			at, err := s.run.disk.Write(piece)
+			extents = append(extents, at)
 			return err
-		}
-		extents = append(extents, at)
-	}
-	s.rows = vector.NewBatch(s.rows.Types())
+		})
+	}))
+	s.held, s.heldBytes = nil, 0
 	s.charge.Release()
 	s.spilled = append(s.spilled, func() (*vector.Batch, error) {
 		if len(extents) == 0 {
@@ -159,5 +178,13 @@ func (s *sorter) spill() error {
 		extents = extents[1:]
 		return s.run.disk.Read(at)
 	})
-	return nil
+	return err
+}
+
+func (s *sorter) heldRuns() []sortedRun {
+	runs := make([]sortedRun, len(s.held))
+	for i, h := range s.held {
+		runs[i] = h.batches()
+	}
+	return runs
 }

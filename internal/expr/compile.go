@@ -52,7 +52,7 @@ func isPredicate(e *Expr) bool { return e.Type.Kind == types.Bool }
 func (c *compiler) evaluator(e *Expr) evaluator {
 	if position, ok := c.onlyColumn(e); ok && isComputed(e) {
 		defer c.enterEntries()()
-		return &entryEvaluator{entries: entries{position: position}, each: c.evaluator(e)}
+		return &entryEvaluator{entries: c.entries(position), each: c.evaluator(e)}
 	}
 	switch e.Op {
 	case Ref:
@@ -79,7 +79,7 @@ func (c *compiler) evaluator(e *Expr) evaluator {
 func (c *compiler) tester(e *Expr) tester {
 	if position, ok := c.onlyColumn(e); ok {
 		defer c.enterEntries()()
-		return &entryTester{entries: entries{position: position}, each: c.tester(e)}
+		return &entryTester{entries: c.entries(position), each: c.tester(e)}
 	}
 	switch e.Op {
 	case And, Or:

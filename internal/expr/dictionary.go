@@ -1,6 +1,10 @@
 package expr
 
-import "github.com/millrace-db/millrace/internal/vector"
+import (
+	"cmp"
+
+	"github.com/millrace-db/millrace/internal/vector"
+)
 
 // An expression of one column runs once per dictionary entry, not once per row.
 
@@ -10,11 +14,12 @@ const entriesPerRow = 8
 
 // entries follows the dictionary of one column from batch to batch.
 type entries struct {
-	position int
-	dict     *vector.Vector
-	rowsMet  int
-	state    entriesState
-	batch    vector.Batch
+	position  int
+	pieceRows int
+	dict      *vector.Vector
+	rowsMet   int
+	state     entriesState
+	batch     vector.Batch
 }
 
 type entriesState uint8
@@ -24,6 +29,10 @@ const (
 	computed
 	failed // perhaps on an entry that no live row has, so the rows decide
 )
+
+func (c *compiler) entries(position int) entries {
+	return entries{position: position, pieceRows: cmp.Or(c.env.PieceRows, vector.BlockRows)}
+}
 
 // ready reports whether the column has a dictionary that compute has handled, calling it if that is due.
 // compute gets the entries as batches, and from is the number of the first.
@@ -38,13 +47,10 @@ func (e *entries) ready(b *vector.Batch, compute func(part *vector.Batch, from i
 	if e.rowsMet += b.Len; e.state != notTried || e.rowsMet*entriesPerRow < e.dict.Len {
 		return e.state == computed
 	}
-	if e.batch.Cols == nil {
-		e.batch.Cols = make([]*vector.Vector, len(b.Cols))
-		e.batch.Cols[e.position] = new(vector.Vector)
-	}
+	ownColumns(&e.batch, b, []int{e.position})
 	e.state = computed
-	for from := 0; from < e.dict.Len && e.state == computed; from += vector.BlockRows {
-		e.batch.Len = min(vector.BlockRows, e.dict.Len-from)
+	for from := 0; from < e.dict.Len && e.state == computed; from += e.pieceRows {
+		e.batch.Len = min(e.pieceRows, e.dict.Len-from)
 		e.batch.Cols[e.position].Slice(e.dict, from, from+e.batch.Len)
 		if compute(&e.batch, from) != nil {
 			e.state = failed

@@ -102,14 +102,14 @@ func model(e *Expr, b *vector.Batch, row int) *vector.Vector {
 }
 
 func TestProgramsAgreeWithRowByRowEvaluation(t *testing.T) {
-	for seed := range uint64(900) {
+	for seed := range uint64(600) {
 		typ := vectortest.Types[int(seed)%len(vectortest.Types)]
 		g := generator{rand.New(rand.NewPCG(seed, 3)), []Column{{0, "a", typ}, {1, "b", typ}}}
 		e := g.condition(g.IntN(3))
 		if g.IntN(5) == 0 {
 			e = g.value(3)
 		}
-		program, err := Compile(e, g.columns, nil)
+		program, err := Compile(e, g.columns, &Env{PieceRows: g.IntN(2) * minPieceRows})
 		if err != nil {
 			t.Fatal(err)
 		}

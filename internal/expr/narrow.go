@@ -22,17 +22,23 @@ func (n *narrowing) apply(b *vector.Batch, rows vector.Bitmap) *vector.Batch {
 	if n.selection.Set(rows); n.selection.Count == b.Len {
 		return b
 	}
-	if n.batch.Cols == nil {
-		n.batch.Cols = make([]*vector.Vector, len(b.Cols))
-		for _, position := range n.positions {
-			n.batch.Cols[position] = new(vector.Vector)
-		}
-	}
 	n.batch.Len = n.selection.Count
+	ownColumns(&n.batch, b, n.positions)
 	for _, position := range n.positions {
 		n.batch.Cols[position].Select(b.Cols[position], &n.selection)
 	}
 	return &n.batch
+}
+
+// ownColumns gives dst the layout of src, with vectors of its own at the given positions and none elsewhere.
+func ownColumns(dst, src *vector.Batch, positions []int) {
+	if dst.Cols != nil {
+		return
+	}
+	dst.Cols = make([]*vector.Vector, len(src.Cols))
+	for _, position := range positions {
+		dst.Cols[position] = new(vector.Vector)
+	}
 }
 
 // A narrowTester runs a test with computed operands on just the rows that it is asked about.

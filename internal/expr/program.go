@@ -12,6 +12,9 @@ type Env struct {
 
 	// Outer holds the current row of an enclosing query, for a subquery that runs once for each.
 	Outer map[ColumnID]*vector.Vector
+
+	// PieceRows, if set, is the most rows to evaluate at once. See PieceRowsFor.
+	PieceRows int
 }
 
 // A Program evaluates one expression on batches. It owns scratch memory, so each goroutine compiles its own.
@@ -30,6 +33,10 @@ func Compile(e *Expr, layout []Column, env *Env) (*Program, error) {
 		p.value = &verdictValue{test: p.test}
 	} else {
 		p.value = c.evaluator(e)
+	}
+	if c.env.PieceRows > 0 && isComputed(e) {
+		cut := pieces{rows: c.env.PieceRows, positions: c.narrowing(e).positions}
+		p.value, p.test = &pieceEvaluator{pieces: cut, whole: p.value}, &pieceTester{pieces: cut, whole: p.test}
 	}
 	return p, c.err
 }
