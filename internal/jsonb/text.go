@@ -1,0 +1,67 @@
+package jsonb
+
+import (
+	"encoding/hex"
+	"strconv"
+	"strings"
+)
+
+// AppendText appends a value as PostgreSQL prints it.
+func AppendText(dst []byte, value string) []byte { return Value(value).appendText(dst, "") }
+
+// AppendPretty appends v with each element and pair on an indented line of its own.
+func (v Value) AppendPretty(dst []byte) []byte { return v.appendText(dst, "\n") }
+
+// appendText starts each line with margin, or stays on one line if that is empty.
+func (v Value) appendText(dst []byte, margin string) []byte {
+	brackets := "[]"
+	switch v.Kind() {
+	case Null:
+		return append(dst, "null"...)
+	case Bool:
+		return strconv.AppendBool(dst, v.Bool())
+	case String:
+		return appendQuoted(dst, v.Text())
+	case Number:
+		if n, ok := v.Int(); ok {
+			return strconv.AppendInt(dst, n, 10)
+		}
+		return v.Number().AppendText(dst)
+	case Object:
+		brackets = "{}"
+	}
+	inner, separator := "", ", "
+	if margin != "" {
+		inner, separator = margin+"    ", ","
+	}
+	dst = append(dst, brackets[0])
+	c := v.open()
+	for i := range c.count {
+		if i > 0 {
+			dst = append(dst, separator...)
+		}
+		dst = append(dst, inner...)
+		part := c.part(i)
+		if v.Kind() == Object {
+			dst, part = append(appendQuoted(dst, string(part)), ": "...), c.part(c.count+i)
+		}
+		dst = part.appendText(dst, inner)
+	}
+	return append(append(dst, margin...), brackets[1])
+}
+
+func appendQuoted(dst []byte, s string) []byte {
+	dst = append(dst, '"')
+	for {
+		n := plainPrefix(s)
+		if dst = append(dst, s[:n]...); n == len(s) {
+			return append(dst, '"')
+		}
+		if i := strings.IndexByte(escapedBytes, s[n]); i >= 0 {
+			dst = append(dst, '\\', escapeLetters[i])
+		} else {
+			dst = hex.AppendEncode(append(dst, `\u00`...), []byte{s[n]})
+		}
+		s = s[n+1:]
+	}
+}
