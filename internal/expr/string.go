@@ -137,7 +137,7 @@ func (p *printer) constant(e *Expr) {
 		p.print(e.Value.Ints[0] != 0)
 	case k.IsInteger(), k == types.Numeric && e.Value.Decimals[0].IsFinite():
 		p.print(text)
-	case k.Class() == types.StringClass:
+	case k.IsText(), k == types.Unknown:
 		p.print(quoted)
 	default:
 		p.print(quoted, "::", e.Type.ShortName())

@@ -12,7 +12,7 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-// A Parser writes one row of dst, which is Flat and was Reset or Extended to hold it. A string borrows src.
+// A Parser writes one row of dst, which is Flat and was Reset or Extended to hold it. A string borrows src or is dst's own.
 // It applies the type's modifier as an assignment does, so text too long for a varchar(n) is an error.
 type Parser func(dst *vector.Vector, row int, src string) error
 
@@ -47,28 +47,39 @@ var formsByKind = [...]func(types.Type, locale) forms{
 	types.TimestampTZ: timestampForms,
 	types.Interval:    intervalForms,
 	types.UUID:        uuidForms,
+	types.Char:        textForms,
+	types.Bytea:       byteaForms,
+	types.Time:        timeForms,
+	types.JSONB:       jsonbForms,
+}
+
+func formsOf(t types.Type, l locale) forms {
+	if t.IsArray() {
+		return arrayForms(t, l)
+	}
+	return formsByKind[t.Kind](t, l)
 }
 
 // TextParser reads t's text form. A timestamptz that names no zone is read in zone, where nil means UTC.
 func TextParser(t types.Type, zone *time.Location) Parser {
-	return formsByKind[t.Kind](t, locale{zone: zone}).parseText
+	return formsOf(t, locale{zone: zone}).parseText
 }
 
 // DayFirstParser is TextParser with DateStyle DMY, in which 01/02/2024 is the first of February.
 func DayFirstParser(t types.Type, zone *time.Location) Parser {
-	return formsByKind[t.Kind](t, locale{zone, datetime.DayFirst}).parseText
+	return formsOf(t, locale{zone, datetime.DayFirst}).parseText
 }
 
 // BinaryParser reads t's binary form.
-func BinaryParser(t types.Type) Parser { return formsByKind[t.Kind](t, locale{}).parseBinary }
+func BinaryParser(t types.Type) Parser { return formsOf(t, locale{}).parseBinary }
 
 // TextPrinter writes t's text form. A timestamptz is shown in zone, where nil means UTC.
 func TextPrinter(t types.Type, zone *time.Location) Printer {
-	return formsByKind[t.Kind](t, locale{zone: zone}).printText
+	return formsOf(t, locale{zone: zone}).printText
 }
 
 // BinaryPrinter writes t's binary form.
-func BinaryPrinter(t types.Type) Printer { return formsByKind[t.Kind](t, locale{}).printBinary }
+func BinaryPrinter(t types.Type) Printer { return formsOf(t, locale{}).printBinary }
 
 // ParseValue reads one value's text form into a vector of one row that borrows nothing.
 func ParseValue(t types.Type, zone *time.Location, text string) (*vector.Vector, error) {
@@ -112,9 +123,10 @@ func appendBigEndian(dst []byte, n int64, size int) []byte {
 	return dst
 }
 
+func isSpace(c byte) bool { return c == ' ' || c-'\t' < 5 }
+
 // trimSpace trims what C counts as space, which strings.TrimSpace goes beyond.
 func trimSpace(s string) string {
-	isSpace := func(c byte) bool { return c == ' ' || c-'\t' < 5 }
 	for s != "" && isSpace(s[0]) {
 		s = s[1:]
 	}

@@ -21,6 +21,8 @@ const (
 		"13/01/2024|0001-01-01 BC|4714-11-24 BC|4714-11-23 BC|5874897-12-31|5874898-01-01|1800-01-01 00:00:00|2040-12-31 12:00|" +
 		"Wed Dec 17 07:37:16 1997 PST|1999-12-31 23:59:59.995|2000-01-01 00:00:00.005| 2024-01-02 |2024-01-02 04:05:06+05:30:15|" +
 		"2024-01-02 04:05 Nowhere/Land||soon|2024|2024-01|04:05:06|2024-01-02 T|2024-01-02 T é|2024-01-02 04:05:61|2024-01-02 04:05.5"
+	clocks = "04:05:06.789|04:05|4:5:6|040506|0405|T040506|04:05 PM|12:00 AM|13:00 PM|24:00|24:00:01|23:59:60|25:00|04:60|046000|allballs|" +
+		"04:05:06-08|040506-08|04:05 PST|2024-01-02 04:05|2024-13-02 04:05|2024-01-02|04:05:06.9999999|4|epoch|infinity|noon|"
 )
 
 // spellings are good and bad texts of each type, separated by bars.
@@ -32,6 +34,20 @@ var spellings = map[types.Type]string{
 	types.Float4.Type():              floats,
 	types.Float8.Type():              floats,
 	types.Numeric.Type():             "0|1.50|-1e3|NaN|1_000.5|x",
+	types.Char.Type():                "a |",
+	types.CharOf(3):                  "é||abc|abc  | a",
+	types.Bytea.Type():               `\x00fF|\x|\x 01 02|\x0 1|\x1|\xg0|abc|é|a\\b|\000\377|\400|\08|\1|\|\X00|\+12|`,
+	types.Time.Type():                clocks,
+	types.TimeOf(types.Time, 1):      "23:59:59.96|01:02:03.25",
+	types.JSONB.Type():               `true|{"b": 1.0, "a": [null, "é"]}|{|`,
+	types.Int4.Array().Type():        `{1,NULL,-3}|{}| { } |{ 1 , "2" }|{x}|{1,}|{,1}|{1|1|{1}x|{"NULL"}|[1:2]={1,2}|[2]={1,2}|[1:3]={1}|[1:0]={}|[x|{1,{2}}|`,
+	types.Text.Array().Type():        `{a,"b c",""}|{null,"null",\null}|{ a b , c\ }|{"\"","\\","{,}"}|{a"b"}|{"a"b}|{"a" "b"}|{"a}|{a\|{é}|{" "}|{a}}`,
+	types.Numeric.Array().Type():     "{1.50,NULL}|{NaN}",
+	types.Bytea.Array().Type():       `{"\\x00",""}`,
+	types.JSONB.Array().Type():       `{1,"{\"a\": 1}","null",NULL}`,
+	types.Interval.Array().Type():    "{1 day,-02:00}",
+	types.TimestampTZ.Array().Type(): "{2024-01-02 03:04,infinity}",
+	types.ArrayOf(types.CharOf(2)):   "{a,bc ,NULL}",
 	types.NumericOf(5, 2):            "1.005|999.995|-12",
 	types.Text.Type():                "|é| a |\xff|a\xe2\x28\xa1",
 	types.VarcharOf(3):               "abc|éèê|ab|abc  ",

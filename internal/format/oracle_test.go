@@ -87,6 +87,9 @@ func (o *oracle) show(v *vector.Vector, err error) string {
 func (o *oracle) check(t types.Type, text string) {
 	o.Helper()
 	query := fmt.Sprintf("SELECT $1::%s", t)
+	if t.Mod == 0 {
+		query = "SELECT $1::" + t.ShortName() // the word character alone would mean character(1)
+	}
 	v, err := format.ParseValue(t, o.zone, text)
 	if got, want := o.show(v, err), o.ask(query, text); got != want {
 		o.Errorf("%q as %s in %s: got %s, want %s", text, t, o.zone, got, want)

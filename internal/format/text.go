@@ -11,16 +11,29 @@ import (
 )
 
 func textForms(t types.Type, _ locale) forms {
+	var padded []byte
 	parse := func(dst *vector.Vector, row int, src string) error {
 		err := CheckText(src)
 		if err == nil && t.Mod != 0 {
 			src, err = fitLength(t, src)
 		}
+		if t.Kind == types.Char && t.Mod != 0 && utf8.RuneCountInString(src) < t.Length() {
+			padded = AppendPadded(padded[:0], src, t.Length())
+			src = dst.CopyBytes(padded)
+		}
 		dst.Strings[row] = src
 		return err
 	}
-	show := func(dst []byte, v *vector.Vector, row int) []byte { return append(dst, v.Strings[row]...) }
-	return forms{parseText: parse, parseBinary: parse, printText: show, printBinary: show}
+	return forms{parseText: parse, parseBinary: parse, printText: appendString, printBinary: appendString}
+}
+
+// AppendPadded appends s, and spaces until there are that many characters.
+func AppendPadded(dst []byte, s string, length int) []byte {
+	dst = append(dst, s...)
+	for range length - utf8.RuneCountInString(s) {
+		dst = append(dst, ' ')
+	}
+	return dst
 }
 
 // CheckText refuses what a text value cannot hold: bytes that are not UTF-8, and NUL.
@@ -43,7 +56,7 @@ func CheckText(s string) error {
 		`invalid byte sequence for encoding "UTF8": % #x`, s[:min(claimed, len(s))])
 }
 
-// fitLength drops spaces past the length of a varchar(n), and refuses anything else there.
+// fitLength drops spaces past the length of a varchar(n) or char(n), and refuses anything else there.
 func fitLength(t types.Type, s string) (string, error) {
 	room := t.Length()
 	if len(s) <= room {

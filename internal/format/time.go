@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/millrace-db/millrace/internal/datetime"
+	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -89,6 +90,32 @@ func rounded(t types.Type, parse Parser) Parser {
 		err := parse(dst, row, src)
 		dst.Ints[row] = datetime.Round(dst.Ints[row], int(t.Typmod()))
 		return err
+	}
+}
+
+func timeForms(t types.Type, l locale) forms {
+	round := func(micros int64) int64 {
+		if t.Mod == 0 {
+			return micros
+		}
+		return datetime.RoundTime(micros, int(t.Typmod()))
+	}
+	return forms{
+		parseText: func(dst *vector.Vector, row int, src string) error {
+			micros, err := datetime.ParseTime(src, l.order)
+			dst.Ints[row] = round(micros)
+			return err
+		},
+		parseBinary: fixedSize(t, func(dst *vector.Vector, row int, src string) error {
+			micros := bigEndian(src)
+			if micros < 0 || micros > datetime.MicrosPerDay {
+				return sqlerr.New(sqlerr.DatetimeFieldOverflow, "time out of range")
+			}
+			dst.Ints[row] = round(micros)
+			return nil
+		}),
+		printText:   func(dst []byte, v *vector.Vector, row int) []byte { return datetime.AppendTime(dst, v.Ints[row]) },
+		printBinary: func(dst []byte, v *vector.Vector, row int) []byte { return appendBigEndian(dst, v.Ints[row], 8) },
 	}
 }
 

@@ -50,6 +50,10 @@ func mixColumn(hashes []uint64, v *vector.Vector) {
 			hashes[i] = mix(hashes[i], vector.CanonicalFloat(x))
 		}
 	case types.StringClass:
+		if v.Type.Kind.ComparesByKey() {
+			mixKeys(hashes, v)
+			return
+		}
 		for i, x := range v.Strings {
 			hashes[i] = xxh3.HashStringSeed(x, seed) ^ mix(hashes[i], 0)
 		}
@@ -63,6 +67,16 @@ func mixColumn(hashes []uint64, v *vector.Vector) {
 				x = x.Span().Rank()
 			}
 			hashes[i] = mix(mix(hashes[i], x.Hi), x.Lo)
+		}
+	}
+}
+
+func mixKeys(hashes []uint64, v *vector.Vector) {
+	var key []byte
+	for i, x := range v.Strings {
+		if !v.IsNull(i) { // what lies under a NULL need not be well formed
+			key = vector.AppendKey(key[:0], v.Type.Kind, x)
+			hashes[i] = xxh3.HashSeed(key, seed) ^ mix(hashes[i], 0)
 		}
 	}
 }

@@ -148,7 +148,7 @@ func keepSame(col, stored *vector.Vector, ids, rows, different []uint32) (_, _ [
 		switch {
 		case col.Type.Class() == types.IntClass:
 			return keepIdentical(col.Ints, stored.Ints, ids, rows, different)
-		case col.Type.Class() == types.StringClass:
+		case col.Type.Class() == types.StringClass && !col.Type.Kind.ComparesByKey():
 			return keepIdentical(col.Strings, stored.Strings, ids, rows, different)
 		case col.Type.Kind == types.UUID:
 			return keepIdentical(col.Pairs, stored.Pairs, ids, rows, different)

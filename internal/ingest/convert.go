@@ -45,7 +45,7 @@ func (c Converter) Convert(dst *vector.Vector, at int, texts []string) (bad int,
 // convertPlain converts texts up to the first that is not in its type's plainest spelling, and counts them.
 func convertPlain(dst *vector.Vector, at int, texts []string) int {
 	switch t := dst.Type; {
-	case t.Class() == types.StringClass && t.Mod == 0:
+	case t.Kind.IsText() && t.Mod == 0:
 		return copy(dst.Strings[at:], texts)
 	case t.Kind.IsInteger():
 		_, greatest := t.Kind.Range()

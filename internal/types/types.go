@@ -6,6 +6,7 @@ package types
 import (
 	"fmt"
 	"math"
+	"strings"
 )
 
 // A Kind is a SQL type without its modifier. The numbers are stored: never change one.
@@ -28,7 +29,15 @@ const (
 	TimestampTZ Kind = 12 // microseconds since 1970-01-01 00:00 UTC, or ±Infinity
 	Interval    Kind = 13 // a Pair: see Span
 	UUID        Kind = 14 // a Pair: the first eight bytes, big-endian, are Hi
+	Char        Kind = 15 // text whose trailing spaces do not count in comparisons
+	Bytea       Kind = 16 // any bytes
+	Time        Kind = 17 // microseconds since midnight, up to and including 24:00
+	JSONB       Kind = 18 // the binary form of package jsonb
 )
+
+// arrayBit turns a kind into that of its one-dimensional arrays, which are strings in the form of
+// vector.AppendArray.
+const arrayBit Kind = 64
 
 // The dates and timestamps that sort after and before all others.
 const (
@@ -48,32 +57,63 @@ const (
 	DecimalClass              // numeric.Decimal
 )
 
-var kinds = [...]struct {
-	name      string // as format_type prints it
-	shortName string // as pg_type names it
-	oid       uint32
-	size      int16 // pg_type.typlen
-	class     Class
-}{
-	Unknown:     {"unknown", "unknown", 705, -2, StringClass},
-	Bool:        {"boolean", "bool", 16, 1, IntClass},
-	Int2:        {"smallint", "int2", 21, 2, IntClass},
-	Int4:        {"integer", "int4", 23, 4, IntClass},
-	Int8:        {"bigint", "int8", 20, 8, IntClass},
-	Float4:      {"real", "float4", 700, 4, FloatClass},
-	Float8:      {"double precision", "float8", 701, 8, FloatClass},
-	Numeric:     {"numeric", "numeric", 1700, -1, DecimalClass},
-	Text:        {"text", "text", 25, -1, StringClass},
-	Varchar:     {"character varying", "varchar", 1043, -1, StringClass},
-	Date:        {"date", "date", 1082, 4, IntClass},
-	Timestamp:   {"timestamp without time zone", "timestamp", 1114, 8, IntClass},
-	TimestampTZ: {"timestamp with time zone", "timestamptz", 1184, 8, IntClass},
-	Interval:    {"interval", "interval", 1186, 16, PairClass},
-	UUID:        {"uuid", "uuid", 2950, 16, PairClass},
+type kindInfo struct {
+	name          string // as format_type prints it
+	shortName     string // as pg_type names it
+	oid, arrayOID uint32
+	size          int16 // pg_type.typlen
+	class         Class
+}
+
+var kinds = withArrays([math.MaxUint8 + 1]kindInfo{
+	Unknown:     {"unknown", "unknown", 705, 0, -2, StringClass},
+	Bool:        {"boolean", "bool", 16, 1000, 1, IntClass},
+	Int2:        {"smallint", "int2", 21, 1005, 2, IntClass},
+	Int4:        {"integer", "int4", 23, 1007, 4, IntClass},
+	Int8:        {"bigint", "int8", 20, 1016, 8, IntClass},
+	Float4:      {"real", "float4", 700, 1021, 4, FloatClass},
+	Float8:      {"double precision", "float8", 701, 1022, 8, FloatClass},
+	Numeric:     {"numeric", "numeric", 1700, 1231, -1, DecimalClass},
+	Text:        {"text", "text", 25, 1009, -1, StringClass},
+	Varchar:     {"character varying", "varchar", 1043, 1015, -1, StringClass},
+	Date:        {"date", "date", 1082, 1182, 4, IntClass},
+	Timestamp:   {"timestamp without time zone", "timestamp", 1114, 1115, 8, IntClass},
+	TimestampTZ: {"timestamp with time zone", "timestamptz", 1184, 1185, 8, IntClass},
+	Interval:    {"interval", "interval", 1186, 1187, 16, PairClass},
+	UUID:        {"uuid", "uuid", 2950, 2951, 16, PairClass},
+	Char:        {"character", "bpchar", 1042, 1014, -1, StringClass},
+	Bytea:       {"bytea", "bytea", 17, 1001, -1, StringClass},
+	Time:        {"time without time zone", "time", 1083, 1183, 8, IntClass},
+	JSONB:       {"jsonb", "jsonb", 3802, 3807, -1, StringClass},
+})
+
+func withArrays(all [math.MaxUint8 + 1]kindInfo) [math.MaxUint8 + 1]kindInfo {
+	for k, elem := range all[:arrayBit] {
+		if elem.arrayOID != 0 {
+			all[Kind(k).Array()] = kindInfo{elem.name + "[]", "_" + elem.shortName, elem.arrayOID, 0, -1, StringClass}
+		}
+	}
+	return all
 }
 
 // Valid reports whether this build knows k. Decoders check it before any other use.
-func (k Kind) Valid() bool { return int(k) < len(kinds) }
+func (k Kind) Valid() bool { return kinds[k].oid != 0 }
+
+// IsArray reports whether k is an array of another kind.
+func (k Kind) IsArray() bool { return k&arrayBit != 0 }
+
+// Array returns the kind of an array of k, which is not Unknown. Arrays do not nest: that of an array is itself.
+func (k Kind) Array() Kind { return k | arrayBit }
+
+// Elem returns the kind of an array's elements. Any other kind is returned as it is.
+func (k Kind) Elem() Kind { return k &^ arrayBit }
+
+// IsText reports whether k is text, varchar or char.
+func (k Kind) IsText() bool { return k == Text || k == Varchar || k == Char }
+
+// ComparesByKey reports whether k is held as strings that do not compare as their bytes, as 'a' equals 'a ' in a
+// char and 1.0 equals 1.00 in a jsonb or an array. Their order and equality are those of vector.AppendKey.
+func (k Kind) ComparesByKey() bool { return k == Char || k == JSONB || k.IsArray() }
 
 // Class returns how values of k are held.
 func (k Kind) Class() Class { return kinds[k].class }
@@ -92,7 +132,8 @@ func (k Kind) Range() (lo, hi int64) {
 
 func (k Kind) String() string { return kinds[k].name }
 
-// A Type is a Kind with its modifier, such as numeric(12,2). Types compare with ==.
+// A Type is a Kind with its modifier, such as numeric(12,2). That of an array applies to its elements.
+// Types compare with ==.
 type Type struct {
 	Kind Kind
 	Mod  int32 // PostgreSQL's typmod plus one, so that zero means none; stored
@@ -104,15 +145,27 @@ const typmodHeader = 4
 // VarcharOf returns varchar(length).
 func VarcharOf(length int) Type { return Type{Kind: Varchar, Mod: int32(length) + typmodHeader + 1} }
 
+// CharOf returns char(length).
+func CharOf(length int) Type { return Type{Kind: Char, Mod: VarcharOf(length).Mod} }
+
+// ArrayOf returns the type of an array of elem, which is not Unknown.
+func ArrayOf(elem Type) Type { return Type{Kind: elem.Kind.Array(), Mod: elem.Mod} }
+
+// IsArray reports whether t is an array.
+func (t Type) IsArray() bool { return t.Kind.IsArray() }
+
+// Elem returns the type of an array's elements. Any other type is returned as it is.
+func (t Type) Elem() Type { return Type{Kind: t.Kind.Elem(), Mod: t.Mod} }
+
 // NumericOf returns numeric(precision, scale).
 func NumericOf(precision, scale int) Type {
 	return Type{Kind: Numeric, Mod: int32(precision<<16|scale&0x7ff) + typmodHeader + 1}
 }
 
-// TimeOf returns a timestamp kind that keeps the given number of fractional digits.
+// TimeOf returns a time or timestamp kind that keeps the given number of fractional digits.
 func TimeOf(k Kind, digits int) Type { return Type{Kind: k, Mod: int32(digits) + 1} }
 
-// Length returns the n of varchar(n).
+// Length returns the n of varchar(n) or char(n).
 func (t Type) Length() int { return int(t.Typmod() - typmodHeader) }
 
 // PrecisionScale returns the p and s of numeric(p,s).
@@ -147,29 +200,32 @@ func (t Type) String() string {
 	switch {
 	case t.Mod == 0:
 		return name
+	case t.IsArray():
+		return t.Elem().String() + "[]"
 	case t.Kind == Numeric:
 		precision, scale := t.PrecisionScale()
 		return fmt.Sprintf("numeric(%d,%d)", precision, scale)
-	case t.Kind == Timestamp || t.Kind == TimestampTZ:
-		return fmt.Sprintf("timestamp(%d)%s", t.Typmod(), name[len("timestamp"):])
+	case t.Kind == Timestamp || t.Kind == TimestampTZ || t.Kind == Time:
+		first, rest, _ := strings.Cut(name, " ")
+		return fmt.Sprintf("%s(%d) %s", first, t.Typmod(), rest)
 	}
 	return fmt.Sprintf("%s(%d)", name, t.Length())
 }
 
 // ByOID finds a type by PostgreSQL's number for it.
 func ByOID(oid uint32) (Type, bool) {
-	for k, info := range kinds {
-		if info.oid == oid {
+	for k := range kinds {
+		if kinds[k].oid == oid && Kind(k).Valid() {
 			return Kind(k).Type(), true
 		}
 	}
 	return Type{}, false
 }
 
-// ByName finds a type by its name in pg_type, which is how the parser spells it.
+// ByName finds a type by its name in pg_type, which is how the parser spells it. An array's begins with _.
 func ByName(shortName string) (Type, bool) {
-	for k, info := range kinds {
-		if info.shortName == shortName {
+	for k := range kinds {
+		if kinds[k].shortName == shortName && Kind(k).Valid() {
 			return Kind(k).Type(), true
 		}
 	}

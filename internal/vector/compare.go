@@ -17,6 +17,9 @@ func Compare(a *Vector, i int, b *Vector, j int) int {
 	case types.FloatClass:
 		return cmp.Compare(FloatRank(At[float64](a, i)), FloatRank(At[float64](b, j)))
 	case types.StringClass:
+		if a.Type.Kind.ComparesByKey() {
+			return new(keyComparer).compare(a.Type.Kind, At[string](a, i), At[string](b, j))
+		}
 		return strings.Compare(At[string](a, i), At[string](b, j))
 	case types.PairClass:
 		x, y := pairRank(a.Type, At[types.Pair](a, i)), pairRank(a.Type, At[types.Pair](b, j))
@@ -60,7 +63,7 @@ func pairRank(t types.Type, p types.Pair) types.Pair {
 // KeepEqual clears the bits of the rows in which two Flat vectors differ. No marked row is NULL.
 func KeepEqual(rows Bitmap, a, b *Vector) {
 	switch {
-	case a.Type.Class() == types.StringClass:
+	case a.Type.Class() == types.StringClass && !a.Type.Kind.ComparesByKey():
 		keepIf(rows, func(i int) bool { return a.Strings[i] == b.Strings[i] })
 	case a.Type.Kind == types.UUID:
 		keepIf(rows, func(i int) bool { return a.Pairs[i] == b.Pairs[i] })
@@ -87,7 +90,7 @@ func keepIf(rows Bitmap, keep func(row int) bool) {
 	}
 }
 
-// Orderer returns Compare for two Flat vectors, with the choice of type already made.
+// Orderer returns Compare for two Flat vectors, with the choice of type already made. It serves one goroutine.
 func Orderer(a, b *Vector) func(i, j int) int {
 	switch a.Type.Class() {
 	case types.IntClass:
@@ -95,6 +98,10 @@ func Orderer(a, b *Vector) func(i, j int) int {
 	case types.FloatClass:
 		return func(i, j int) int { return cmp.Compare(FloatRank(a.Floats[i]), FloatRank(b.Floats[j])) }
 	case types.StringClass:
+		if kind := a.Type.Kind; kind.ComparesByKey() {
+			var c keyComparer
+			return func(i, j int) int { return c.compare(kind, a.Strings[i], b.Strings[j]) }
+		}
 		return func(i, j int) int { return strings.Compare(a.Strings[i], b.Strings[j]) }
 	case types.DecimalClass:
 		return func(i, j int) int { return a.Decimals[i].Cmp(b.Decimals[j]) }

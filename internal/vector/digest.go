@@ -5,7 +5,6 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/types"
 )
 
@@ -52,21 +51,23 @@ func AppendCanonical(dst []byte, v *Vector, i int) []byte {
 	case types.FloatClass:
 		return binary.LittleEndian.AppendUint64(dst, CanonicalFloat(v.Floats[i]))
 	case types.StringClass:
+		if v.Type.Kind.ComparesByKey() {
+			return sizedFrom(AppendKey(append(dst, 0, 0, 0, 0), v.Type.Kind, v.Strings[i]), len(dst))
+		}
 		return appendSized(dst, v.Strings[i])
 	case types.PairClass:
 		p := pairRank(v.Type, v.Pairs[i])
 		return binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(dst, p.Hi), p.Lo)
 	}
-	return appendSizedDecimal(dst, v.Decimals[i].TrimScale())
+	return sizedFrom(v.Decimals[i].TrimScale().AppendText(append(dst, 0, 0, 0, 0)), len(dst))
 }
 
 func appendSized(dst []byte, s string) []byte {
 	return append(binary.LittleEndian.AppendUint32(dst, uint32(len(s))), s...)
 }
 
-func appendSizedDecimal(dst []byte, d numeric.Decimal) []byte {
-	start := len(dst) + 4
-	dst = d.AppendText(append(dst, 0, 0, 0, 0))
-	binary.LittleEndian.PutUint32(dst[start-4:], uint32(len(dst)-start))
+// sizedFrom fills in the four bytes at start with the number of those after them.
+func sizedFrom(dst []byte, start int) []byte {
+	binary.LittleEndian.PutUint32(dst[start:], uint32(len(dst)-start-4))
 	return dst
 }

@@ -53,7 +53,7 @@ func Sequence(rows []uint32, n int) []uint32 {
 //
 // It sorts by 64 bits of the first key, with a radix sort, and then each run of ties by what follows.
 func SortedRows(b *Batch, keys []SortKey) []uint32 {
-	s := &sorter{batch: b, rows: Sequence(nil, b.Len), spareRows: make([]uint32, b.Len)}
+	s := &sorter{batch: withKeys(b, keys), rows: Sequence(nil, b.Len), spareRows: make([]uint32, b.Len)}
 	if b.Len > smallSort {
 		s.ranks, s.spareRanks = make([]uint64, b.Len), make([]uint64, b.Len)
 	}

@@ -102,9 +102,11 @@ func TestSortedRowsAgreesWithComparing(t *testing.T) {
 func TestDigestsHashTheDocumentedBytes(t *testing.T) {
 	one := vector.Of(types.Int2.Type(), int64(1))
 	for want, key := range map[string][]*vector.Vector{
-		"\x01\x00\x00\x00\x00\x00\x00\x00":                   {one},
-		"\x01\x00\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00ab": {one, vector.Of(types.Text.Type(), "ab")},
-		"\x03\x00\x00\x001.5":                                {vector.Of(types.Numeric.Type(), numeric.New(1500, 3))},
+		"\x01\x00\x00\x00\x00\x00\x00\x00":                     {one},
+		"\x01\x00\x00\x00\x00\x00\x00\x00\x02\x00\x00\x00ab":   {one, vector.Of(types.Text.Type(), "ab")},
+		"\x01\x00\x00\x00a":                                    {vector.Of(types.CharOf(3), "a  ")},
+		"\x09\x00\x00\x00\x01\x80\x00\x00\x00\x00\x00\x00\x01": {arrayOf(one, []uint32{0})},
+		"\x03\x00\x00\x001.5":                                  {vector.Of(types.Numeric.Type(), numeric.New(1500, 3))},
 	} {
 		got := new(vector.Digester).Digests(&vector.Batch{Len: 1, Cols: key})[0]
 		if got != int64(xxh3.HashString(want)>>1) {

@@ -146,7 +146,7 @@ func (r *reader) decode(p *piece, f *field, raw string) (value string, isNull bo
 		if r.syntax == fileSyntax {
 			// Only text can be empty, so other types take "" from a file that quotes everything for NULL.
 			isNull = !quoted && (value == "" || value == r.null) ||
-				f.Type.Class() != types.StringClass && ingest.TrimBlanks(value) == ""
+				!f.Type.Kind.IsText() && ingest.TrimBlanks(value) == ""
 		} else {
 			isNull = quoted && f.forceNull && value == r.null
 		}

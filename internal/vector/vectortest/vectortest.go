@@ -7,15 +7,16 @@ import (
 	"math/rand/v2"
 	"strings"
 
+	"github.com/millrace-db/millrace/internal/jsonb"
 	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-// Types has at least one type of every class.
+// Types has at least one type of every class, and of every way to compare.
 var Types = []types.Type{
 	types.Int8.Type(), types.Float8.Type(), types.Text.Type(), types.UUID.Type(), types.Interval.Type(),
-	types.Numeric.Type(),
+	types.Numeric.Type(), types.Char.Type(), types.JSONB.Type(), types.Numeric.Array().Type(), types.Text.Array().Type(),
 }
 
 // Random returns n rows in a random form, perhaps with NULLs. Values repeat often, also between calls.
@@ -62,6 +63,14 @@ func flat(rng *rand.Rand, t types.Type, n, spread int, nullShare float64) *vecto
 	for range n {
 		x, extreme := int64(rng.IntN(spread)-2), rng.IntN(50) == 0
 		switch {
+		case t.IsArray():
+			elems := flat(rng, t.Elem(), rng.IntN(3), spread, 0.1)
+			vector.Push(v, string(vector.AppendArray(nil, elems, vector.Sequence(nil, elems.Len))))
+		case t.Kind == types.JSONB:
+			value, _ := jsonb.Parse(nil, fmt.Sprintf([]string{"%d", "%d.0", `{"k": [%d]}`, `"%d"`}[rng.IntN(4)], x))
+			vector.Push(v, string(value))
+		case t.Kind == types.Char:
+			vector.Push(v, fmt.Sprint(x)+[]string{"", " ", "  ", "\t"}[rng.IntN(4)])
 		case t.Class() == types.IntClass && extreme:
 			vector.Push(v, []int64{math.MinInt64, math.MaxInt64}[rng.IntN(2)])
 		case t.Class() == types.IntClass:
