@@ -1,6 +1,8 @@
 package function
 
 import (
+	"slices"
+
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 )
@@ -19,7 +21,7 @@ const (
 // those before it. The last is the preferred one.
 var ladders = [][]types.Kind{
 	{int2, int4, bigint, decimal, float4, float8},
-	{varchar, text},
+	{bpchar, varchar, text},
 	{date, timestamp, timestamptz},
 	{interval},
 	{boolean},
@@ -27,40 +29,61 @@ var ladders = [][]types.Kind{
 
 // A place is where a kind stands in the ladders.
 type place struct {
-	category  types.Kind // the preferred kind, or the kind itself if it is in no ladder
+	category  types.Kind // the preferred kind, or some member of a category without one
 	rung      int
 	preferred bool
 }
 
 func placeOf(k types.Kind) place {
 	for _, ladder := range ladders {
-		for rung, other := range ladder {
-			if other == k {
-				return place{ladder[len(ladder)-1], rung, rung == len(ladder)-1}
-			}
+		if rung := slices.Index(ladder, k); rung >= 0 {
+			return place{ladder[len(ladder)-1], rung, rung == len(ladder)-1}
 		}
+	}
+	switch {
+	case isPolymorphic(k.Type()):
+		return place{category: anyElement}
+	case k.IsArray():
+		return place{category: anyArray}
+	case k == timeOfDay:
+		return place{category: timestamptz}
+	case k == bytea, k == types.JSONB:
+		return place{category: uuid}
 	}
 	return place{category: k}
 }
 
-func isText(k types.Kind) bool { return k == text || k == varchar }
-
 // CanCast reports whether PostgreSQL converts between the types under the given coercion.
 func CanCast(from, to types.Type, c Coercion) bool {
-	a, b := placeOf(from.Kind), placeOf(to.Kind)
+	least, ok := leastCoercion(from.Kind, to.Kind)
+	return ok && c >= least
+}
+
+func leastCoercion(from, to types.Kind) (_ Coercion, ok bool) {
+	a, b := placeOf(from), placeOf(to)
 	switch {
-	case from.Kind == types.Unknown:
-		return true
-	case to.Kind == types.Unknown:
-		return false
-	case a.category == b.category:
-		return a.rung <= b.rung || a.category == text || c >= Assignment
-	case b.category == text:
-		return c >= Assignment
-	case a.category == text, from.Kind == int4 && to.Kind == boolean, from.Kind == boolean && to.Kind == int4:
-		return c == Explicit
+	case from == types.Unknown, from == to, from.IsText() && to.IsText():
+		return Implicit, true
+	case from.IsArray() && to.IsArray():
+		return leastCoercion(from.Elem(), to.Elem())
+	case to.IsText():
+		return Assignment, true
+	case from.IsText():
+		return Explicit, to != types.Unknown
+	case from == timeOfDay:
+		return Implicit, to == interval
+	case to == timeOfDay:
+		return Assignment, from == timestamp || from == timestamptz || from == interval
+	case from == types.JSONB:
+		return Explicit, to == boolean || b.category == float8
+	case from == bytea, to == bytea:
+		return Explicit, from.IsInteger() || to.IsInteger()
+	case from == boolean, to == boolean:
+		return Explicit, from == int4 || to == int4
+	case a.rung < b.rung:
+		return Implicit, a.category == b.category
 	}
-	return false
+	return Assignment, a.category == b.category && a.rung > b.rung
 }
 
 // CommonType returns the type of a CASE, COALESCE, IN list, VALUES column or UNION column whose parts have the
@@ -79,11 +102,14 @@ func commonType(construct string, ts []types.Type) (types.Type, error) {
 			common = t
 		case placeOf(t.Kind).category != placeOf(common.Kind).category:
 			return types.Type{}, sqlerr.New(sqlerr.DatatypeMismatch, "%s types %s and %s cannot be matched", construct, common.Kind, t.Kind)
-		case !CanCast(t, common, Implicit):
+		case !CanCast(t, common, Implicit) && CanCast(common, t, Implicit):
 			common = t
 		}
 	}
 	for _, t := range ts {
+		if !CanCast(t, common, Implicit) {
+			return types.Type{}, sqlerr.New(sqlerr.CannotCoerce, "%s could not convert type %s to %s", construct, t.Kind, common.Kind)
+		}
 		if t != common {
 			common = common.Plain()
 		}
@@ -99,7 +125,13 @@ func Comparable(a, b types.Type) (types.Type, bool) {
 	common, ok := CommonType([]types.Type{a, b})
 	mixed := a.Kind != b.Kind && a.Kind != types.Unknown && b.Kind != types.Unknown
 	switch {
-	case common.Kind == varchar:
+	case mixed && (a.IsArray() || b.IsArray()):
+		return types.Type{}, false
+	case mixed && min(a.Kind, b.Kind) == interval && max(a.Kind, b.Kind) == timeOfDay:
+		return interval.Type(), true
+	case ok && (a.Kind == bpchar && b.Kind != text || b.Kind == bpchar && a.Kind != text):
+		return bpchar.Type(), true
+	case common.Kind.IsText():
 		return text.Type(), true
 	case common.Kind == float4 && mixed:
 		return float8.Type(), true

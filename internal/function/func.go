@@ -50,6 +50,10 @@ type Site struct {
 // It is used by one goroutine, so it may keep caches.
 type Kernel func(dst *vector.Vector, args []*vector.Vector) error
 
+// A Shortcut is tried before the Kernel, on arguments in any form, with their NULLs. It sets dst, in any form
+// and perhaps borrowing from them, or declines the batch. It cannot fail, and is used by one goroutine.
+type Shortcut func(dst *vector.Vector, args []*vector.Vector) (done bool)
+
 // A Func is one overload of a function or operator, or one cast. It is shared and never changes.
 type Func struct {
 	Name       string // "date_trunc", "+", "~~"
@@ -58,6 +62,8 @@ type Func struct {
 	Volatility Volatility
 	SeesNulls  bool // otherwise a NULL argument gives NULL without a call
 	Prepare    func(site Site) (Kernel, error)
+	Shortcut   func() Shortcut // nil for most
+	Set        *Set            // for a function that returns rows, else nil
 }
 
 // IsOperator reports whether f is written between its two arguments, or before its only one.
@@ -108,7 +114,7 @@ func (id identity) find() (f *Func) {
 	case id.Name == assignmentCastName && len(id.Args) == 1:
 		f, _ = Cast(id.Args[0], id.Result, Assignment)
 	default:
-		f, _ = Resolve(id.Name, id.Args)
+		f, _ = overload(id.Name, id.Args)
 	}
 	return f
 }

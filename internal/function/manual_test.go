@@ -24,7 +24,7 @@ a double precision. A NULL argument gives NULL, unless the description says othe
 in the time zone UTC.
 
 In signatures, *int* is smallint, integer or bigint, *double* is double precision, and *float* is real or double.
-Mixed widths give the wider. A result that does not fit its type is an error, and never wraps.
+*T* is any type, and *T[]* an array of it. Mixed widths give the wider. A result that does not fit its type is an error, and never wraps.
 
 | Differs from PostgreSQL | Here |
 |---|---|
@@ -45,7 +45,9 @@ func entries() (all []*entry) {
 func ManualExamples() map[string]string {
 	examples := map[string]string{}
 	for _, e := range entries() {
-		examples[e.example.sql] = e.example.result
+		if e.example.sql != "" {
+			examples[e.example.sql] = e.example.result
+		}
 	}
 	return examples
 }
@@ -63,26 +65,41 @@ func (e *entry) signatures() (lines []string) {
 			}
 		}
 	}
-	shorten := []string{timestamptz.String(), "timestamptz", timestamp.String(), "timestamp", float8.String(), "double"}
+	shorten := []string{timestamptz.String(), "timestamptz", timestamp.String(), "timestamp", float8.String(), "double", timeOfDay.String(), "time"}
 	for name, family := range widths {
 		shorten = append([]string{name, family}, shorten...)
 	}
 	for _, f := range e.overloads {
-		if line := strings.NewReplacer(shorten...).Replace(spell(f.Name, f.Args) + " → " + f.Result.String()); !slices.Contains(lines, line) {
+		if line := strings.NewReplacer(shorten...).Replace(spellOverload(f)); !slices.Contains(lines, line) {
 			lines = append(lines, line)
 		}
 	}
 	return lines
 }
 
+func spellOverload(f *Func) string {
+	call, result := spell(f.Name, f.Args), kindName(f.Result.Kind)
+	if syntax, ok := map[string]string{Subscript: "(T[])[integer]", Slice: "(T[])[integer:integer]"}[f.Name]; ok {
+		call = syntax
+	}
+	if f.Set != nil {
+		var columns []string
+		for _, column := range f.Set.Columns {
+			columns = append(columns, strings.TrimSpace(column.Name+" "+kindName(column.Type.Kind)))
+		}
+		result = "rows of " + strings.Join(columns, ", ")
+	}
+	return call + " → " + result
+}
+
 func manual() string {
 	var page strings.Builder
 	page.WriteString(manualOpening)
 	cell := strings.NewReplacer("|", `\|`).Replace
-	for _, section := range []topic{numbers, texts, times, comparison, system} {
+	for _, section := range []topic{numbers, texts, times, binaries, arrays, sets, comparison, system} {
 		fmt.Fprintf(&page, "\n## %s\n\n| Signature | Description | Example | Result |\n|---|---|---|---|\n", section)
 		for _, e := range entries() {
-			if e.topic == section {
+			if e.topic == section && e.example.sql != "" {
 				fmt.Fprintf(&page, "| `%s` | %s | `%s` | `%s` |\n",
 					cell(strings.Join(e.signatures(), "`<br>`")), cell(e.description), cell(e.example.sql), cell(e.example.result))
 			}

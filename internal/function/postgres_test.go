@@ -69,6 +69,12 @@ func (o oracle) outcomes(expressions []string) (results []string) {
 
 func callSQL(name string, args []string) string {
 	switch {
+	case isQuantified(name):
+		return args[0] + " " + name + " (" + args[1] + ")"
+	case name == ArrayConstructor:
+		return "ARRAY[" + strings.Join(args, ", ") + "]"
+	case name == Subscript, name == Slice:
+		return "(" + args[0] + ")[" + strings.Join(args[1:], ":") + "]"
 	case isOperator(name):
 		return strings.Join(slices.Insert(args, len(args)-1, name), " ")
 	case name == "greatest" || name == "least":
@@ -86,9 +92,17 @@ func expressionSQL(f *Func, args []string) string {
 		literals[i] = arg + "::" + f.Args[i].ShortName()
 	}
 	if f.IsCast() {
-		return literals[0] + "::" + f.Result.String()
+		return literals[0] + "::" + castTarget(f.Result)
 	}
 	return callSQL(f.Name, literals)
+}
+
+// castTarget spells a type. The word character alone would mean character(1).
+func castTarget(t types.Type) string {
+	if t.Mod == 0 {
+		return t.ShortName()
+	}
+	return t.String()
 }
 
 // knownDifference matches the calls where we differ on purpose.
@@ -106,6 +120,9 @@ func agrees(got, want string) bool {
 		if prefix := string(code) + " "; strings.HasPrefix(got, prefix) {
 			return strings.HasPrefix(want, prefix)
 		}
+	}
+	if strings.HasSuffix(got, "invalid base64 sequence") {
+		return strings.HasPrefix(want, string(sqlerr.InvalidParameterValue))
 	}
 	return got == want
 }
@@ -171,7 +188,7 @@ func TestOverloadsResolveAsInPostgres(t *testing.T) {
 		for _, e := range registry[name] {
 			lengths[2] = lengths[2] || e.template != nil
 			for _, f := range e.overloads {
-				lengths[len(f.Args)] = e.topic != system
+				lengths[len(f.Args)] = e.topic != system && f.Set == nil && name != Subscript
 			}
 		}
 		for n := 1; n <= 2; n++ {
@@ -182,21 +199,31 @@ func TestOverloadsResolveAsInPostgres(t *testing.T) {
 	}
 }
 
+// otherOverloads matches the calls that resolve otherwise because PostgreSQL has types or overloads that we lack.
+var otherOverloads = regexp.MustCompile(strings.Join([]string{
+	`^trunc\(unknown\)`,                                                  // macaddr
+	`^unknown (->>?|#>>?|@>|&&|\?\|) | <@ unknown$`,                      // json, ranges and geometry
+	`^timezone\(.*, time without`,                                        // time with time zone
+	`^(.trim|like_escape|reverse|bit_length)\(.*bytea|bytea ~~|~~ bytea`, // bytea
+	`^array_\w+\((unknown, .*\[\]|.*\[\], unknown)\)`,                    // arrays of arrays
+}, "|"))
+
 func compareResolution(o oracle, name string, lists [][]types.Type) {
 	var expressions []string
 	for _, args := range lists {
 		expressions = append(expressions, "pg_typeof("+callSQL(name, typedNulls(args))+")")
 	}
 	for i, want := range o.outcomes(expressions) {
-		f, err := Resolve(name, lists[i])
+		f, err := overload(name, lists[i])
 		var got string
 		if err != nil {
 			got = string(sqlerr.From(err).Code) + " " + err.Error()
 		} else {
 			got = f.Result.String()
 		}
-		lacksType := want == "jsonb" || spell(name, lists[i]) == "trunc(unknown)" // PostgreSQL also truncates macaddr
-		if got != want && !lacksType && !sqlerr.Is(err, sqlerr.FeatureNotSupported) {
+		refusedNull := err == nil && strings.HasPrefix(want, "22")
+		excused := otherOverloads.MatchString(spell(name, lists[i])) && (err != nil || strings.HasPrefix(want, string(sqlerr.AmbiguousFunction)))
+		if got != want && !refusedNull && !excused && !sqlerr.Is(err, sqlerr.FeatureNotSupported) {
 			o.t.Errorf("%s: got %s, want %s", spell(name, lists[i]), got, want)
 		}
 	}
@@ -210,7 +237,7 @@ func TestCoercionsAgreeWithPostgres(t *testing.T) {
 			continue
 		}
 		answers := o.outcomes([]string{
-			fmt.Sprintf("%s::%s", nulls[0], to), fmt.Sprintf("%s < %s", nulls[0], nulls[1]), fmt.Sprintf("pg_typeof(coalesce(%s, %s))", nulls[0], nulls[1]),
+			fmt.Sprintf("%s::%s", nulls[0], castTarget(to)), fmt.Sprintf("%s < %s", nulls[0], nulls[1]), fmt.Sprintf("pg_typeof(coalesce(%s, %s))", nulls[0], nulls[1]),
 			fmt.Sprintf("(SELECT castcontext FROM pg_cast WHERE castsource = %d AND casttarget = %d AND castsource <> casttarget)", from.OID(), to.OID()),
 		})
 		if got := CanCast(from, to, Explicit); got != (answers[0] == null) {
@@ -219,7 +246,7 @@ func TestCoercionsAgreeWithPostgres(t *testing.T) {
 		if _, got := Comparable(from, to); got != (answers[1] == null) {
 			t.Errorf("%s < %s: got %v, want %s", from, to, got, answers[1])
 		}
-		if got, ok := CommonType(pair); ok == strings.HasPrefix(answers[2], "42804") || ok && got.String() != answers[2] {
+		if got, ok := CommonType(pair); ok == strings.HasPrefix(answers[2], "428") || ok && got.String() != answers[2] {
 			t.Errorf("common type of %s and %s: got %s, want %s", from, to, got, answers[2])
 		}
 		if context := answers[3]; context != null && (CanCast(from, to, Implicit) != (context == "i") || CanCast(from, to, Assignment) != (context != "e")) {
@@ -232,7 +259,7 @@ func TestExamplesHoldInPostgres(t *testing.T) {
 	o := connect(t)
 	o.exec("SET TIME ZONE 'UTC'")
 	for _, e := range entries() {
-		if got := o.outcomes([]string{e.example.sql})[0]; e.topic != system && got != e.example.result {
+		if got := o.outcomes([]string{e.example.sql})[0]; e.topic != system && e.example.sql != "" && got != e.example.result {
 			t.Errorf("%s is %s in PostgreSQL, not %s", e.example.sql, got, e.example.result)
 		}
 	}

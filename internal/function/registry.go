@@ -22,6 +22,9 @@ const (
 	timestamptz = types.TimestampTZ
 	interval    = types.Interval
 	uuid        = types.UUID
+	bpchar      = types.Char
+	bytea       = types.Bytea
+	timeOfDay   = types.Time
 )
 
 var (
@@ -36,6 +39,9 @@ const (
 	numbers    topic = "Numbers"
 	texts      topic = "Text"
 	times      topic = "Dates and times"
+	binaries   topic = "Bytes"
+	arrays     topic = "Arrays"
+	sets       topic = "Sets of rows"
 	comparison topic = "Comparison"
 	system     topic = "System"
 )
@@ -50,7 +56,7 @@ type entry struct {
 	template    *template
 }
 
-// An example is a SQL expression and the text of its result.
+// An example is a SQL expression and the text of its result. It is empty for what no expression can call.
 type example struct{ sql, result string }
 
 // A template makes overloads for argument lists that cannot be listed. It is tried when no listed overload fits.
@@ -75,20 +81,6 @@ func (t topic) registerTemplate(name, description string, example example, templ
 	registry[name] = append(registry[name], e)
 }
 
-// refusals are overloads of PostgreSQL's that take part in resolution only to be refused by the name of their
-// feature. Without them substring(s, '2') would quietly take its pattern for a position.
-var refusals = map[string]struct {
-	feature string
-	args    []types.Type
-}{
-	"substring":         {"substring with a regular expression", takes(text, text).Args},
-	"similar_to_escape": {"SIMILAR TO", takes(text).Args},
-	"~":                 {"matching a regular expression", takes(text, text).Args},
-	"~*":                {"matching a regular expression", takes(text, text).Args},
-	"!~":                {"matching a regular expression", takes(text, text).Args},
-	"!~*":               {"matching a regular expression", takes(text, text).Args},
-}
-
 // A signature is an overload before it has a result and a kernel.
 type signature Func
 
@@ -102,6 +94,11 @@ func takes(args ...types.Kind) signature {
 
 func (s signature) is(v Volatility) signature {
 	s.Volatility = v
+	return s
+}
+
+func (s signature) withNulls() signature {
+	s.SeesNulls = true
 	return s
 }
 

@@ -12,11 +12,25 @@ import (
 // Resolve picks the overload of a function or operator as PostgreSQL would. A prefix operator has one argument.
 // The result has one concrete type for each argument, to which that argument casts implicitly.
 func Resolve(name string, args []types.Type) (*Func, error) {
+	if ReturnsSet(name) {
+		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "set-valued function %s called in context that cannot accept a set", name)
+	}
+	return overload(name, args)
+}
+
+func overload(name string, args []types.Type) (*Func, error) {
+	if isQuantified(name) {
+		return quantify(name, args)
+	}
+	// A literal beside an operator is an array only if the other side is one: 1 || '2' joins text.
+	skipArrays := isOperator(name) && !slices.ContainsFunc(args, types.Type.IsArray)
 	var overloads []*Func
 	var candidates [][]types.Type
 	for _, e := range registry[name] {
 		for _, f := range e.overloads {
-			overloads, candidates = append(overloads, f), append(candidates, f.Args)
+			if !skipArrays || !slices.ContainsFunc(f.Args, isPolymorphic) {
+				overloads, candidates = append(overloads, f), append(candidates, f.Args)
+			}
 		}
 	}
 	if isOperator(name) && len(args) == 2 && (args[0].Kind == types.Unknown) != (args[1].Kind == types.Unknown) {
@@ -28,17 +42,11 @@ func Resolve(name string, args []types.Type) (*Func, error) {
 			}
 		}
 	}
-	refusal, hasRefusal := refusals[name]
-	if hasRefusal {
-		candidates = append(candidates, refusal.args)
-	}
 	switch i, ambiguous := Best(candidates, args); {
-	case i == len(overloads):
-		return nil, sqlerr.Unsupported("%s", refusal.feature)
 	case ambiguous:
 		return nil, notUnique(name, args)
 	case i >= 0:
-		return overloads[i], nil
+		return overloads[i].seeingPadding(args).instance(args)
 	}
 	for _, e := range registry[name] {
 		if e.template != nil {
@@ -48,12 +56,22 @@ func Resolve(name string, args []types.Type) (*Func, error) {
 	return nil, undefined(name, args)
 }
 
+// seeingPadding lets the pattern operators take a char as it is. Other functions get it as text, without its padding.
+func (f *Func) seeingPadding(args []types.Type) *Func {
+	if !f.IsOperator() || !strings.Contains(f.Name, "~") || len(args) != 2 || args[0].Kind != bpchar {
+		return f
+	}
+	padded := *f
+	padded.Args = []types.Type{bpchar.Type(), f.Args[1]}
+	return &padded
+}
+
 // Best picks among argument lists by PostgreSQL's rules for functions. The index is -1 if none fits, or if
 // several fit equally well, which is ambiguous.
 func Best(candidates [][]types.Type, args []types.Type) (index int, ambiguous bool) {
 	var left shortlist
 	for i, params := range candidates {
-		if slices.EqualFunc(args, params, castsImplicitly) {
+		if fits(params, args) {
 			left = append(left, candidate{i, params})
 		}
 	}
@@ -147,7 +165,11 @@ func (s shortlist) byKnownType(args []types.Type) shortlist {
 			return s
 		}
 	}
-	return s.withAll(func(_ int, param types.Kind) bool { return castsImplicitly(known, param.Type()) })
+	assumed := slices.Repeat([]types.Type{known}, len(args))
+	if kept := slices.DeleteFunc(slices.Clone(s), func(c candidate) bool { return !fits(c.params, assumed) }); len(kept) > 0 {
+		return kept
+	}
+	return s
 }
 
 func undefined(name string, args []types.Type) error {
@@ -176,7 +198,7 @@ func notUnique(name string, args []types.Type) error {
 func spell(name string, args []types.Type) string {
 	words := make([]string, len(args))
 	for i, t := range args {
-		words[i] = t.Kind.String()
+		words[i] = kindName(t.Kind)
 	}
 	if isOperator(name) && len(args) > 0 {
 		return strings.Join(slices.Insert(words, len(words)-1, name), " ")

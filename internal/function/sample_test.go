@@ -16,7 +16,10 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-var allKinds = []types.Kind{boolean, int2, int4, bigint, float4, float8, decimal, text, varchar, date, timestamp, timestamptz, interval, uuid}
+var allKinds = []types.Kind{
+	boolean, int2, int4, bigint, float4, float8, decimal, text, varchar, date, timestamp, timestamptz, interval, uuid,
+	bpchar, bytea, timeOfDay, types.JSONB, int4.Array(), decimal.Array(), text.Array(), timestamptz.Array(),
+}
 
 // testZones have no clock changes, ordinary ones, changes at midnight and changes by half an hour.
 var testZones = []string{"UTC", "America/Chicago", "America/Sao_Paulo", "Australia/Lord_Howe"}
@@ -37,11 +40,14 @@ func allFuncs(t testing.TB) (all []*Func) {
 	for _, name := range slices.Sorted(maps.Keys(registry)) {
 		for _, e := range registry[name] {
 			if e.topic != system {
-				all = append(all, e.overloads...)
+				all = append(all, scalarInstances(t, e)...)
 			}
 		}
 	}
-	targets := []types.Type{types.NumericOf(6, 2), types.NumericOf(3, -2), types.VarcharOf(3), types.TimeOf(timestamp, 0), types.TimeOf(timestamptz, 2)}
+	targets := []types.Type{
+		types.NumericOf(6, 2), types.NumericOf(3, -2), types.VarcharOf(3), types.TimeOf(timestamp, 0), types.TimeOf(timestamptz, 2),
+		types.CharOf(3), types.TimeOf(timeOfDay, 1), types.ArrayOf(types.NumericOf(6, 2)), types.ArrayOf(types.CharOf(3)),
+	}
 	for _, k := range allKinds {
 		targets = append(targets, k.Type())
 	}
@@ -51,9 +57,40 @@ func allFuncs(t testing.TB) (all []*Func) {
 				all = append(all, f)
 			}
 		}
-		all = append(all, resolve(t, "greatest", k, k, k), resolve(t, "least", k, k), resolve(t, "concat", k, text, k), resolve(t, "||", k, text))
+		all = append(all, resolve(t, "greatest", k, k, k), resolve(t, "least", k, k), resolve(t, "concat", k, text, k))
+		if !k.IsArray() {
+			all = append(all, resolve(t, "||", k, text), resolve(t, ArrayConstructor, k, k))
+			for _, name := range []string{Quantified("=", false), Quantified("<>", true), Quantified("<", false), Quantified(">=", true)} {
+				all = append(all, resolve(t, name, k, k.Array()))
+			}
+		}
 	}
+	all = append(all, resolve(t, Quantified("~~", false), text, text.Array()), resolve(t, "~~", bpchar, text))
 	return slices.DeleteFunc(all, func(f *Func) bool { return len(f.Args) == 0 })
+}
+
+// scalarInstances returns an entry's overloads that give one value, the polymorphic ones for each class of element.
+func scalarInstances(t testing.TB, e *entry) (all []*Func) {
+	t.Helper()
+	for _, f := range e.overloads {
+		switch {
+		case f.Set != nil, e.example.sql == "":
+		case !slices.ContainsFunc(f.Args, isPolymorphic):
+			all = append(all, f)
+		default:
+			for _, elem := range []types.Kind{int4, float8, decimal, bpchar, interval} {
+				var args []types.Kind
+				for _, param := range f.Args {
+					if isPolymorphic(param) {
+						param.Kind += elem - param.Kind.Elem()
+					}
+					args = append(args, param.Kind)
+				}
+				all = append(all, resolve(t, f.Name, args...))
+			}
+		}
+	}
+	return all
 }
 
 func resolve(t testing.TB, name string, args ...types.Kind) *Func {
@@ -95,6 +132,14 @@ func (s sampler) argument(f *Func, i int, k types.Kind) string {
 	switch {
 	case f.SeesNulls && s.IntN(4) == 0:
 		return null
+	case f.Name == "array_fill" && i == 1:
+		return s.oneOf("{}|{0}|{3}|{-1}|{NULL}")
+	case (f.Name == "encode" || f.Name == "decode") && i == 1:
+		return s.oneOf("hex|Base64|escape|morse")
+	case f.Name == "decode":
+		return s.oneOf(`|00ff|bWls bA==|a\\b\001|0`)
+	case strings.HasPrefix(f.Name, "convert_") && i == 1:
+		return "utf8"
 	case takesUnit && i == 0 && f.Name != "date_trunc" && s.IntN(2) == 0:
 		return s.oneOf("epoch|DOW|isodow|doy|isoyear|julian|timezone|timezone_hour|timezone_minute")
 	case takesUnit && i == 0:
@@ -105,8 +150,12 @@ func (s sampler) argument(f *Func, i int, k types.Kind) string {
 		return s.oneOf(`|a|é|\|%|ab`)
 	case k == text && (strings.HasPrefix(f.Name, "~~") || f.Name == "like_escape"):
 		return s.word([]string{`aaabÉé%\`, `aab%%%_é\`}[i], 5)
-	case isText(k) && (f.IsCast() || f.Name == "date") && !isText(f.Result.Kind):
+	case k.IsText() && (f.IsCast() || f.Name == "date") && !f.Result.Kind.IsText():
 		return s.value(f.Result.Kind)
+	case k.IsArray() && f.IsCast() && k.Elem().IsText() && f.Result.IsArray():
+		return s.value(f.Result.Kind)
+	case f.Args[0].IsArray() && k.Elem() == f.Args[0].Kind.Elem() && s.IntN(2) == 0, f.Args[len(f.Args)-1].Kind == k.Array() && s.IntN(2) == 0:
+		return sampler{rand.New(rand.NewPCG(s.Uint64N(3), 0))}.value(k) // often the same, so that searches find something
 	case k == int4 && (f.Name == "repeat" || strings.HasSuffix(f.Name, "pad")):
 		return fmt.Sprint(s.IntN(12) - 2)
 	}
@@ -116,6 +165,14 @@ func (s sampler) argument(f *Func, i int, k types.Kind) string {
 func (s sampler) value(k types.Kind) string {
 	edge := s.IntN(4) == 0
 	switch {
+	case k.IsArray():
+		return s.array(k.Elem())
+	case k == types.JSONB:
+		return s.oneOf(`null|true|1|1.0|-2.5|1e10|"a"|[]|[1, "a", null]|{}|{"a": 1, "b": {"a": [2.0]}}`)
+	case k == bytea:
+		return `\x` + strings.NewReplacer("z", "00", "h", "c3", "l", "a9", "b", "5c", "a", "61").Replace(s.word("zhlbaaa", []int{3, 120}[bit(edge)]))
+	case k == timeOfDay:
+		return s.oneOf("00:00|24:00|23:59:59.96|" + time.UnixMicro(s.Int64N(1e12)).UTC().Format("15:04:05.999999"))
 	case k.IsInteger():
 		least, greatest := k.Range()
 		return fmt.Sprint([]int64{least, greatest, s.Int64N(5) - 2, s.Int64N(14), s.Int64N(14) - 7, s.Int64N(greatest) >> s.IntN(40), -s.Int64N(greatest) >> s.IntN(40)}[s.IntN(7)])
@@ -130,7 +187,7 @@ func (s sampler) value(k types.Kind) string {
 		return s.oneOf("||-") + "0" + s.word("00123456789", most) + "." + s.word("00123456789", most)
 	case k.Class() == types.FloatClass:
 		return fmt.Sprintf("%.*g", 1+s.IntN(17), s.NormFloat64()*math.Pow10(s.IntN(14)-4))
-	case isText(k):
+	case k.IsText():
 		return s.word("aab É,", 1+s.IntN(8))
 	case k == boolean:
 		return s.oneOf("t|f")
@@ -145,6 +202,17 @@ func (s sampler) value(k types.Kind) string {
 			"2024-03-10 02:30|2024-11-03 01:30|2024-11-03 06:30Z|2018-11-04 00:30|2018-02-17 23:30|2024-04-06 15:10Z")
 	}
 	return time.UnixMicro(s.Int64N(3e15) - 1e15).UTC().Format("2006-01-02 15:04:05.999999")
+}
+
+func (s sampler) array(elem types.Kind) string {
+	elems := make([]string, []int{0, 1, 2, 4, 30}[s.IntN(5)])
+	for i := range elems {
+		if elems[i] = null; s.IntN(8) > 0 {
+			common := sampler{rand.New(rand.NewPCG(s.Uint64N(6), 0))}
+			elems[i] = `"` + strings.NewReplacer(`"`, `\"`, `\`, `\\`).Replace(common.value(elem)) + `"`
+		}
+	}
+	return "{" + strings.Join(elems, ",") + "}"
 }
 
 // run calls f on rows of arguments, of which the one at position shared, if any, is declared constant.
