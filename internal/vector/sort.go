@@ -52,8 +52,11 @@ func Sequence(rows []uint32, n int) []uint32 {
 // SortedRows returns the row numbers of a Flat batch in the order of the keys. Ties keep their order.
 //
 // It sorts by 64 bits of the first key, with a radix sort, and then each run of ties by what follows.
-func SortedRows(b *Batch, keys []SortKey) []uint32 {
-	s := &sorter{batch: withKeys(b, keys), rows: Sequence(nil, b.Len), spareRows: make([]uint32, b.Len)}
+func SortedRows(b *Batch, keys []SortKey) []uint32 { return SortedRowsUntil(nil, b, keys) }
+
+// SortedRowsUntil is SortedRows, but leaves the rows in any order once done is closed.
+func SortedRowsUntil(done <-chan struct{}, b *Batch, keys []SortKey) []uint32 {
+	s := &sorter{done: done, batch: withKeys(b, keys), rows: Sequence(nil, b.Len), spareRows: make([]uint32, b.Len)}
 	if b.Len > smallSort {
 		s.ranks, s.spareRanks = make([]uint64, b.Len), make([]uint64, b.Len)
 	}
@@ -70,6 +73,16 @@ type sorter struct {
 	batch             *Batch
 	rows, spareRows   []uint32
 	ranks, spareRanks []uint64
+	done              <-chan struct{}
+}
+
+func (s *sorter) stopped() bool {
+	select {
+	case <-s.done:
+		return true
+	default:
+		return false
+	}
 }
 
 func (s *sorter) sort(from, to int, keys []SortKey) {
@@ -121,7 +134,7 @@ func (s *sorter) sortValues(from, to int, keys []SortKey, word int) {
 		}
 	}
 	s.radixSort(from, to)
-	for start := from; start < to && (more || len(keys) > 1); {
+	for start := from; start < to && (more || len(keys) > 1) && (s.done == nil || !s.stopped()); {
 		end := start + 1
 		for end < to && s.ranks[end] == s.ranks[start] {
 			end++
@@ -181,7 +194,7 @@ func (s *sorter) radixSort(from, to int) {
 	for _, r := range ranks {
 		differing |= r ^ ranks[0]
 	}
-	for shift := 0; shift < 64; shift += 8 {
+	for shift := 0; shift < 64 && !s.stopped(); shift += 8 {
 		if byte(differing>>shift) == 0 {
 			continue
 		}
