@@ -1,31 +1,125 @@
+// Package catalog describes a database's schemas, tables, views and indexes.
+//
+// A published Catalog and all that it points to never change: DDL is an Edit, which makes a copy. Tables and
+// columns have ids that are never reused, and everything stored refers to them by id, never by name or position.
 package catalog
 
-// DefaultSchema holds the tables that are created without naming a schema.
+import (
+	"cmp"
+	"slices"
+	"sync"
+)
+
+// DefaultSchema is the one schema of a new database.
 const DefaultSchema = "public"
 
-// A Catalog is every table of a database at one moment.
+// A Catalog is every definition in a database at one moment. It is safe for concurrent use.
 type Catalog struct {
-	Version     uint64   `json:"version"` // rises with each change, so a cached plan can tell that it is stale
+	Version     uint64   `json:"version"` // rises by one with each Edit, so a cached plan can tell that it is stale
 	LastTableID TableID  `json:"last_table_id"`
-	Tables      []*Table `json:"tables"` // in order of id
+	Schemas     []Schema `json:"schemas"`         // in order of name
+	Tables      []*Table `json:"tables"`          // in order of id
+	Views       []*View  `json:"views,omitempty"` // likewise
+
+	indexing sync.Once
+	names    map[name]Relation
+}
+
+// A Schema is a space of names.
+type Schema struct {
+	Name      string `json:"name"`
+	Temporary bool   `json:"temporary,omitempty"` // one session owns it, and it does not outlive the process
+	Comment   string `json:"comment,omitempty"`
+}
+
+// A Relation is what a name stands for: a Table, a View, an Index with its Table, or nothing.
+type Relation struct {
+	Table *Table
+	View  *View
+	Index *Index
+}
+
+// Exists reports whether the name stands for anything.
+func (r Relation) Exists() bool { return r != Relation{} }
+
+type name struct{ schema, name string }
+
+// New returns the catalog of a new database.
+func New() *Catalog { return &Catalog{Schemas: []Schema{{Name: DefaultSchema}}} }
+
+// Lookup returns what a name stands for.
+func (c *Catalog) Lookup(schema, relation string) Relation {
+	c.indexing.Do(func() {
+		c.names = make(map[name]Relation, len(c.Tables)+len(c.Views))
+		for n, r := range c.relations {
+			c.names[n] = r
+		}
+	})
+	return c.names[name{schema, relation}]
+}
+
+func (c *Catalog) relations(yield func(name, Relation) bool) {
+	for _, t := range c.Tables {
+		if !yield(name{t.Schema, t.Name}, Relation{Table: t}) {
+			return
+		}
+		for i, x := range t.Indexes {
+			if !yield(name{t.Schema, x.Name}, Relation{Table: t, Index: &t.Indexes[i]}) {
+				return
+			}
+		}
+	}
+	for _, v := range c.Views {
+		if !yield(name{v.Schema, v.Name}, Relation{View: v}) {
+			return
+		}
+	}
 }
 
 // Find returns the table with the given name, or nil.
 func (c *Catalog) Find(schema, name string) *Table {
-	for _, t := range c.Tables {
-		if t.Name == name && t.Schema == schema {
-			return t
-		}
+	if r := c.Lookup(schema, name); r.Index == nil {
+		return r.Table
 	}
 	return nil
 }
 
-// Table returns the table with the given id, or nil.
-func (c *Catalog) Table(id TableID) *Table {
-	for _, t := range c.Tables {
-		if t.ID == id {
-			return t
-		}
+// Schema returns the schema with the given name, or nil.
+func (c *Catalog) Schema(name string) *Schema {
+	if i, found := search(c.Schemas, name, Schema.key); found {
+		return &c.Schemas[i]
 	}
 	return nil
+}
+
+// Index returns the position of a table in c.Tables, or -1.
+func (c *Catalog) Index(id TableID) int {
+	if i, found := search(c.Tables, id, (*Table).key); found {
+		return i
+	}
+	return -1
+}
+
+// Table returns the table with the given id, or nil.
+func (c *Catalog) Table(id TableID) *Table {
+	if i := c.Index(id); i >= 0 {
+		return c.Tables[i]
+	}
+	return nil
+}
+
+// View returns the view with the given id, or nil.
+func (c *Catalog) View(id TableID) *View {
+	if i, found := search(c.Views, id, (*View).key); found {
+		return c.Views[i]
+	}
+	return nil
+}
+
+func (s Schema) key() string  { return s.Name }
+func (t *Table) key() TableID { return t.ID }
+func (v *View) key() TableID  { return v.ID }
+
+func search[T any, K cmp.Ordered](sorted []T, wanted K, key func(T) K) (int, bool) {
+	return slices.BinarySearchFunc(sorted, wanted, func(x T, k K) int { return cmp.Compare(key(x), k) })
 }

@@ -1,7 +1,3 @@
-// Package catalog describes a database's tables.
-//
-// A published Catalog and its Tables never change: DDL makes a copy. Tables and columns have ids that are
-// never reused, and everything stored refers to them by id, never by name or position.
 package catalog
 
 import (
@@ -10,7 +6,7 @@ import (
 	"github.com/millrace-db/millrace/internal/types"
 )
 
-// A TableID names a table for good.
+// A TableID names a table or a view for good.
 type TableID uint32
 
 // A ColumnID names a column of one table for good. Users' columns count from 1; hidden ones are negative.
@@ -44,10 +40,33 @@ type Column struct {
 	Name    string     `json:"name"`
 	Type    types.Type `json:"type"`
 	NotNull bool       `json:"not_null,omitempty"`
-	Default string     `json:"default,omitempty"` // a SQL expression, evaluated before a write is logged
+	Comment string     `json:"comment,omitempty"`
+
+	// SQL expressions, evaluated before a write is logged. A column has at most one of them.
+	Default   string `json:"default,omitempty"`
+	Generated string `json:"generated,omitempty"`
+
+	// Fill is what rows hold that were written before the column was added. It never changes.
+	Fill Value `json:"fill,omitempty"`
+	// Scale is that of the numeric values written under earlier types of the column. Widen keeps it.
+	Scale int `json:"scale,omitempty"`
 }
 
-// An Order is one term of the order_by option.
+// A Check is a CHECK constraint.
+type Check struct {
+	Name string `json:"name"`
+	SQL  string `json:"sql"`
+}
+
+// An Index is a secondary index. It shares the names of its table's schema with tables and views.
+type Index struct {
+	Name    string  `json:"name"`
+	Columns []Order `json:"columns"`
+	Unique  bool    `json:"unique,omitempty"` // its columns include the whole key
+	Comment string  `json:"comment,omitempty"`
+}
+
+// An Order is one term of the order_by option or of an index.
 type Order struct {
 	Column     ColumnID `json:"column"`
 	Descending bool     `json:"descending,omitempty"`
@@ -61,6 +80,48 @@ type Table struct {
 	Columns []Column   `json:"columns"`
 	Key     []ColumnID `json:"key,omitempty"`      // empty when the table declares none
 	OrderBy []Order    `json:"order_by,omitempty"` // how rows lie within a segment
+	KeyName string     `json:"key_name,omitempty"` // of the primary key constraint
+	Checks  []Check    `json:"checks,omitempty"`
+	Indexes []Index    `json:"indexes,omitempty"`
+	Comment string     `json:"comment,omitempty"`
+
+	// Catalog.Apply keeps these, whatever an Edit says.
+	LastColumnID ColumnID `json:"last_column_id"`
+	Strictness   uint32   `json:"strictness,omitempty"` // rises when rows that were valid may no longer be
+}
+
+// Clone returns a copy of t to alter. Only the Columns of its Indexes are shared.
+func (t *Table) Clone() *Table {
+	c := *t
+	c.Columns, c.Key, c.OrderBy = slices.Clone(t.Columns), slices.Clone(t.Key), slices.Clone(t.OrderBy)
+	c.Checks, c.Indexes = slices.Clone(t.Checks), slices.Clone(t.Indexes)
+	return &c
+}
+
+// AddColumn appends a column to a table that is not published, under a new id, which it returns.
+func (t *Table) AddColumn(c Column) ColumnID {
+	t.LastColumnID++
+	c.ID = t.LastColumnID
+	t.Columns = append(t.Columns, c)
+	return c.ID
+}
+
+// DropColumn removes a column outside the key from a table that is not published, and with it the indexes and
+// the order_by term that name it.
+func (t *Table) DropColumn(id ColumnID) {
+	names := func(o Order) bool { return o.Column == id }
+	t.Columns = slices.DeleteFunc(t.Columns, func(c Column) bool { return c.ID == id })
+	t.OrderBy = slices.DeleteFunc(t.OrderBy, names)
+	t.Indexes = slices.DeleteFunc(t.Indexes, func(x Index) bool { return slices.ContainsFunc(x.Columns, names) })
+}
+
+// IndexOn returns an index whose first column is the given one, or nil.
+func (t *Table) IndexOn(column ColumnID) *Index {
+	i := slices.IndexFunc(t.Indexes, func(x Index) bool { return x.Columns[0].Column == column })
+	if i < 0 {
+		return nil
+	}
+	return &t.Indexes[i]
 }
 
 // StoredColumns returns the columns of a written row: the user's, then the hidden key if there is one.
@@ -95,6 +156,15 @@ func (t *Table) Column(name string) (Column, bool) {
 // Position returns the index of the column with the given id, or -1.
 func Position(columns []Column, id ColumnID) int {
 	return slices.IndexFunc(columns, func(c Column) bool { return c.ID == id })
+}
+
+// IDs returns the columns' ids.
+func IDs(columns []Column) []ColumnID {
+	ids := make([]ColumnID, len(columns))
+	for i, c := range columns {
+		ids[i] = c.ID
+	}
+	return ids
 }
 
 // Names returns the columns' names.

@@ -36,6 +36,13 @@ func (b bounds) addValues(v *vector.Vector) {
 	switch class := v.Type.Class(); {
 	case class == types.FloatClass:
 		lowest, highest = extremes(v, func(x, y float64) int { return cmp.Compare(vector.FloatRank(x), vector.FloatRank(y)) })
+	case v.Type.Kind == types.Char:
+		lowest, highest = extremes(v, func(x, y string) int { return strings.Compare(unpadded(x), unpadded(y)) })
+		if lowest >= 0 && max(len(v.Strings[lowest]), len(v.Strings[highest])) > boundBytes {
+			lowest = -1 // a cut or raised string could end in a space, and then it would not be a bound
+		}
+	case v.Type.Kind.ComparesByKey():
+		lowest = -1
 	case class == types.StringClass:
 		lowest, highest = extremes(v, strings.Compare)
 	case class == types.DecimalClass:
@@ -61,6 +68,8 @@ func (b bounds) addValues(v *vector.Vector) {
 	}
 }
 
+func unpadded(char string) string { return strings.TrimRight(char, " ") }
+
 func comparePairs(x, y types.Pair) int {
 	return cmp.Or(cmp.Compare(x.Hi, y.Hi), cmp.Compare(x.Lo, y.Lo))
 }
@@ -83,7 +92,8 @@ func extremes[T vector.Value](v *vector.Vector, compare func(T, T) int) (lowest,
 	return lowest, highest
 }
 
-// prefix returns the whole characters of s that fit in boundBytes.
+// prefix returns the whole characters of s that fit in boundBytes. Like ceiling, it serves for bytes that are not
+// UTF-8 too.
 func prefix(s string) string {
 	end := min(len(s), boundBytes)
 	for end > 0 && end < len(s) && !utf8.RuneStart(s[end]) {

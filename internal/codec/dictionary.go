@@ -231,7 +231,11 @@ func (d *dictionary) add(v *vector.Vector, row int, slot uint32) uint32 {
 	switch v.Type.Class() {
 	case types.StringClass:
 		var head [8]byte
-		copy(head[:], v.Strings[row])
+		if v.Type.Kind == types.Char {
+			copy(head[:], unpadded(v.Strings[row]))
+		} else {
+			copy(head[:], v.Strings[row])
+		}
 		vector.Push(d.entries, v.Strings[row])
 		d.ranks = append(d.ranks, binary.BigEndian.Uint64(head[:]))
 	case types.PairClass:

@@ -31,30 +31,6 @@ func (f *Finder) Find(s *Segment, digest int64) ([]uint32, error) {
 	return f.rows, err
 }
 
-// Range returns the rows of s whose digests are from first to last inclusive, in digest order.
-// The result is valid until the next call.
-func (f *Finder) Range(s *Segment, first, last int64) ([]uint32, error) {
-	o, err := s.order()
-	if err != nil {
-		return nil, err
-	}
-	from, _, err := f.seek(s, o, first)
-	if err != nil {
-		return nil, err
-	}
-	to := s.rows
-	if last < o.highest {
-		if to, _, err = f.seek(s, o, last+1); err != nil {
-			return nil, err
-		}
-	}
-	f.rows = vector.Resize(f.rows, max(0, to-from))
-	for i := range f.rows {
-		f.rows[i] = o.row(from + i)
-	}
-	return f.rows, nil
-}
-
 // seek returns the first position whose digest is at least the given one, and whether it is that one.
 func (f *Finder) seek(s *Segment, o *order, digest int64) (position int, found bool, err error) {
 	switch {

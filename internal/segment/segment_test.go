@@ -98,10 +98,7 @@ func readAll(data []byte, want *vector.Batch) error {
 			}
 		}
 	}
-	rows, err := new(Finder).Range(s, 0, math.MaxInt64)
-	if err == nil && len(rows) != want.Len {
-		return errWrongAnswer
-	}
+	_, err = new(Finder).Find(s, math.MaxInt64/2)
 	return err
 }
 
@@ -142,19 +139,16 @@ func TestFinderAgreesWithSorting(t *testing.T) {
 			digests := new(vector.Digester).Digests(rows.Pick([]int{0, 1}[:width]))
 			sorted := vector.Sequence(nil, c.rows)
 			slices.SortStableFunc(sorted, func(i, j uint32) int { return cmp.Compare(digests[i], digests[j]) })
-			between := func(first, last int64) []uint32 {
-				return slices.DeleteFunc(slices.Clone(sorted), func(i uint32) bool { return digests[i] < first || digests[i] > last })
+			rowsWith := func(digest int64) []uint32 {
+				return slices.DeleteFunc(slices.Clone(sorted), func(i uint32) bool { return digests[i] != digest })
 			}
 			pick := func() int64 {
 				return []int64{digests[r.IntN(c.rows)] + r.Int64N(3) - 1, digests[sorted[c.rows-1]], r.Int64(), 0}[r.IntN(4)]
 			}
 			for range 60 {
-				first, last := pick(), pick()
-				if got := must(f.Find(s, first)); !slices.Equal(got, between(first, first)) {
-					t.Fatalf("%+v: Find(%d) = %v", c, first, got)
-				}
-				if got := must(f.Range(s, first, last)); !slices.Equal(got, between(first, last)) {
-					t.Fatalf("%+v: Range(%d, %d) has %d rows", c, first, last, len(got))
+				digest := pick()
+				if got := must(f.Find(s, digest)); !slices.Equal(got, rowsWith(digest)) {
+					t.Fatalf("%+v: Find(%d) = %v", c, digest, got)
 				}
 			}
 		}

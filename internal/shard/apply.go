@@ -16,9 +16,9 @@ const groupWeight = 4 << 20
 // follow applies the log until ctx ends or the log fails.
 func (s *Shard) follow(ctx context.Context) {
 	for {
-		err := s.followFrom(ctx, s.newest().sequence+1)
+		before := s.newest().sequence
+		err := s.followFrom(ctx, before+1)
 		if s.config.Follower && errors.Is(err, log.ErrTruncated) {
-			before := s.newest().sequence
 			if adoptErr := s.inTurn(ctx, s.checkpointing, s.adopt); adoptErr == nil && s.newest().sequence > before {
 				continue
 			}

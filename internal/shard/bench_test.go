@@ -53,13 +53,6 @@ func openInstant(b *testing.B) *node {
 	return n
 }
 
-func (n *node) prepare(w write) Change {
-	writer, c, err := w.prepare(n.Shard)
-	must(n.tb, err)
-	n.tb.Cleanup(writer.Close)
-	return c
-}
-
 const benchmarkKeys = 6_000_000
 
 func BenchmarkCommit(b *testing.B) {
@@ -93,15 +86,18 @@ func BenchmarkCommit(b *testing.B) {
 		tenth.rows = append(tenth.rows, pair{k, 3})
 	}
 	update := n.prepare(tenth)
-	b.Run("update of 600K rows", func(b *testing.B) {
-		for b.Loop() {
-			b.StopTimer()
-			n.commit(Truncate(def.ID), load)
-			update.Expect = UnchangedSince(n.newest().sequence)
-			b.StartTimer()
-			n.commit(update)
-		}
-	})
+	for name, meanwhile := range map[string][]Change{"": nil, " after another write": {n.prepare(write{def: def, rows: span(0, 1, 2)})}} {
+		b.Run("update of 600K rows"+name, func(b *testing.B) {
+			for b.Loop() {
+				b.StopTimer()
+				n.commit(Truncate(def.ID), load)
+				update.Expect = UnchangedSince(n.newest().sequence)
+				n.commit(meanwhile...)
+				b.StartTimer()
+				n.commit(update)
+			}
+		})
+	}
 }
 
 func BenchmarkFirstWriteAfterOpen(b *testing.B) {

@@ -1,29 +1,27 @@
 package shard
 
 import (
+	"slices"
+
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/table"
 )
 
-// Errors with which a record is rejected whole, on every replica. Test for them with errors.Is.
-var (
-	// ErrConflict means that an Expectation did not hold.
-	ErrConflict = sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to concurrent update")
-	// ErrStaleCatalog means that another table has taken the id of one to be created.
-	ErrStaleCatalog = sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to a concurrent change of tables")
-)
+// ErrConflict rejects a record whole, on every replica, because an Expectation did not hold. So does
+// catalog.ErrStale, if an edit's catalog has changed or rows were checked against laxer constraints than their
+// table has now. Test for them with errors.Is.
+var ErrConflict = sqlerr.New(sqlerr.SerializationFailure, "could not serialize access due to concurrent update")
 
 // A kind says what a Change does. The numbers are stored.
 type kind uint8
 
 const (
-	createTable kind = 1
-	dropTable   kind = 2
-	truncate    kind = 3
-	upsertRows  kind = 4
-	deleteKeys  kind = 5
-	seal        kind = 6 // ends every memtable; alone in its record
+	editCatalog kind = 1 // first in its record
+	truncate    kind = 2
+	upsertRows  kind = 3
+	deleteKeys  kind = 4
+	seal        kind = 5 // ends every memtable; alone in its record
 )
 
 // A Change is one step of a commit. Those that write or delete rows come from a Writer.
@@ -31,20 +29,16 @@ type Change struct {
 	Table  catalog.TableID
 	Expect Expectation
 
-	kind kind
-	def  *catalog.Table // of a table to create, or of a Writer's
-	rows int64          // as appended; the edit may hold fewer if some had the same key
-	data table.Edit     // only Batch or Files
-	time int64          // when a Writer finished
+	kind       kind
+	ddl        *catalog.Edit
+	strictness uint32     // of the definition that an upsert's rows were checked against
+	rows       int64      // as appended; the edit may hold fewer if some had the same key
+	data       table.Edit // only Batch with Columns, or Files
+	time       int64      // when a Writer finished
 }
 
-// CreateTable makes a table. Its id must be one above the catalog's LastTableID at the commit.
-func CreateTable(def *catalog.Table) Change {
-	return Change{Table: def.ID, kind: createTable, def: def}
-}
-
-// DropTable removes a table.
-func DropTable(id catalog.TableID) Change { return Change{Table: id, kind: dropTable} }
+// Define changes the catalog. It comes first in its commit.
+func Define(e catalog.Edit) Change { return Change{kind: editCatalog, ddl: &e} }
 
 // Truncate removes all rows of a table.
 func Truncate(id catalog.TableID) Change { return Change{Table: id, kind: truncate} }
@@ -55,7 +49,21 @@ func (c Change) Rows() int64 { return c.rows }
 func (c Change) hasRows() bool { return c.kind == upsertRows || c.kind == deleteKeys }
 
 func (c Change) edit() table.Edit {
-	return table.Edit{Delete: c.kind == deleteKeys, Expect: c.Expect, Batch: c.data.Batch, Files: c.data.Files}
+	e := c.data
+	e.Delete, e.Expect = c.kind == deleteKeys, c.Expect
+	return e
+}
+
+// tables returns the ids of the tables whose rows the change may touch, and of any views that it drops.
+func (c Change) tables() []catalog.TableID {
+	if c.kind != editCatalog {
+		return []catalog.TableID{c.Table}
+	}
+	ids := slices.Clone(c.ddl.Drop)
+	for _, def := range c.ddl.Tables {
+		ids = append(ids, def.ID)
+	}
+	return ids
 }
 
 func filesOf(changes []Change) []*table.File {
@@ -76,7 +84,7 @@ type Expectation = table.Expectation
 // Absent expects that no key has a row.
 func Absent() Expectation { return Expectation{Kind: table.Absent} }
 
-// UnchangedSince expects that each key has a row, which was not written after the given sequence number.
+// UnchangedSince expects that the row which each key had at the given sequence number is still there.
 func UnchangedSince(sequence uint64) Expectation {
 	return Expectation{Kind: table.Unchanged, Since: sequence}
 }

@@ -119,24 +119,21 @@ func (s *Shard) noteFlush(ctx context.Context, sealed *state, err error) {
 func (s *Shard) flush(ctx context.Context, sealed *state, c *checkpoint) (*manifest, error) {
 	saved := &manifest{
 		Sequence: sealed.sequence, Time: sealed.time, Catalog: sealed.catalog,
-		Segments: map[catalog.TableID][]table.Stored{},
+		Rows: map[catalog.TableID]table.Stored{},
 	}
 	s.objects.hold(sealed.files.files)
 	c.files = slices.Clone(sealed.files.files)
 	for i, def := range sealed.catalog.Tables {
-		for _, p := range sealed.versions[i].Parts() {
-			if p.File() != nil {
-				saved.Segments[def.ID] = append(saved.Segments[def.ID], p.Stored())
-				continue
-			}
-			file, err := s.rewrite(ctx, def.ID, []*table.Part{p})
-			if err != nil {
-				return nil, err
-			}
+		var err error
+		saved.Rows[def.ID], err = sealed.versions[i].Stored(func(memtable *table.Part) (*table.File, error) {
+			file, err := s.rewrite(ctx, def.ID, []*table.Part{memtable})
 			if file != nil {
 				c.files = append(c.files, file)
-				saved.Segments[def.ID] = append(saved.Segments[def.ID], table.Stored{Name: file.Name, Rows: file.Rows})
 			}
+			return file, err
+		})
+		if err != nil {
+			return nil, err
 		}
 	}
 	return saved, nil
@@ -189,7 +186,7 @@ func (s *Shard) trim(ctx context.Context) error {
 // retire lets go of the n oldest checkpoints.
 func (s *Shard) retire(n int) {
 	for _, c := range s.checkpoints[:n] {
-		if s.objects.release(c.files); c.name != "" {
+		if s.objects.release(c.files); isManifest(c.name) {
 			s.objects.discard(c.name)
 		}
 	}

@@ -26,6 +26,7 @@ type request struct {
 //
 // An error that wraps log.ErrUnknownOutcome means that the changes may yet take effect.
 func (s *Shard) Commit(ctx context.Context, changes ...Change) (Outcome, error) {
+	changes = s.shim(changes)
 	if s.closed.Load() {
 		return Outcome{}, errClosed
 	}
@@ -57,12 +58,13 @@ func (s *Shard) Commit(ctx context.Context, changes ...Change) (Outcome, error) 
 // Check returns the error with which Commit would reject the changes now. It logs and applies nothing, so the
 // answer holds only while the caller keeps other commits away.
 func (s *Shard) Check(ctx context.Context, changes ...Change) error {
+	changes = s.shim(changes)
 	if err := s.admit(ctx, changes); err != nil {
 		return err
 	}
 	s.applying.Lock()
 	defer s.applying.Unlock()
-	if err := validate(s.machine.catalog, changes); err != nil {
+	if _, err := validate(s.machine.catalog, changes); err != nil {
 		return err
 	}
 	return s.machine.judge(changes)
@@ -103,9 +105,9 @@ func (s *Shard) probe(changes []Change) error {
 	return sqlerr.Guard(func() error {
 		var emptied []catalog.TableID
 		for _, c := range changes {
-			if !c.hasRows() {
+			if c.kind == truncate {
 				emptied = append(emptied, c.Table)
-			} else if v := snapshot.state.version(c.Table); v != nil && !slices.Contains(emptied, c.Table) {
+			} else if v := snapshot.state.version(c.Table); v != nil && c.hasRows() && !slices.Contains(emptied, c.Table) {
 				if err := v.Probe(c.edit()); err != nil {
 					return err
 				}
@@ -119,7 +121,7 @@ func (s *Shard) probe(changes []Change) error {
 func (s *Shard) submit(ctx context.Context, changes []Change) (uint64, request, error) {
 	for _, c := range changes {
 		// A record that cannot be decoded would stop every replica.
-		if c.kind == 0 || c.kind == createTable && !wellFormed(c.def) {
+		if c.kind == 0 {
 			return 0, request{}, sqlerr.New(sqlerr.InternalError, "a change to table %d is malformed", c.Table)
 		}
 	}

@@ -27,8 +27,8 @@ func (s *Shard) cheapCompactions(v *table.Version) [][]*table.Part {
 	})
 }
 
-// Vacuum flushes the given tables, or all if there are none, rewrites them without their deleted rows in as
-// few segments as it can, and frees the space that no snapshot needs.
+// Vacuum flushes the given tables, or all if there are none, rewrites them without their deleted rows and
+// dropped columns in as few segments as it can, and frees the space that no snapshot needs.
 func (s *Shard) Vacuum(ctx context.Context, tables ...catalog.TableID) error {
 	if err := s.Checkpoint(ctx); err != nil {
 		return err

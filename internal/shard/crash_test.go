@@ -4,47 +4,62 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/vfs/faultfs"
 )
 
-// runUntilFailure writes, flushes and compacts until something fails. It returns what was acknowledged, and
-// what would be there if the last commit took effect all the same.
-func runUntilFailure(t *testing.T, disk *faultfs.FS, seed int) (acked, inFlight model) {
-	acked = model{}
+// A history is what a shard must hold after a failure: what was acknowledged, or what would be there if the last
+// commit took effect all the same.
+type history struct {
+	acked, inFlight model
+	definitions     uint64 // the acknowledged version of the catalog
+}
+
+// runUntilFailure writes, alters, flushes and compacts until something fails.
+func runUntilFailure(t *testing.T, disk *faultfs.FS, seed int) history {
+	h := history{acked: model{}, inFlight: model{}}
 	n, err := tryOpen(t, disk, "/data", tiny)
 	if err != nil {
-		return acked, acked
+		return h
 	}
 	defer n.crash()
 	g := newGenerator(seed)
 	g.defs = append(g.defs, define(1, intKey), define(2, sortedCompositeKey), define(3, noKey))
-	inFlight = model{1: {}, 2: {}, 3: {}}
-	if _, err := n.Commit(ctx, CreateTable(g.defs[0]), CreateTable(g.defs[1]), CreateTable(g.defs[2])); err != nil {
-		return acked, inFlight
+	h.inFlight, g.lastEdit = model{1: {}, 2: {}, 3: {}}, map[catalog.TableID]uint64{1: 1, 2: 1, 3: 1}
+	if _, err := n.Commit(ctx, n.put(g.defs...)); err != nil {
+		return h
 	}
+	h.acked, h.definitions = h.inFlight, 1
 	for step := range 14 {
-		acked, inFlight = inFlight, inFlight.clone()
+		if step%3 != 2 {
+			if g.alter(n) != nil {
+				return h
+			}
+			h.definitions++
+		}
+		h.inFlight = h.acked.clone()
 		sequence := n.newest().sequence
-		writes := []write{g.write(acked, sequence), g.write(acked, sequence)}
-		accepted := acked.accepts(writes)
+		writes := []write{g.write(h.acked, sequence), g.write(h.acked, sequence)}
+		accepted := g.accepts(h.acked, writes)
 		for _, w := range writes {
 			if accepted {
-				inFlight.apply(w, sequence+1)
+				h.inFlight.apply(w, sequence+1)
+				g.lastEdit[w.def.ID] = sequence + 1
 			}
 		}
 		if _, err := n.try(writes...); err != nil && (accepted || !sqlerr.Is(err, sqlerr.SerializationFailure)) {
-			return acked, inFlight
+			return h
 		}
-		if step%5 == 2 && n.Checkpoint(ctx) != nil || step == 9 && n.Vacuum(ctx) != nil {
-			return inFlight, inFlight
+		if h.acked = h.inFlight; step%5 == 2 && n.Checkpoint(ctx) != nil || step == 9 && n.Vacuum(ctx) != nil {
+			return h
 		}
 	}
 	_ = n.Close()
-	return inFlight, inFlight
+	return h
 }
 
-func expectRecovery(t *testing.T, disk *faultfs.FS, acked, inFlight model, when string) {
+func expectRecovery(t *testing.T, disk *faultfs.FS, h history, when string) {
 	t.Helper()
 	n, err := tryOpen(t, disk, "/data", tiny)
 	if err != nil {
@@ -52,8 +67,11 @@ func expectRecovery(t *testing.T, disk *faultfs.FS, acked, inFlight model, when 
 	}
 	snapshot := n.Snapshot()
 	defer snapshot.Release()
-	if err := acked.differs(snapshot); err != nil && inFlight.differs(snapshot) != nil {
+	if err := h.acked.differs(snapshot); err != nil && h.inFlight.differs(snapshot) != nil {
 		t.Fatalf("%s: %v", when, err)
+	}
+	if got := snapshot.Catalog().Version; got != h.definitions && got != h.definitions+1 {
+		t.Fatalf("%s: the catalog has version %d, and %d was acknowledged", when, got, h.definitions)
 	}
 	n.close()
 }
@@ -64,12 +82,12 @@ func TestAckedWritesSurviveFailureAtEveryDiskOperation(t *testing.T) {
 		runUntilFailure(t, sound, seed)
 		for op := range sound.Ops() {
 			disk := faultfs.New(uint64(op)).LosePowerAt(op)
-			acked, inFlight := runUntilFailure(t, disk, seed)
-			expectRecovery(t, disk.Reboot(), acked, inFlight, fmt.Sprintf("seed %d, power lost at operation %d", seed, op))
+			h := runUntilFailure(t, disk, seed)
+			expectRecovery(t, disk.Reboot(), h, fmt.Sprintf("seed %d, power lost at operation %d", seed, op))
 			if op%2 == 0 {
 				disk = faultfs.New(uint64(op)).FailSyncAt(op)
-				acked, inFlight = runUntilFailure(t, disk, seed)
-				expectRecovery(t, disk.Reboot(), acked, inFlight, fmt.Sprintf("seed %d, sync failed at operation %d", seed, op))
+				h = runUntilFailure(t, disk, seed)
+				expectRecovery(t, disk.Reboot(), h, fmt.Sprintf("seed %d, sync failed at operation %d", seed, op))
 			}
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -96,6 +97,7 @@ func TestDamageMetInRecoveryFailsTheTablesInDoubtAndLosesNothing(t *testing.T) {
 			n := d.open()
 			hurt, linked, sound := n.create(intKey), n.create(intKey), n.create(intKey)
 			loaded := n.do(write{def: hurt, rows: span(0, 2000, 1)})
+			n.do(write{def: hurt, delete: true, rows: span(-1, 0, 0)}) // so that the expectation below needs the rows
 			n.flush()
 			n.do(write{def: hurt, rows: span(0, 5, 2), expect: UnchangedSince(loaded.Sequence)}, write{def: linked, rows: span(0, 5, 2)})
 			n.do(write{def: hurt, rows: span(5, 9, 3)}, write{def: sound, rows: span(0, 5, 3)})
@@ -123,7 +125,7 @@ func TestDamageMetInRecoveryFailsTheTablesInDoubtAndLosesNothing(t *testing.T) {
 
 			d.change(name, damage)
 			n = d.open()
-			n.commit(DropTable(hurt.ID), Truncate(linked.ID))
+			n.commit(n.drop(hurt), Truncate(linked.ID))
 			n.flush()
 			n.crash()
 			n = d.open()
@@ -137,8 +139,8 @@ func TestDamageAnywhereInASegmentStopsAWriteBeforeTheLog(t *testing.T) {
 	disk := faultfs.New(1)
 	n := open(t, disk, Config{})
 	def := n.create(intKey)
-	n.do(write{def: def, rows: span(0, 20, 1)})
-	since := n.do(write{def: def, rows: span(20, 40, 2)}).Sequence
+	since := n.do(write{def: def, rows: span(0, 20, 1)}).Sequence
+	n.do(write{def: def, rows: span(20, 40, 2)})
 	n.flush()
 	file := n.parts(def)[0].File()
 	mapped, release, err := n.config.Store.Open(ctx, file.Name)
@@ -197,13 +199,16 @@ func TestDamagedManifestIsNamedAndNothingIsSwept(t *testing.T) {
 	wantCode(t, err, sqlerr.FeatureNotSupported, "format version 2")
 	restore()
 
-	for lost, mention := range map[string]string{"head": "neither the log nor", "log": "the log ends before"} {
-		path := filepath.Join(d.root, lost)
-		must(t, os.Rename(path, path+".away"))
+	for lost, mention := range map[string]string{"head": "HEAD", "head log": "HEAD", "log": "the log ends before"} {
+		for _, name := range strings.Fields(lost) {
+			must(t, os.Rename(filepath.Join(d.root, name), filepath.Join(d.root, name+".away")))
+		}
 		_, err = d.tryOpen()
 		wantCode(t, err, sqlerr.DataCorrupted, mention)
-		must(t, os.RemoveAll(path))
-		must(t, os.Rename(path+".away", path))
+		for _, name := range strings.Fields(lost) {
+			path := filepath.Join(d.root, name)
+			must(t, errors.Join(os.RemoveAll(path), os.Rename(path+".away", path)))
+		}
 	}
 	d.open().expect(def, span(0, 5, 1))
 }
@@ -211,12 +216,9 @@ func TestDamagedManifestIsNamedAndNothingIsSwept(t *testing.T) {
 func TestMalformedRecordsAreRefused(t *testing.T) {
 	n := newDirectory(t).open()
 	def := define(1, sortedCompositeKey)
-	changes := []Change{CreateTable(def), Truncate(1)}
+	changes := []Change{n.put(def), Truncate(1)}
 	for _, w := range []write{{def: def, rows: span(0, 3, 0)}, {def: def, delete: true, rows: span(0, 600, 0), expect: Absent()}} {
-		writer, c, err := w.prepare(n.Shard)
-		must(t, err)
-		defer writer.Close()
-		changes = append(changes, c)
+		changes = append(changes, n.prepare(w))
 	}
 	data, err := (&record{request: 1, time: 2, changes: changes}).encode()
 	must(t, err)

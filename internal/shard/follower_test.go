@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -61,6 +62,9 @@ func TestFollowerAdoptsManifestsUnderWrites(t *testing.T) {
 			follower := s.node.follower()
 			defer repeat(t, func() error { return follower.Adopt(ctx) })()
 			for step := range 120 {
+				if step%8 == 4 {
+					must(t, s.alter(s.node))
+				}
 				if s.commit(); step%25 == 0 {
 					must(t, s.node.Vacuum(ctx))
 				}
@@ -103,29 +107,65 @@ func TestAdoptingMasksRowsChangedSinceTheManifest(t *testing.T) {
 	wantCode(t, follower.Checkpoint(ctx), sqlerr.ReadOnlyTransaction, "follower")
 }
 
-// A stalledLog starts no reader until it is resumed.
-type stalledLog struct {
+// A hookedLog calls a function before it starts each reader.
+type hookedLog struct {
 	log.Log
-	resumed chan struct{}
+	before func()
 }
 
-func (l stalledLog) Read(from uint64) log.Reader {
-	<-l.resumed
+func (l hookedLog) Read(from uint64) log.Reader {
+	l.before()
 	return l.Log.Read(from)
+}
+
+func TestAdoptionStartsOverIfTheOwnerDropsTheLogUnderIt(t *testing.T) {
+	owner := open(t, faultfs.New(1), Config{RetainCheckpoints: 1, FlushInterval: time.Hour})
+	def := owner.create(intKey)
+	var hook atomic.Pointer[func()]
+	template := *owner
+	template.config.Log = hookedLog{owner.config.Log, func() { (*hook.Load())() }}
+	hook.Store(new(func() {}))
+	follower := template.follower()
+	put := func(k int64) {
+		must(t, follower.Await(ctx, owner.do(write{def: def, rows: span(k, k+1, 1)}).Sequence))
+	}
+
+	follower.checkpointing <- struct{}{} // keeps it from adopting by itself
+	defer follower.checkpointing.give()
+	put(0)
+	owner.flush()
+	put(1)
+	whileItCatchesUp := func() { put(2) }
+	asItSwitches := func() {
+		owner.flush()
+		owner.do(write{def: def, rows: span(3, 4, 1)})
+		owner.flush()
+	}
+	steps := []func(){whileItCatchesUp, asItSwitches}
+	hook.Store(new(func() {
+		if len(steps) > 0 {
+			steps[0]()
+			steps = steps[1:]
+		}
+	}))
+	must(t, follower.adopt(ctx))
+	if follower.expect(def, span(0, 4, 1)); len(steps) > 0 || !follower.isFlushed(def) {
+		t.Error("the newest manifest was not adopted")
+	}
 }
 
 func TestFollowerSkipsToACheckpointWhenTheLogIsGone(t *testing.T) {
 	owner := open(t, faultfs.New(1), tiny)
-	stalled := stalledLog{owner.config.Log, make(chan struct{})}
+	resumed := make(chan struct{})
 	template := *owner
-	template.config.Log = stalled
+	template.config.Log = hookedLog{owner.config.Log, func() { <-resumed }}
 	follower := template.follower()
 
 	def := owner.create(intKey)
 	owner.do(write{def: def, rows: span(0, 50, 1)})
 	must(t, owner.Vacuum(ctx))
 	last := owner.do(write{def: def, rows: span(0, 5, 2)})
-	close(stalled.resumed)
+	close(resumed)
 	must(t, follower.Await(ctx, last.Sequence))
 	follower.expect(def, span(0, 50, 1), span(0, 5, 2))
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/log/file"
+	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/store/dir"
 	"github.com/millrace-db/millrace/internal/table"
@@ -103,7 +104,7 @@ func wantCode(tb testing.TB, err error, code sqlerr.Code, mention string) {
 	}
 }
 
-// Every test table has the columns k, name and v. Its key, whichever it is, follows from k.
+// Every test table has the columns k, name and v, and may gain extra ones. Its key, whichever it is, follows from k.
 const (
 	kColumn catalog.ColumnID = iota + 1
 	nameColumn
@@ -121,10 +122,11 @@ const (
 
 func define(id catalog.TableID, s style) *catalog.Table {
 	def := &catalog.Table{ID: id, Schema: catalog.DefaultSchema, Name: fmt.Sprint("t", id), Columns: []catalog.Column{
-		{ID: kColumn, Name: "k", Type: types.Int8.Type()},
+		{ID: kColumn, Name: "k", Type: types.Int4.Type()},
 		{ID: nameColumn, Name: "name", Type: types.Text.Type()},
 		{ID: vColumn, Name: "v", Type: types.Int8.Type()},
 	}}
+	def.LastColumnID = vColumn
 	switch s {
 	case intKey:
 		def.Key = []catalog.ColumnID{kColumn}
@@ -148,6 +150,29 @@ func span(from, to, v int64) []pair {
 
 func nameOf(k int64) string { return fmt.Sprint("name-", k%7) }
 
+// extraOf is what a writer puts in an extra column, and fillOf what older rows hold there. They always differ.
+func extraOf(id catalog.ColumnID, v int64) int64 {
+	if v == 0 && fillOf(id) != 0 {
+		return 0
+	}
+	return 10*int64(id) + v
+}
+
+func fillOf(id catalog.ColumnID) int64 { return -int64(id % 3) }
+
+func pushOrNull(v *vector.Vector, x int64) {
+	switch {
+	case x == 0:
+		v.PushNull()
+	case v.Type.Class() == types.FloatClass:
+		vector.Push(v, float64(x))
+	case v.Type.Class() == types.DecimalClass:
+		vector.Push(v, numeric.New(x, 0))
+	default:
+		vector.Push(v, x)
+	}
+}
+
 func batchOf(columns []catalog.Column, rows []pair) *vector.Batch {
 	b := vector.NewBatch(catalog.Types(columns))
 	b.Len = len(rows)
@@ -156,10 +181,10 @@ func batchOf(columns []catalog.Column, rows []pair) *vector.Batch {
 			switch {
 			case c.ID == nameColumn:
 				vector.Push(b.Cols[i], nameOf(r.k))
-			case c.ID == vColumn && r.v == 0:
-				b.Cols[i].PushNull()
 			case c.ID == vColumn:
-				vector.Push(b.Cols[i], r.v)
+				pushOrNull(b.Cols[i], r.v)
+			case c.ID > vColumn:
+				pushOrNull(b.Cols[i], extraOf(c.ID, r.v))
 			default:
 				vector.Push(b.Cols[i], r.k)
 			}
@@ -188,6 +213,20 @@ func (w write) prepare(s *Shard) (*Writer, Change, error) {
 	}
 	c, err := writer.Finish(ctx)
 	return writer, c, err
+}
+
+// prepare returns a change whose Writer stays open until the test ends.
+func (n *node) prepare(w write) Change {
+	writer, c := n.start(w)
+	n.tb.Cleanup(writer.Close)
+	return c
+}
+
+// start is prepare for a caller that closes the Writer.
+func (n *node) start(w write) (*Writer, Change) {
+	writer, c, err := w.prepare(n.Shard)
+	must(n.tb, err)
+	return writer, c
 }
 
 func (n *node) try(writes ...write) (Outcome, error) {
@@ -220,8 +259,17 @@ func (n *node) commit(changes ...Change) {
 func (n *node) create(s style) *catalog.Table {
 	n.tb.Helper()
 	def := define(n.newest().catalog.LastTableID+1, s)
-	n.commit(CreateTable(def))
+	n.commit(n.put(def))
 	return def
+}
+
+// put makes or alters tables.
+func (n *node) put(defs ...*catalog.Table) Change {
+	return Define(catalog.Edit{Base: n.newest().catalog.Version, Tables: defs})
+}
+
+func (n *node) drop(def *catalog.Table) Change {
+	return Define(catalog.Edit{Base: n.newest().catalog.Version, Drop: []catalog.TableID{def.ID}})
 }
 
 func (n *node) flush() {
@@ -240,6 +288,17 @@ func (n *node) objectNames(suffix string) []string {
 type row struct {
 	v        int64
 	sequence uint64
+	extra    catalog.ColumnID // the newest extra column that it was written with, or 0
+}
+
+// newestExtra returns the last of a table's extra columns up to the given one, or 0.
+func newestExtra(def *catalog.Table, limit catalog.ColumnID) (newest catalog.ColumnID) {
+	for _, c := range def.Columns {
+		if vColumn < c.ID && c.ID <= limit {
+			newest = c.ID
+		}
+	}
+	return newest
 }
 
 type contents map[int64]row
@@ -253,8 +312,14 @@ func (c contents) values() map[int64]int64 {
 }
 
 func intOrZero(v *vector.Vector, i int) int64 {
-	if v.IsNull(i) {
+	switch {
+	case v.IsNull(i):
 		return 0
+	case v.Type.Class() == types.FloatClass:
+		return int64(vector.At[float64](v, i))
+	case v.Type.Class() == types.DecimalClass:
+		x, _ := vector.At[numeric.Decimal](v, i).Int64()
+		return x
 	}
 	return vector.At[int64](v, i)
 }
@@ -269,7 +334,7 @@ func scan(snapshot *Snapshot, def *catalog.Table) (contents, error) {
 	err = sqlerr.Guard(func() error {
 		for _, p := range parts {
 			for block := 0; block*vector.BlockRows < p.Rows(); block++ {
-				if err := scanBlock(p, block, def, found); err != nil {
+				if err := scanBlock(p, block, snapshot.Catalog().Table(def.ID), found); err != nil {
 					return err
 				}
 			}
@@ -292,6 +357,15 @@ func scanBlock(p *table.Part, block int, def *catalog.Table, found contents) err
 			return err
 		}
 	}
+	extras := vector.NewBatch(catalog.Types(def.Columns[vColumn:]))
+	for i, c := range def.Columns[vColumn:] {
+		if err := p.Read(c.ID, block, extras.Cols[i]); err != nil {
+			return err
+		}
+	}
+	if got := append([]types.Type{k.Type, name.Type, v.Type}, extras.Types()...); !slices.Equal(got, catalog.Types(def.Columns)) {
+		return fmt.Errorf("the columns were read as %v", got)
+	}
 	keys := make([]pair, k.Len)
 	for i := range keys {
 		keys[i].k = intOrZero(&k, i)
@@ -308,7 +382,15 @@ func scanBlock(p *table.Part, block int, def *catalog.Table, found contents) err
 			intOrZero(&partition, i) != digests[i]>>vector.PartitionShift {
 			return fmt.Errorf("key %d has the wrong name, digest or partition", key.k)
 		}
-		found[key.k] = row{intOrZero(&v, i), uint64(intOrZero(&sequence, i))}
+		r := row{v: intOrZero(&v, i), sequence: uint64(intOrZero(&sequence, i))}
+		for j, c := range def.Columns[vColumn:] {
+			if x := intOrZero(extras.Cols[j], i); x == extraOf(c.ID, r.v) && r.extra == newestExtra(def, c.ID-1) {
+				r.extra = c.ID
+			} else if x != fillOf(c.ID) {
+				return fmt.Errorf("key %d has %d in column %d", key.k, x, c.ID)
+			}
+		}
+		found[key.k] = r
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/table"
-	"github.com/millrace-db/millrace/internal/vector"
 )
 
 // A machine is the state that records are applied to. Its catalog and its tables' rows depend on the records
@@ -54,7 +53,8 @@ func (m *machine) apply(r *record) ([]Count, error) {
 		}
 		return nil, nil
 	}
-	if err := validate(m.catalog, r.changes); err != nil {
+	next, err := validate(m.catalog, r.changes)
+	if err != nil {
 		return nil, err
 	}
 	switch err := m.judge(r.changes); {
@@ -67,55 +67,7 @@ func (m *machine) apply(r *record) ([]Count, error) {
 		}
 		return nil, undecided(err)
 	}
-	return m.carryOut(r.changes)
-}
-
-// validate rejects changes that do not fit the catalog.
-func validate(cat *catalog.Catalog, changes []Change) error {
-	lastOld := cat.LastTableID
-	var changesCatalog, readsRows bool
-	for _, c := range changes {
-		i := cat.Index(c.Table)
-		switch {
-		case c.kind == createTable && cat.Find(c.def.Schema, c.def.Name) != nil:
-			return sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", c.def.Name)
-		case c.kind == createTable && c.Table != cat.LastTableID+1:
-			return ErrStaleCatalog
-		case c.kind == createTable:
-			cat, changesCatalog = cat.WithTable(c.def), true
-		case i < 0:
-			return errDropped
-		case c.kind == dropTable:
-			cat, changesCatalog = cat.WithoutTable(c.Table), true
-		case c.hasRows():
-			readsRows = readsRows || c.Expect.Kind == table.Unchanged || c.Expect.Kind == table.Absent && c.Table <= lastOld
-			if c.data.Batch != nil && !fits(c.data.Batch, columnsOf(cat.Tables[i], c.kind)) {
-				return errMisfit
-			}
-		}
-	}
-	if changesCatalog && readsRows { // damaged rows could then leave the catalog in doubt
-		return sqlerr.Unsupported("creating or dropping a table in the same commit as a conditional write")
-	}
-	return nil
-}
-
-var (
-	errDropped = sqlerr.New(sqlerr.UndefinedTable, "the table has been dropped")
-	errMisfit  = sqlerr.New(sqlerr.InternalError, "the rows do not have the table's columns")
-)
-
-func columnsOf(def *catalog.Table, k kind) []catalog.Column {
-	if k == deleteKeys {
-		return def.KeyColumns()
-	}
-	return def.StoredColumns()
-}
-
-func fits(rows *vector.Batch, columns []catalog.Column) bool {
-	return slices.EqualFunc(rows.Cols, columns, func(v *vector.Vector, c catalog.Column) bool {
-		return v.Type.Class() == c.Type.Class()
-	})
+	return m.carryOut(next, r.changes)
 }
 
 // judge checks the expectations of valid changes.
@@ -131,6 +83,9 @@ func (m *machine) judge(changes []Change) error {
 	var trials []*trial
 	byTable := map[catalog.TableID]*trial{}
 	for _, c := range changes {
+		if m.table(c.Table) == nil { // the record makes it
+			continue
+		}
 		t := byTable[c.Table]
 		if t == nil {
 			t = &trial{table: m.table(c.Table)}
@@ -153,7 +108,7 @@ func (m *machine) judge(changes []Change) error {
 	return nil
 }
 
-func (m *machine) carryOut(changes []Change) ([]Count, error) {
+func (m *machine) carryOut(next *catalog.Catalog, changes []Change) ([]Count, error) {
 	stamp := table.Stamp{Sequence: m.sequence, Time: m.time}
 	if m.observer != nil {
 		defer m.observe(stamp, changes)()
@@ -163,11 +118,8 @@ func (m *machine) carryOut(changes []Change) ([]Count, error) {
 	for n, c := range changes {
 		i := m.catalog.Index(c.Table)
 		switch c.kind {
-		case createTable:
-			m.catalog, m.tables = m.catalog.WithTable(c.def), append(m.tables, table.New(c.def, m.segmentRows, m.sequence))
-		case dropTable:
-			counts[n].Removed = m.tables[i].Version().LiveRows()
-			m.catalog, m.tables = m.catalog.WithoutTable(c.Table), slices.Delete(m.tables, i, i+1)
+		case editCatalog:
+			counts[n].Removed = m.redefine(next)
 		case truncate:
 			counts[n].Removed = m.tables[i].Version().LiveRows()
 			m.tables[i] = table.New(m.catalog.Tables[i], m.segmentRows, m.sequence)
@@ -186,19 +138,41 @@ func (m *machine) carryOut(changes []Change) ([]Count, error) {
 	return counts, failure
 }
 
+// redefine makes, alters and drops tables to match a catalog, and returns how many rows it dropped.
+func (m *machine) redefine(next *catalog.Catalog) (dropped int64) {
+	tables := make([]*table.Table, len(next.Tables))
+	for i, old := range m.catalog.Tables {
+		at := next.Index(old.ID)
+		if at < 0 {
+			dropped += m.tables[i].Version().LiveRows()
+		} else if tables[at] = m.tables[i]; next.Tables[at] != old {
+			tables[at].Alter(next.Tables[at])
+		}
+	}
+	for i, def := range next.Tables {
+		if tables[i] == nil {
+			tables[i] = table.New(def, m.segmentRows, m.sequence)
+		}
+	}
+	m.catalog, m.tables = next, tables
+	return dropped
+}
+
 // observe notes how the changes' tables stand, and returns a function that tells the observer what became of them.
 func (m *machine) observe(stamp table.Stamp, changes []Change) (tell func()) {
 	var ids []catalog.TableID
 	var before []*table.Version
 	for _, c := range changes {
-		if !slices.Contains(ids, c.Table) {
-			ids, before = append(ids, c.Table), append(before, m.version(c.Table))
+		for _, id := range c.tables() {
+			if !slices.Contains(ids, id) {
+				ids, before = append(ids, id), append(before, m.version(id))
+			}
 		}
 	}
 	return func() {
 		for i, id := range ids {
 			delta := table.Delta{Table: id, Before: before[i], After: m.version(id)}
-			if delta.After != nil && delta.After.Err() != nil {
+			if delta.After == delta.Before || delta.After != nil && delta.After.Err() != nil {
 				continue
 			}
 			if err := sqlerr.Guard(func() error { return m.observer.Observe(stamp, delta) }); err != nil {

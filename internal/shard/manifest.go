@@ -24,10 +24,10 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // A manifest is a shard's whole state after one record.
 type manifest struct {
-	Sequence uint64                             `json:"sequence"`
-	Time     int64                              `json:"time"`
-	Catalog  *catalog.Catalog                   `json:"catalog"`
-	Segments map[catalog.TableID][]table.Stored `json:"segments"` // oldest first
+	Sequence uint64                           `json:"sequence"`
+	Time     int64                            `json:"time"`
+	Catalog  *catalog.Catalog                 `json:"catalog"`
+	Rows     map[catalog.TableID]table.Stored `json:"rows"`
 }
 
 func (m *manifest) encode() ([]byte, error) {
@@ -59,20 +59,22 @@ func decodeManifest(name string, data []byte) (*manifest, error) {
 	if m.Catalog == nil {
 		return nil, sqlerr.Corrupt(name, "it has no catalog")
 	}
-	var previous catalog.TableID
-	for _, def := range m.Catalog.Tables {
-		if def == nil || def.ID <= previous || !wellFormed(def) {
-			return nil, sqlerr.Corrupt(name, "its catalog is malformed")
-		}
-		previous = def.ID
+	if err := m.Catalog.Validate(); err != nil {
+		return nil, sqlerr.Corrupt(name, "%v", err)
 	}
 	return m, nil
 }
 
-// readManifest returns that of a new shard if the name is empty.
+// noManifest is what the head says until the first checkpoint. An owner writes it before anything else, so that a
+// head that is empty beside other data has been lost. Only a follower that starts before its owner sees neither.
+const noManifest = "none"
+
+func isManifest(head string) bool { return head != "" && head != noManifest }
+
+// readManifest returns that of a new shard if the head names none.
 func readManifest(ctx context.Context, from store.Store, name string) (m *manifest, err error) {
-	if name == "" {
-		return &manifest{Catalog: new(catalog.Catalog)}, nil
+	if !isManifest(name) {
+		return &manifest{Catalog: catalog.New()}, nil
 	}
 	data, release, err := from.Open(ctx, name)
 	if errors.Is(err, store.ErrNotFound) {

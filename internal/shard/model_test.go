@@ -11,6 +11,8 @@ import (
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/table"
+	"github.com/millrace-db/millrace/internal/types"
+	"github.com/millrace-db/millrace/internal/vector"
 	"github.com/millrace-db/millrace/internal/vfs/faultfs"
 )
 
@@ -33,20 +35,20 @@ func (m model) apply(w write, sequence uint64) (count Count) {
 			count.Removed++
 		}
 		if delete(m[w.def.ID], r.k); !w.delete {
-			m[w.def.ID][r.k] = row{r.v, sequence}
+			m[w.def.ID][r.k] = row{r.v, sequence, w.def.LastColumnID}
 			count.Written++
 		}
 	}
 	return count
 }
 
-func (m model) accepts(writes []write) bool {
+func (g *generator) accepts(m model, writes []write) bool {
 	touched := map[[2]int64]bool{}
 	for _, w := range writes {
 		for _, r := range w.rows {
 			old, exists := m[w.def.ID][r.k]
 			wrong := w.expect.Kind == table.Absent && exists ||
-				w.expect.Kind == table.Unchanged && (!exists || old.sequence > w.expect.Since)
+				w.expect.Kind == table.Unchanged && g.lastEdit[w.def.ID] > w.expect.Since && (!exists || old.sequence > w.expect.Since)
 			if wrong && !touched[[2]int64{int64(w.def.ID), r.k}] {
 				return false
 			}
@@ -69,6 +71,10 @@ func (m model) differs(snapshot *Snapshot) error {
 			return err
 		}
 		want, exists := m[def.ID]
+		want = maps.Clone(want)
+		for k, r := range want {
+			want[k] = row{r.v, r.sequence, newestExtra(def, r.extra)}
+		}
 		if !exists || !maps.Equal(got, want) {
 			return fmt.Errorf("table %s holds\n%v, want\n%v", def.Name, got, want)
 		}
@@ -79,17 +85,43 @@ func (m model) differs(snapshot *Snapshot) error {
 // A generator makes random writes to a model's tables.
 type generator struct {
 	*rand.Rand
-	defs    []*catalog.Table
-	lastKey int64 // of rows appended to tables without a key
+	defs     []*catalog.Table // as writers know them, which may be out of date
+	lastEdit map[catalog.TableID]uint64
+	lastKey  int64 // of rows appended to tables without a key
 }
 
 const keySpace = 150
 
 func newGenerator(seed int) *generator {
-	return &generator{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), lastKey: keySpace}
+	return &generator{Rand: rand.New(rand.NewPCG(uint64(seed), 0)), lastEdit: map[catalog.TableID]uint64{}, lastKey: keySpace}
 }
 
 func (g *generator) table() *catalog.Table { return g.defs[g.IntN(len(g.defs))] }
+
+// alter adds, drops or widens a column of a table, or changes its order.
+func (g *generator) alter(n *node) error {
+	i := g.IntN(len(g.defs))
+	def := n.newest().catalog.Table(g.defs[i].ID).Clone()
+	switch c := def.Columns[g.IntN(len(def.Columns))]; {
+	case g.IntN(3) == 0 || len(def.Columns) == int(vColumn):
+		fill := vector.New(types.Int2.Type())
+		pushOrNull(fill, fillOf(def.LastColumnID+1))
+		def.AddColumn(catalog.Column{Type: fill.Type, Fill: catalog.ValueOf(fill)})
+	case c.ID > vColumn && g.IntN(4) == 0:
+		def.DropColumn(c.ID)
+	case c.ID > vColumn:
+		_ = def.Widen(c.ID, []types.Kind{types.Int4, types.Float4, types.Float8, types.Numeric}[g.IntN(4)].Type()) // or leave it
+	case c.ID == kColumn:
+		_ = def.Widen(c.ID, types.Int8.Type())
+	case len(def.OrderBy) > 0:
+		def.OrderBy = []catalog.Order{{Column: def.Columns[len(def.Columns)-1].ID}, {Column: vColumn}}
+	}
+	if g.IntN(3) > 0 {
+		g.defs[i] = def
+	}
+	_, err := n.Commit(ctx, n.put(def))
+	return err
+}
 
 func (g *generator) write(m model, sequence uint64) write {
 	w := write{def: g.table(), delete: g.IntN(4) == 0}
@@ -155,6 +187,8 @@ func TestShardAgreesWithModel(t *testing.T) {
 
 func (s *simulation) step() {
 	switch n := s.IntN(100); {
+	case n < 12:
+		must(s.t, s.alter(s.node))
 	case n < 55:
 		s.commit()
 	case n < 67:
@@ -168,17 +202,25 @@ func (s *simulation) step() {
 	case n < 90:
 		s.release(min(1, len(s.held)))
 	case n < 92:
-		id := s.table().ID
-		s.node.commit(Truncate(id))
-		clear(s.model[id])
+		s.truncate(s.table().ID)
 	case n < 94:
-		s.node.commit(DropTable(s.defs[0].ID))
-		delete(s.model, s.defs[0].ID)
-		s.defs = s.defs[1:]
+		s.dropOldest()
 		s.createAndLoad()
 	default:
 		s.restart()
 	}
+}
+
+func (s *simulation) truncate(id catalog.TableID) {
+	outcome, err := s.node.Commit(ctx, Truncate(id))
+	must(s.t, err)
+	s.model[id], s.lastEdit[id] = contents{}, outcome.Sequence
+}
+
+func (s *simulation) dropOldest() {
+	s.node.commit(s.node.drop(s.defs[0]))
+	delete(s.model, s.defs[0].ID)
+	s.defs = s.defs[1:]
 }
 
 func (s *simulation) restart() {
@@ -203,13 +245,13 @@ func (s *simulation) release(n int) {
 func (s *simulation) createAndLoad() {
 	id := s.node.newest().catalog.LastTableID + 1
 	load := write{def: define(id, style(id)%styles), rows: span(0, s.Int64N(keySpace), 1)}
-	writer, c, err := load.prepare(s.node.Shard)
-	must(s.t, err)
+	writer, c := s.node.start(load)
 	defer writer.Close()
-	outcome, err := s.node.Commit(ctx, CreateTable(load.def), c)
+	outcome, err := s.node.Commit(ctx, s.node.put(load.def), c)
 	must(s.t, err)
 	s.defs, s.model[id] = append(s.defs, load.def), contents{}
 	s.model.apply(load, outcome.Sequence)
+	s.lastEdit[id] = outcome.Sequence
 }
 
 func (s *simulation) commit() {
@@ -225,7 +267,7 @@ func (s *simulation) commit() {
 }
 
 func (s *simulation) settle(writes []write, outcome Outcome, err error) {
-	if !s.model.accepts(writes) {
+	if !s.accepts(s.model, writes) {
 		if !errors.Is(err, ErrConflict) {
 			s.t.Fatalf("got %v, want a conflict for %v", err, writes)
 		}
@@ -234,7 +276,7 @@ func (s *simulation) settle(writes []write, outcome Outcome, err error) {
 	must(s.t, err)
 	for i, w := range writes {
 		want, got := s.model.apply(w, outcome.Sequence), outcome.Counts[i]
-		if len(w.def.OrderBy) > 0 && !w.delete {
+		if s.lastEdit[w.def.ID] = outcome.Sequence; len(w.def.OrderBy) > 0 && !w.delete {
 			got.Removed = want.Removed // a sorted segment drops its own duplicates before they can be counted
 		}
 		if got != want {
@@ -256,8 +298,7 @@ func (s *simulation) transact() {
 	}
 	for range 1 + s.IntN(8) {
 		w := s.write(view(), s.node.newest().sequence)
-		writer, c, err := w.prepare(s.node.Shard)
-		must(s.t, err)
+		writer, c := s.node.start(w)
 		defer writer.Close()
 		overlay.Add(c)
 		writes = append(writes, w)
@@ -269,6 +310,8 @@ func (s *simulation) transact() {
 			s.commit()
 		case 2:
 			s.node.flush()
+		case 3, 4:
+			must(s.t, s.alter(s.node))
 		}
 		base := s.node.Snapshot()
 		snapshot := base.With(&overlay)
@@ -305,7 +348,7 @@ func (s *simulation) verify(snapshot *Snapshot, m model) {
 	}
 	found, rows, err := snapshot.Lookup(def.ID, batchOf(def.KeyColumns(), keys))
 	must(s.t, err)
-	if !slices.Equal(found, want) || rows.Len != len(want) {
+	if !slices.Equal(found, want) || rows.Len != len(want) || !slices.Equal(rows.Types(), catalog.Types(def.StoredColumns())) {
 		s.t.Fatalf("of %v, found %v, want %v", keys, found, want)
 	}
 	for i, at := range found {

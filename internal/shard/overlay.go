@@ -34,7 +34,7 @@ func (o *Overlay) Add(changes ...Change) {
 			o.drafts[c.Table] = draft{emptied: true}
 		case c.hasRows():
 			if d.edits == nil {
-				d.edits = new(table.NewDraft(c.def))
+				d.edits = new(table.NewDraft())
 			}
 			d.edits = new(d.edits.Add(c.edit(), c.time))
 			o.drafts[c.Table] = d

@@ -51,12 +51,12 @@ func (r *record) encode() ([]byte, error) {
 	dst = binary.AppendUvarint(dst, uint64(len(r.changes)))
 	for _, c := range r.changes {
 		dst = binary.AppendUvarint(append(dst, byte(c.kind)), uint64(c.Table))
-		if c.kind == createTable {
-			def, err := json.Marshal(c.def)
+		if c.kind == editCatalog {
+			edit, err := json.Marshal(c.ddl)
 			if err != nil {
 				return nil, err
 			}
-			dst = appendSized(dst, def)
+			dst = appendSized(dst, edit)
 		} else if c.hasRows() {
 			dst = appendRows(dst, c)
 		}
@@ -66,7 +66,12 @@ func (r *record) encode() ([]byte, error) {
 
 func appendRows(dst []byte, c Change) []byte {
 	dst = binary.AppendUvarint(append(dst, byte(c.Expect.Kind)), c.Expect.Since)
+	dst = binary.AppendUvarint(dst, uint64(c.strictness))
 	dst = binary.AppendUvarint(dst, uint64(c.rows))
+	dst = binary.AppendUvarint(dst, uint64(len(c.data.Columns)))
+	for _, id := range c.data.Columns {
+		dst = binary.AppendUvarint(dst, uint64(uint32(id)))
+	}
 	dst = binary.AppendUvarint(dst, uint64(len(c.data.Files)))
 	for _, f := range c.data.Files {
 		dst = binary.AppendUvarint(appendSized(dst, []byte(f.Name)), uint64(f.Rows))
@@ -138,15 +143,12 @@ func (d *decoder) fixed() uint64 {
 func (d *decoder) change() Change {
 	c := Change{kind: kind(d.number(uint64(seal))), Table: catalog.TableID(d.number(math.MaxUint32))}
 	switch c.kind {
-	case createTable:
-		c.def = new(catalog.Table)
-		if json.Unmarshal(d.sized(), c.def) != nil || !wellFormed(c.def) {
-			d.bad = true
-		}
-		c.def.ID = c.Table
+	case editCatalog:
+		c.ddl = new(catalog.Edit)
+		d.bad = json.Unmarshal(d.sized(), c.ddl) != nil
 	case upsertRows, deleteKeys:
 		d.rows(&c)
-	case dropTable, truncate, seal:
+	case truncate, seal:
 	default:
 		d.bad = true
 	}
@@ -155,7 +157,10 @@ func (d *decoder) change() Change {
 
 func (d *decoder) rows(c *Change) {
 	c.Expect = Expectation{Kind: table.ExpectationKind(d.number(uint64(table.Unchanged))), Since: d.number(math.MaxUint64)}
-	c.rows = int64(d.number(math.MaxInt64))
+	c.strictness, c.rows = uint32(d.number(math.MaxUint32)), int64(d.number(math.MaxInt64))
+	for n := d.number(uint64(len(d.rest))); n > 0 && !d.bad; n-- {
+		c.data.Columns = append(c.data.Columns, catalog.ColumnID(d.number(math.MaxUint32)))
+	}
 	for n := d.number(uint64(len(d.rest))); n > 0 && !d.bad; n-- {
 		f := &table.File{Name: string(d.sized()), Rows: int(d.number(segment.MaxRows))}
 		c.data.Files, d.bad = append(c.data.Files, f), d.bad || f.Rows == 0
@@ -165,19 +170,4 @@ func (d *decoder) rows(c *Change) {
 		c.data.Batch, d.rest, err = vector.ReadBatch(d.rest)
 		d.bad = err != nil
 	}
-}
-
-// wellFormed reports whether a definition has only known types, and names only its own columns.
-func wellFormed(def *catalog.Table) bool {
-	ok := true
-	for _, c := range def.Columns {
-		ok = ok && c.Type.Kind.Valid()
-	}
-	for _, id := range def.Key {
-		ok = ok && catalog.Position(def.Columns, id) >= 0
-	}
-	for _, order := range def.OrderBy {
-		ok = ok && catalog.Position(def.Columns, order.Column) >= 0
-	}
-	return ok
 }

@@ -2,14 +2,21 @@ package shard
 
 import (
 	"context"
+	"errors"
 	"slices"
 
+	"github.com/millrace-db/millrace/internal/log"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/table"
 )
 
 // restore brings a new Shard to the end of its log.
 func (s *Shard) restore(ctx context.Context) error {
+	if !s.config.Follower {
+		if err := s.startHead(ctx); err != nil {
+			return err
+		}
+	}
 	m, c, err := s.loadNewest(ctx, s.config.Observer, func() (uint64, error) { return s.config.Log.Last(ctx) })
 	if err != nil {
 		return err
@@ -23,6 +30,26 @@ func (s *Shard) restore(ctx context.Context) error {
 	}
 	return sqlerr.New(sqlerr.DataCorrupted, "the log ends before record %d, which manifest %s holds", c.sequence, c.name).
 		WithHint("The log was removed or replaced. Restore the whole data directory from one backup.")
+}
+
+// startHead writes the head of a new shard, and refuses a shard that has lost its head.
+func (s *Shard) startHead(ctx context.Context) error {
+	if name, err := s.config.Head.Load(ctx); err != nil || name != "" {
+		return err
+	}
+	last, err := s.config.Log.Last(ctx)
+	if err != nil {
+		return err
+	}
+	names, err := s.config.Store.List(ctx, "")
+	if err != nil {
+		return err
+	}
+	if last > 0 || len(names) > 0 {
+		return sqlerr.New(sqlerr.DataCorrupted, "the HEAD of a shard that holds data is missing").
+			WithHint("Nothing was deleted. Put it back, or restore the whole data directory from one backup.")
+	}
+	return s.config.Head.Swap(ctx, "", noManifest)
 }
 
 // Adopt makes a follower take over the owner's newest checkpoint, which frees its memtables and the segments
@@ -45,9 +72,23 @@ func (s *Shard) Adopt(ctx context.Context) error {
 // adopt builds a second machine from the newest manifest, and applies the records since then to it again,
 // which masks the rows that they changed. Readers and the apply loop use the first until it has caught up.
 func (s *Shard) adopt(ctx context.Context) error {
-	if name, err := s.config.Head.Load(ctx); err != nil || name == s.head {
-		return err
+	var tried string
+	for failure := error(nil); ; {
+		name, err := s.config.Head.Load(ctx)
+		if err != nil || name == s.head {
+			return err
+		}
+		if failure != nil && name == tried {
+			return failure
+		}
+		// The owner may drop the records after that manifest meanwhile, and then it has a newer one.
+		if tried, failure = name, s.switchToNewest(ctx); !errors.Is(failure, log.ErrTruncated) {
+			return failure
+		}
 	}
+}
+
+func (s *Shard) switchToNewest(ctx context.Context) error {
 	m, c, err := s.loadNewest(ctx, nil, func() (uint64, error) { return s.newest().sequence, nil })
 	if err != nil {
 		return err
@@ -108,12 +149,12 @@ func (s *Shard) load(ctx context.Context, c *checkpoint) (*machine, error) {
 	for _, def := range m.catalog.Tables {
 		t := table.New(def, m.segmentRows, m.sequence)
 		m.tables = append(m.tables, t)
-		for _, part := range saved.Segments[def.ID] {
-			file := s.objects.openFile(ctx, part.Name, part.Rows)
-			c.files = append(c.files, file)
-			if err := t.Restore(part, file); err != nil {
-				return nil, sqlerr.Corrupt(c.name, "%v", err)
-			}
+		err := t.Restore(saved.Rows[def.ID], func(name string, rows int) *table.File {
+			c.files = append(c.files, s.objects.openFile(ctx, name, rows))
+			return c.files[len(c.files)-1]
+		})
+		if err != nil {
+			return nil, sqlerr.Corrupt(c.name, "%v", err)
 		}
 	}
 	return m, ctx.Err()
@@ -126,7 +167,7 @@ func (s *Shard) catchUp(ctx context.Context, m *machine, target func() (uint64, 
 	}
 	if first > m.sequence+1 {
 		return sqlerr.New(sqlerr.DataCorrupted, "records %d to %d are in neither the log nor the newest checkpoint", m.sequence+1, first-1).
-			WithHint("The head or part of the log was removed. Restore the whole data directory from one backup.")
+			WithHint("The head was replaced, or part of the log removed. Restore the whole data directory from one backup.")
 	}
 	last, err := target()
 	if err != nil {

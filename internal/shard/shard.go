@@ -63,7 +63,8 @@ func (c Config) withDefaults() Config {
 
 // An Observer follows the rows of a shard's tables.
 type Observer interface {
-	// Observe is called for each table whose rows a record changed, in log order, before the record is visible,
+	// Observe is called for each table whose rows or definition a record changed,
+	// in log order, before the record is visible,
 	// and again if the record is replayed after a restart. It holds up all writes, must not call the Shard, and
 	// may use the delta only until it returns. An error fails the table. A follower that skips to a checkpoint
 	// does not report the records that it skipped.
@@ -217,6 +218,13 @@ func (s *Shard) waitUntil(ctx context.Context, done func() bool) error {
 			return ctx.Err()
 		}
 	}
+}
+
+// Err returns why the shard applies no more records, or nil while it does.
+func (s *Shard) Err() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.halted
 }
 
 // Await returns once the record with the given sequence number is visible on this replica.

@@ -17,6 +17,7 @@ import (
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/store"
 	"github.com/millrace-db/millrace/internal/table"
+	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 	"github.com/millrace-db/millrace/internal/vfs/faultfs"
 )
@@ -101,22 +102,23 @@ func TestChangesThatDoNotFitTheCatalogAreRejectedWhole(t *testing.T) {
 	n := open(t, faultfs.New(1), tiny)
 	kept, gone := n.create(intKey), n.create(intKey)
 	n.do(write{def: kept, rows: span(0, 3, 1)})
-	n.commit(DropTable(gone.ID))
+	late := n.put(define(3, intKey))
+	n.commit(n.drop(gone))
 
 	_, err := n.try(write{def: kept, rows: span(0, 3, 2)}, write{def: gone, rows: span(0, 3, 2)})
 	wantCode(t, err, sqlerr.UndefinedTable, "dropped")
-	if _, err = n.Commit(ctx, Truncate(kept.ID), CreateTable(gone)); !errors.Is(err, ErrStaleCatalog) {
-		t.Errorf("reusing an id gave %v", err)
+	if _, err = n.Commit(ctx, late, Truncate(kept.ID)); !errors.Is(err, catalog.ErrStale) {
+		t.Errorf("an edit of an older catalog gave %v", err)
 	}
+	_, err = n.Commit(ctx, Truncate(kept.ID), n.drop(kept))
+	wantCode(t, err, sqlerr.InternalError, "not the first")
 	twin := define(3, intKey)
 	twin.Name = kept.Name
-	_, err = n.Commit(ctx, CreateTable(twin))
+	_, err = n.Commit(ctx, n.put(twin))
 	wantCode(t, err, sqlerr.DuplicateTable, kept.Name)
 
-	writer, conditional, err := write{def: kept, rows: span(5, 6, 1), expect: Absent()}.prepare(n.Shard)
-	must(t, err)
-	defer writer.Close()
-	_, err = n.Commit(ctx, CreateTable(define(3, intKey)), conditional)
+	conditional := n.prepare(write{def: kept, rows: span(5, 6, 1), expect: Absent()})
+	_, err = n.Commit(ctx, n.put(define(3, intKey)), conditional)
 	wantCode(t, err, sqlerr.FeatureNotSupported, "conditional write")
 	_, err = n.Commit(ctx, Change{})
 	wantCode(t, err, sqlerr.InternalError, "malformed")
@@ -129,13 +131,45 @@ func TestChangesThatDoNotFitTheCatalogAreRejectedWhole(t *testing.T) {
 	n.expect(kept, span(0, 3, 1))
 }
 
+func TestRowsCheckedAgainstLaxerConstraintsAreRejected(t *testing.T) {
+	n := open(t, faultfs.New(1), tiny)
+	lax := n.create(intKey)
+	n.do(write{def: lax, rows: span(0, 9, 1)})
+	strict := lax.Clone()
+	strict.Columns[2].NotNull = true
+	n.commit(n.put(strict))
+	for _, rows := range [][]pair{span(0, 1, 0), span(0, 50, 0)} {
+		if _, err := n.try(write{def: lax, rows: rows}); !errors.Is(err, catalog.ErrStale) {
+			t.Errorf("%d rows gave %v", len(rows), err)
+		}
+	}
+	n.do(write{def: lax, delete: true, rows: span(0, 5, 0)}, write{def: n.newest().catalog.Table(lax.ID), rows: span(9, 10, 1)})
+	n.expect(lax, span(5, 10, 1))
+}
+
+func TestVacuumFreesADroppedColumn(t *testing.T) {
+	n := open(t, faultfs.New(1), tiny)
+	def := define(1, intKey)
+	extra := def.AddColumn(catalog.Column{Type: types.Int8.Type()})
+	n.commit(n.put(def))
+	n.do(write{def: def, rows: span(0, 20, 1)})
+	def = def.Clone()
+	def.DropColumn(extra)
+	n.commit(n.put(def))
+	for _, rewrites := range []bool{true, false} {
+		before := n.objectNames(segmentSuffix)
+		if must(t, n.Vacuum(ctx)); slices.Equal(before, n.objectNames(segmentSuffix)) == rewrites {
+			t.Errorf("segments %v became %v", before, n.objectNames(segmentSuffix))
+		}
+	}
+	n.expect(def, span(0, 20, 1))
+}
+
 func TestOverlaySeesItsOwnTruncate(t *testing.T) {
 	n := open(t, faultfs.New(1), tiny)
 	def := n.create(intKey)
 	n.do(write{def: def, rows: span(0, 30, 1)})
-	writer, insert, err := write{def: def, rows: span(2, 4, 2), expect: Absent()}.prepare(n.Shard)
-	must(t, err)
-	defer writer.Close()
+	insert := n.prepare(write{def: def, rows: span(2, 4, 2), expect: Absent()})
 	base := n.Snapshot()
 	defer base.Release()
 
@@ -222,9 +256,7 @@ func TestWritersWaitForSlowFlushesAndHearOfFailedOnes(t *testing.T) {
 	must(t, err)
 
 	n.do(write{def: def, rows: span(0, 500, 1)})
-	writer, next, err := write{def: def, rows: span(0, 5, 2)}.prepare(n.Shard)
-	must(t, err)
-	defer writer.Close()
+	next := n.prepare(write{def: def, rows: span(0, 5, 2)})
 	brief, cancel := context.WithTimeout(ctx, 20*time.Millisecond)
 	defer cancel()
 	if _, err := n.Commit(brief, next); !errors.Is(err, context.DeadlineExceeded) {
@@ -271,10 +303,10 @@ func TestObserverSeesOldAndNewRows(t *testing.T) {
 		case step < int(styles):
 			s.createAndLoad()
 		case step%60 == 0:
-			s.node.commit(Truncate(s.defs[1].ID), DropTable(s.defs[0].ID))
-			clear(s.model[s.defs[1].ID])
-			delete(s.model, s.defs[0].ID)
-			s.defs = s.defs[1:]
+			s.dropOldest()
+			s.truncate(s.defs[0].ID)
+		case step%7 == 0:
+			must(t, s.alter(s.node))
 		case step%10 == 0:
 			s.node.flush()
 		default:

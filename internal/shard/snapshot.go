@@ -38,7 +38,7 @@ func (s *Snapshot) Release() {
 // Sequence returns the number of the last record that the snapshot sees.
 func (s *Snapshot) Sequence() uint64 { return s.state.sequence }
 
-// Catalog returns the tables.
+// Catalog returns the definitions. Parts and Lookup give rows in their shape.
 func (s *Snapshot) Catalog() *catalog.Catalog { return s.state.catalog }
 
 // Parts returns a table's rows, oldest first. The caller must not change the slice.
@@ -77,7 +77,7 @@ func (s *Snapshot) version(id catalog.TableID) (*table.Version, error) {
 		return v, err
 	}
 	err = sqlerr.Guard(func() (err error) {
-		v, err = s.draft(id).Over(v)
+		v, err = s.draft(id).Over(s.Catalog().Table(id), v)
 		return err
 	})
 	return v, err
@@ -88,7 +88,7 @@ func (s *Snapshot) draft(id catalog.TableID) table.Draft {
 	if d := s.drafts[id]; d.edits != nil {
 		return *d.edits
 	}
-	return table.NewDraft(s.state.catalog.Table(id))
+	return table.NewDraft()
 }
 
 // Lookup finds the rows of a batch of keys, which hold no NULLs. It returns the positions of the keys that
@@ -98,10 +98,11 @@ func (s *Snapshot) Lookup(id catalog.TableID, keys *vector.Batch) (found []uint3
 	if err != nil {
 		return nil, nil, err
 	}
+	def := s.Catalog().Table(id)
 	var lookup func(*vector.Batch) (table.Found, error)
 	if v != nil {
 		lookup = func(keys *vector.Batch) (table.Found, error) {
-			if found, ok := s.shard.lookupLive(id, keys, s.state.sequence); ok {
+			if found, ok := s.shard.lookupLive(def, keys, s.state.sequence); ok {
 				return found, nil
 			}
 			return v.Lookup(keys)
@@ -110,7 +111,7 @@ func (s *Snapshot) Lookup(id catalog.TableID, keys *vector.Batch) (found []uint3
 	var result table.Found
 	err = sqlerr.Guard(func() (err error) {
 		if _, changed := s.drafts[id]; changed {
-			result, err = s.draft(id).Lookup(keys, lookup)
+			result, err = s.draft(id).Lookup(def, keys, lookup)
 		} else {
 			result, err = lookup(keys)
 		}
@@ -120,14 +121,14 @@ func (s *Snapshot) Lookup(id catalog.TableID, keys *vector.Batch) (found []uint3
 }
 
 // lookupLive asks the live table, which has the key index, for keys as they were at a sequence number.
-func (s *Shard) lookupLive(id catalog.TableID, keys *vector.Batch, asOf uint64) (table.Found, bool) {
+func (s *Shard) lookupLive(def *catalog.Table, keys *vector.Batch, asOf uint64) (table.Found, bool) {
 	s.applying.Lock()
 	defer s.applying.Unlock()
-	t := s.machine.table(id)
+	t := s.machine.table(def.ID)
 	if t == nil {
 		return table.Found{}, false
 	}
 	// An error may lie in a file that the snapshot does not have. If not, it will be met again.
-	found, ok, _ := t.Lookup(keys, asOf)
+	found, ok, _ := t.Lookup(keys, def, asOf)
 	return found, ok
 }

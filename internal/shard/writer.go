@@ -51,14 +51,16 @@ type upload struct {
 }
 
 // NewWriter returns a Writer of rows to upsert, which have def's stored columns. The table need not exist
-// before the commit.
+// before the commit, and may be altered before it.
 func (s *Shard) NewWriter(def *catalog.Table, expect Expectation) *Writer {
-	return s.newWriter(Change{Table: def.ID, Expect: expect, kind: upsertRows, def: def}, def)
+	c := Change{Table: def.ID, Expect: expect, kind: upsertRows, strictness: def.Strictness}
+	c.data.Columns = catalog.IDs(def.StoredColumns())
+	return s.newWriter(c, def)
 }
 
 // NewDeleter returns a Writer of keys to delete, which have def's key columns.
 func (s *Shard) NewDeleter(def *catalog.Table, expect Expectation) *Writer {
-	return s.newWriter(Change{Table: def.ID, Expect: expect, kind: deleteKeys, def: def}, table.KeysOf(def))
+	return s.newWriter(Change{Table: def.ID, Expect: expect, kind: deleteKeys}, table.KeysOf(def))
 }
 
 func (s *Shard) newWriter(c Change, shape *catalog.Table) *Writer {
@@ -105,7 +107,7 @@ func (w *Writer) append(ctx context.Context, rows *vector.Batch) error {
 }
 
 func (w *Writer) check(rows *vector.Batch) error {
-	if !fits(rows, w.columns) {
+	if !hasClasses(rows, w.columns) {
 		return errMisfit
 	}
 	var scratch vector.Bitmap

@@ -18,11 +18,12 @@ func (v *Version) Compactions(maxRows int) [][]*Part {
 	})
 }
 
-// Vacuums is Compactions without regard to cost: it leaves no deleted row, and as few segments as it can.
+// Vacuums is Compactions without regard to cost: it leaves no deleted row or dropped column, and as few
+// segments as it can.
 func (v *Version) Vacuums(maxRows int) [][]*Part {
 	usable := func(p *Part) bool { return p.file != nil }
 	return v.runs(maxRows, usable, func(run []*Part, _, _ int) bool {
-		return len(run) > 1 || run[0].deleted.count > 0
+		return len(run) > 1 || run[0].deleted.count > 0 || run[0].holdsDropped()
 	})
 }
 

@@ -21,9 +21,13 @@ type Draft struct {
 }
 
 type draftCache struct {
-	*layout
-	mu sync.Mutex
+	mu          sync.Mutex
+	*draftState // nil until the first read
+}
 
+// A draftState is what some edits come to under one definition.
+type draftState struct {
+	*layout
 	applied int    // edits that are in own and deleted
 	own     *Table // the rows that the edits leave
 	deleted *Table // every key that they delete
@@ -33,25 +37,29 @@ type draftCache struct {
 	hidden int
 }
 
-// NewDraft returns a Draft with no edits.
-func NewDraft(def *catalog.Table) Draft { return Draft{cache: newDraftCache(newLayout(def))} }
-
-func newDraftCache(l *layout) *draftCache {
-	return &draftCache{layout: l, own: New(l.def, segment.MaxRows, 0), deleted: l.newKeySet()}
+func newDraftState(def *catalog.Table) *draftState {
+	own := New(def, segment.MaxRows, 0)
+	return &draftState{layout: own.layout, own: own, deleted: own.newKeySet()}
 }
+
+// NewDraft returns a Draft with no edits.
+func NewDraft() Draft { return Draft{cache: new(draftCache)} }
 
 // Add returns d with one more edit, whose rows show the given time until they are committed.
 func (d Draft) Add(e Edit, time int64) Draft {
 	return Draft{edits: append(d.edits, e), times: append(d.times, time), cache: d.cache}
 }
 
-// read runs work on a cache that holds exactly d's edits.
-func (d Draft) read(work func(c *draftCache) error) error {
-	c := d.cache
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.applied > len(d.edits) {
-		c = newDraftCache(c.layout)
+// read runs work on a state that holds exactly d's edits, in the shape of def.
+func (d Draft) read(def *catalog.Table, work func(c *draftState) error) error {
+	d.cache.mu.Lock()
+	defer d.cache.mu.Unlock()
+	c := d.cache.draftState
+	if c == nil || c.def != def {
+		c = newDraftState(def)
+		d.cache.draftState = c
+	} else if c.applied > len(d.edits) {
+		c = newDraftState(def)
 	}
 	for ; c.applied < len(d.edits); c.applied++ {
 		e := d.edits[c.applied]
@@ -66,10 +74,11 @@ func (d Draft) read(work func(c *draftCache) error) error {
 	return work(c)
 }
 
-// Over returns base as the edits would leave it. A nil base is an empty table.
-func (d Draft) Over(base *Version) (*Version, error) {
-	result := &Version{layout: d.cache.layout}
-	return result, d.read(func(c *draftCache) error {
+// Over returns base, whose definition is def, as the edits would leave it. A nil base is an empty table.
+func (d Draft) Over(def *catalog.Table, base *Version) (*Version, error) {
+	result := new(Version)
+	return result, d.read(def, func(c *draftState) error {
+		result.layout = c.layout
 		if base != nil {
 			if err := c.mask(base, d.edits); err != nil {
 				return err
@@ -86,7 +95,7 @@ func (d Draft) Over(base *Version) (*Version, error) {
 	})
 }
 
-func (c *draftCache) mask(base *Version, edits []Edit) error {
+func (c *draftState) mask(base *Version, edits []Edit) error {
 	if c.base != base {
 		c.base, c.masked, c.hidden = base, []*Part{nil}, 0
 		for _, p := range base.parts {
@@ -113,7 +122,7 @@ func (c *draftCache) mask(base *Version, edits []Edit) error {
 }
 
 // maskByKey looks for each of the edits' keys in the base.
-func (c *draftCache) maskByKey(edits []Edit) error {
+func (c *draftState) maskByKey(edits []Edit) error {
 	f := finder{layout: c.layout}
 	return c.eachKeys(edits, func(keys *vector.Batch) error {
 		found, err := f.find(c.masked, nil, keys)
@@ -127,7 +136,7 @@ func (c *draftCache) maskByKey(edits []Edit) error {
 }
 
 // maskByScan looks for each of the base's keys among those of the edits.
-func (c *draftCache) maskByScan(edits []Edit) error {
+func (c *draftState) maskByScan(edits []Edit) error {
 	named := c.newKeySet()
 	for _, e := range edits {
 		if _, err := named.Apply(c.keysOf(e), Stamp{}); err != nil {
@@ -155,11 +164,11 @@ func (c *draftCache) maskByScan(edits []Edit) error {
 }
 
 // Lookup finds the rows of keys. It asks committed, unless that is nil, for those that no edit names.
-func (d Draft) Lookup(keys *vector.Batch, committed func(*vector.Batch) (Found, error)) (Found, error) {
+func (d Draft) Lookup(def *catalog.Table, keys *vector.Batch, committed func(*vector.Batch) (Found, error)) (Found, error) {
 	var own, deleted Found
-	err := d.read(func(c *draftCache) (err error) {
-		if own, _, err = c.own.Lookup(keys, 0); err == nil {
-			deleted, _, err = c.deleted.Lookup(keys, 0)
+	err := d.read(def, func(c *draftState) (err error) {
+		if own, _, err = c.own.Lookup(keys, def, 0); err == nil {
+			deleted, _, err = c.deleted.Lookup(keys, c.deleted.def, 0)
 		}
 		return err
 	})

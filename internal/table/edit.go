@@ -1,20 +1,21 @@
 package table
 
 import (
-	"errors"
+	"slices"
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/segment"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-// An Edit is rows to upsert, as the table's stored columns, or keys to delete. They are in Batch or in Files,
-// and the last row of a key wins.
+// An Edit is rows to upsert, or keys to delete. They are in Batch or in Files, and the last row of a key wins.
+// Rows have the stored columns of the table's present definition or of an earlier one.
 type Edit struct {
-	Delete bool
-	Expect Expectation
-	Batch  *vector.Batch
-	Files  []*File
+	Delete  bool
+	Expect  Expectation
+	Batch   *vector.Batch
+	Columns []catalog.ColumnID // of an upsert's Batch; nil means the present ones
+	Files   []*File
 }
 
 // Rows returns the number of rows or keys.
@@ -42,7 +43,7 @@ type ExpectationKind uint8
 const (
 	Anything  ExpectationKind = 0
 	Absent    ExpectationKind = 1 // the key has no row
-	Unchanged ExpectationKind = 2 // the key has a row, written no later than sequence number Since
+	Unchanged ExpectationKind = 2 // the row that the key had at sequence number Since is still there
 )
 
 // appends reports whether e's keys are new by construction: hidden ones that were not read from the table.
@@ -52,10 +53,17 @@ func (l *layout) appends(e Edit) bool {
 
 // keysOf returns e as an upsert into a table of keys.
 func (l *layout) keysOf(e Edit) Edit {
-	if e.Batch != nil && !e.Delete {
-		return Edit{Batch: e.Batch.Pick(l.keyAt)}
+	if e.Batch == nil || e.Delete {
+		return Edit{Batch: e.Batch, Files: e.Files}
 	}
-	return Edit{Batch: e.Batch, Files: e.Files}
+	keyAt := l.keyAt
+	if e.Columns != nil {
+		keyAt = make([]int, len(l.keyIDs))
+		for i, id := range l.keyIDs {
+			keyAt[i] = slices.Index(e.Columns, id)
+		}
+	}
+	return Edit{Batch: e.Batch.Pick(keyAt)}
 }
 
 func (l *layout) newKeySet() *Table { return New(KeysOf(l.def), segment.MaxRows, 0) }
@@ -91,99 +99,4 @@ func (l *layout) eachKeys(edits []Edit, visit func(keys *vector.Batch) error) er
 		}
 	}
 	return nil
-}
-
-// ErrUnexpected is returned by Check when an expectation does not hold.
-var ErrUnexpected = errors.New("a row is not as the write expected")
-
-// Check judges the expectations of edits that are to be applied in order, against the rows as they are now.
-// A key that an earlier one of the edits names is exempt: what was read of it was that edit's doing.
-func (t *Table) Check(edits []Edit) error {
-	var earlier *Table // the keys of edits[:entered], gathered only if some key needs the exemption
-	entered := 0
-	for i, e := range edits {
-		if e.Expect.Kind == Anything {
-			continue
-		}
-		if t.failure != nil {
-			return t.failure
-		}
-		if e.Expect.Kind == Absent && t.live == 0 {
-			continue
-		}
-		if err := t.prepareIndex(e.Rows()); err != nil {
-			return err
-		}
-		err := t.eachKeys(edits[i:i+1], func(keys *vector.Batch) error {
-			unexpected, err := t.unexpected(keys, e.Expect)
-			if err != nil || len(unexpected) == 0 {
-				return err
-			}
-			if earlier == nil {
-				earlier = t.newKeySet()
-			}
-			for ; entered < i; entered++ {
-				if _, err := earlier.Apply(t.keysOf(edits[entered]), Stamp{}); err != nil {
-					return err
-				}
-			}
-			var suspects vector.Batch
-			suspects.Gather(keys, unexpected)
-			if strangers, err := earlier.unexpected(&suspects, Expectation{Kind: Unchanged}); err != nil || len(strangers) == 0 {
-				return err
-			}
-			return ErrUnexpected
-		})
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// unexpected returns the positions of the keys for which the expectation fails.
-func (t *Table) unexpected(keys *vector.Batch, expect Expectation) ([]uint32, error) {
-	found, err := t.find(keys)
-	if err != nil {
-		return nil, err
-	}
-	var failed []uint32
-	for i, at := range found {
-		if (at == nowhere) != (expect.Kind == Absent) {
-			failed = append(failed, uint32(i))
-		}
-	}
-	if expect.Kind == Absent {
-		return failed, nil
-	}
-	present, found := compact(found)
-	err = t.eachWrittenAfter(found, expect.Since, func(i uint32) { failed = append(failed, present[i]) })
-	return failed, err
-}
-
-// compact drops the locations that are nowhere, in place, and returns the positions that the rest had.
-func compact(found []location) (positions []uint32, rest []location) {
-	positions = make([]uint32, 0, len(found))
-	for i, at := range found {
-		if at != nowhere {
-			found[len(positions)], positions = at, append(positions, uint32(i))
-		}
-	}
-	return positions, found[:len(positions)]
-}
-
-// eachWrittenAfter visits the positions of the rows that are newer than a sequence number.
-func (t *Table) eachWrittenAfter(rows []location, sequence uint64, visit func(i uint32)) error {
-	g := &t.finder.groups
-	return g.each(rows, func(slot int, members, rows []uint32) error {
-		if err := t.bySlot[slot].Gather(catalog.SequenceColumn, rows, &g.piece); err != nil {
-			return err
-		}
-		for i, written := range g.piece.Ints {
-			if uint64(written) > sequence {
-				visit(members[i])
-			}
-		}
-		return nil
-	})
 }

@@ -1,11 +1,13 @@
 package table
 
 import (
+	"sync"
 	"sync/atomic"
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/segment"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
@@ -22,6 +24,14 @@ type File struct {
 	stampsRead atomic.Bool // so have its sequence numbers
 	damaged    atomic.Bool // background compaction should leave it alone
 	keyRange   atomic.Pointer[keyRange]
+
+	dictionaries sync.Map // by dictionaryKey; see widenedDictionary
+	orders       sync.Map // by column id; see Part.orderBy
+}
+
+type dictionaryKey struct {
+	written *vector.Vector
+	as      types.Type
 }
 
 // OpenFile opens the segment in data, which should have the given number of rows.

@@ -136,10 +136,10 @@ func (f *finder) compare(bySlot []*Part, keys *vector.Batch) ([]bool, error) {
 			return err
 		}
 		for c, old := range f.oldKeys.Cols {
-			switch old.Type.Class() {
-			case types.IntClass:
+			switch class := old.Type.Class(); {
+			case class == types.IntClass:
 				clearUnequal(f.same, members, old.Ints, keys.Cols[c].Ints, f.candidates.key)
-			case types.StringClass:
+			case class == types.StringClass && !old.Type.Kind.ComparesByKey():
 				clearUnequal(f.same, members, old.Strings, keys.Cols[c].Strings, f.candidates.key)
 			default: // equal values can differ in their bits
 				for i, m := range members {

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"sync"
+
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/types"
 )
@@ -19,13 +21,19 @@ type layout struct {
 	stored []catalog.Column
 	key    []catalog.Column
 	keyIDs []catalog.ColumnID
-	keyAt  []int // the key's positions among the stored columns
+	keyAt  []int                                // the key's positions among the stored columns
+	byID   map[catalog.ColumnID]*catalog.Column // of the stored columns
+	fills  sync.Map                             // by column id, its Fill in its present type
 }
 
 func newLayout(def *catalog.Table) *layout {
 	l := &layout{def: def, stored: def.StoredColumns(), key: def.KeyColumns()}
+	l.keyIDs = catalog.IDs(l.key)
+	l.byID = make(map[catalog.ColumnID]*catalog.Column, len(l.stored))
+	for i, c := range l.stored {
+		l.byID[c.ID] = &l.stored[i]
+	}
 	for _, c := range l.key {
-		l.keyIDs = append(l.keyIDs, c.ID)
 		l.keyAt = append(l.keyAt, catalog.Position(l.stored, c.ID))
 	}
 	return l
@@ -33,6 +41,7 @@ func newLayout(def *catalog.Table) *layout {
 
 // KeysOf returns the definition of a table that has only def's key columns. Keys to delete are its rows.
 func KeysOf(def *catalog.Table) *catalog.Table {
-	l := newLayout(def)
-	return &catalog.Table{ID: def.ID, Schema: def.Schema, Name: def.Name, Columns: l.key, Key: l.keyIDs}
+	keys := &catalog.Table{ID: def.ID, Schema: def.Schema, Name: def.Name, Columns: def.KeyColumns()}
+	keys.Key = catalog.IDs(keys.Columns)
+	return keys
 }

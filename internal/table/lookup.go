@@ -25,10 +25,10 @@ func (v *Version) Lookup(keys *vector.Batch) (Found, error) {
 	return f.fetch(bySlot, present, locations)
 }
 
-// Lookup finds the rows that keys had at an earlier sequence number, quickly. If what happened since may have
-// changed the answer, ok is false: ask the Version of that time instead.
-func (t *Table) Lookup(keys *vector.Batch, asOf uint64) (found Found, ok bool, err error) {
-	if t.failure != nil {
+// Lookup finds the rows that keys had under an earlier definition and sequence number, quickly. If what happened
+// since may have changed the answer, ok is false: ask the Version of that time instead.
+func (t *Table) Lookup(keys *vector.Batch, def *catalog.Table, asOf uint64) (found Found, ok bool, err error) {
+	if t.failure != nil || def != t.def {
 		return Found{}, false, nil
 	}
 	if err := t.prepareIndex(int64(keys.Len)); err != nil {
@@ -40,8 +40,10 @@ func (t *Table) Lookup(keys *vector.Batch, asOf uint64) (found Found, ok bool, e
 	}
 	present, locations := compact(locations)
 	ok = len(present) == keys.Len || t.lastDelete <= asOf
-	if err := t.eachWrittenAfter(locations, asOf, func(uint32) { ok = false }); err != nil || !ok {
-		return Found{}, false, err
+	if t.lastEdit > asOf {
+		if err := t.eachWrittenAfter(&t.finder, locations, asOf, func(uint32) { ok = false }); err != nil || !ok {
+			return Found{}, false, err
+		}
 	}
 	found, err = t.finder.fetch(t.bySlot, present, locations)
 	return found, err == nil, err

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
@@ -14,6 +15,7 @@ const partBytes = 128 << 20
 // A memtable holds recent rows as Flat columns that only grow. A Part sees a prefix of them, so publishing a
 // write copies nothing.
 type memtable struct {
+	written *layout          // when it was made; it is sealed once the columns change
 	columns []catalog.Column // the stored ones, then the stamp and the digest
 
 	// Values are never rewritten, so a view of them needs no lock. Making one does: appending changes the
@@ -24,7 +26,15 @@ type memtable struct {
 
 func newMemtable(l *layout) *memtable {
 	columns := slices.Concat(l.stored, stampColumns, []catalog.Column{digestColumn})
-	return &memtable{columns: columns, rows: vector.NewBatch(catalog.Types(columns))}
+	return &memtable{written: l, columns: columns, rows: vector.NewBatch(catalog.Types(columns))}
+}
+
+// typeOf returns the type that a stored column was written with, and whether the memtable has that column.
+func (m *memtable) typeOf(id catalog.ColumnID) (types.Type, bool) {
+	if c := m.written.byID[id]; c != nil {
+		return c.Type, true
+	}
+	return types.Type{}, false
 }
 
 // room is for the goroutine that appends.

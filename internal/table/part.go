@@ -10,7 +10,8 @@ import (
 )
 
 // A Part is an unchanging run of rows: a segment, or a memtable as one Version sees it. It is read in blocks
-// of vector.BlockRows rows, hidden columns like any other, and is safe for concurrent use.
+// of vector.BlockRows rows, hidden columns like any other, and in the shape of its Version's definition, whatever
+// shape it was written in. It is safe for concurrent use.
 type Part struct {
 	*layout
 	file     *File
@@ -68,18 +69,31 @@ func (p *Part) Read(column catalog.ColumnID, block int, dst *vector.Vector) erro
 		dst.SetPacked(t, n, vector.Codes{}, vector.Frame{Base: value, Step: 1}, nil)
 		return nil
 	}
-	switch {
-	case p.derives(column):
+	if p.derives(column) {
 		return p.derive(column, n, dst, func(id catalog.ColumnID, key *vector.Vector) error {
 			return p.Read(id, block, key)
 		})
+	}
+	present, absent, err := p.outdated(column)
+	switch {
+	case err != nil:
+		return err
+	case absent:
+		dst.SetConstant(n, p.fill(present))
+		return nil
 	case p.file == nil:
 		p.memtable.slice(column, block*vector.BlockRows, block*vector.BlockRows+n, dst)
-		return nil
-	case p.file.err != nil:
-		return p.file.err
+	default:
+		err = p.file.segment.Read(column, block, dst)
 	}
-	return p.file.segment.Read(column, block, dst)
+	switch {
+	case err != nil || present == nil:
+	case dst.Form == vector.Dict:
+		dst.SetDict(n, dst.Codes, p.file.widenedDictionary(dst.Dict, present))
+	default:
+		widen(dst, present)
+	}
+	return err
 }
 
 // Gather makes dst a Flat vector of the given rows of one column. It borrows their strings.
@@ -89,18 +103,27 @@ func (p *Part) Gather(column catalog.ColumnID, rows []uint32, dst *vector.Vector
 		fill(dst.Ints, value)
 		return nil
 	}
-	switch {
-	case p.derives(column):
+	if p.derives(column) {
 		return p.derive(column, len(rows), dst, func(id catalog.ColumnID, key *vector.Vector) error {
 			return p.Gather(id, rows, key)
 		})
+	}
+	present, absent, err := p.outdated(column)
+	switch {
+	case err != nil:
+		return err
+	case absent:
+		p.filled(present, len(rows)).Flat(dst)
+		return nil
 	case p.file == nil:
 		p.memtable.gather(column, rows, dst)
-		return nil
-	case p.file.err != nil:
-		return p.file.err
+	default:
+		err = p.file.segment.Gather(column, rows, dst)
 	}
-	return p.file.segment.Gather(column, rows, dst)
+	if err == nil && present != nil {
+		widen(dst, present)
+	}
+	return err
 }
 
 // Bounds returns two Flat vectors with a row for each block: no value in the block is below the first or
@@ -112,13 +135,21 @@ func (p *Part) Bounds(column catalog.ColumnID) (lowest, highest *vector.Vector, 
 		fill(both.Ints, value)
 		return both, both, nil
 	}
-	switch {
-	case p.file == nil || p.derives(column):
+	if p.derives(column) {
 		return nil, nil, nil
-	case p.file.err != nil:
-		return nil, nil, p.file.err
 	}
-	return p.file.segment.Bounds(column)
+	present, absent, err := p.outdated(column)
+	switch {
+	case absent:
+		both := p.filled(present, p.blocks()).Flat(new(vector.Vector))
+		return both, both, nil
+	case err != nil || p.file == nil:
+		return nil, nil, err
+	}
+	if lowest, highest, err = p.file.segment.Bounds(column); err != nil || present == nil {
+		return lowest, highest, err
+	}
+	return widened(lowest, present), widened(highest, present), nil
 }
 
 // stampValue answers for a column of the stamp that all rows share.

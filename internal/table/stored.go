@@ -8,17 +8,37 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-// Stored is a part as a manifest lists it: see docs/formats/manifest.md.
+// Stored is a table's rows as a manifest lists them: see docs/formats/manifest.md.
 type Stored struct {
+	LastEdit uint64       `json:"last_edit"`
+	Segments []StoredPart `json:"segments,omitempty"` // oldest first
+}
+
+// A StoredPart is one segment with its deleted rows.
+type StoredPart struct {
 	Name    string         `json:"name"`
 	Rows    int            `json:"rows"`
 	Stamp   *Stamp         `json:"stamp,omitempty"`
 	Deleted map[int][]byte `json:"deleted,omitempty"` // bitmaps by block, without trailing zero bytes
 }
 
-// Stored describes a part that has a File.
-func (p *Part) Stored() Stored {
-	s := Stored{Name: p.file.Name, Rows: p.rows, Stamp: p.stamp, Deleted: map[int][]byte{}}
+// Stored describes v. It has flush turn each memtable into a file of its live rows, or nil if there are none.
+func (v *Version) Stored(flush func(*Part) (*File, error)) (Stored, error) {
+	s := Stored{LastEdit: v.lastEdit}
+	for _, p := range v.parts {
+		if p.file != nil {
+			s.Segments = append(s.Segments, p.listed())
+		} else if file, err := flush(p); err != nil {
+			return Stored{}, err
+		} else if file != nil {
+			s.Segments = append(s.Segments, StoredPart{Name: file.Name, Rows: file.Rows})
+		}
+	}
+	return s, nil
+}
+
+func (p *Part) listed() StoredPart {
+	s := StoredPart{Name: p.file.Name, Rows: p.rows, Stamp: p.stamp, Deleted: map[int][]byte{}}
 	for b := range p.blocks() {
 		raw := vector.Cast[byte](p.Deleted(b))
 		for len(raw) > 0 && raw[len(raw)-1] == 0 {
@@ -31,8 +51,18 @@ func (p *Part) Stored() Stored {
 	return s
 }
 
-// Restore adds a part from a manifest to a table that has had no other use.
-func (t *Table) Restore(s Stored, file *File) error {
+// Restore gives a table that has had no other use its rows from a manifest.
+func (t *Table) Restore(s Stored, open func(name string, rows int) *File) error {
+	t.lastEdit = s.LastEdit
+	for _, part := range s.Segments {
+		if err := t.restore(part, open(part.Name, part.Rows)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *Table) restore(s StoredPart, file *File) error {
 	if s.Rows < 1 || s.Rows > segment.MaxRows {
 		return fmt.Errorf("segment %s is listed with %d rows", s.Name, s.Rows)
 	}

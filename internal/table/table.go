@@ -38,6 +38,7 @@ type Table struct {
 	finder   finder
 	inserter inserter
 
+	lastEdit   uint64 // the sequence number of the last edit, or of the table's making; the same on every replica
 	lastDelete uint64 // no key has vanished after this sequence number
 	failure    error
 	version    *Version // nil once it is out of date
@@ -46,7 +47,7 @@ type Table struct {
 // New returns an empty table as of the given sequence number. No memtable of it exceeds partRows rows.
 func New(def *catalog.Table, partRows int, sequence uint64) *Table {
 	l := newLayout(def)
-	return &Table{layout: l, partRows: partRows, bySlot: []*Part{nil}, finder: finder{layout: l}, lastDelete: sequence}
+	return &Table{layout: l, partRows: partRows, bySlot: []*Part{nil}, finder: finder{layout: l}, lastEdit: sequence, lastDelete: sequence}
 }
 
 // Fail gives up on rows that could not be kept right, because a write to them could not be applied.
@@ -73,7 +74,7 @@ func (t *Table) Version() *Version {
 	for i, p := range t.parts {
 		parts[i] = p.freeze()
 	}
-	t.version = &Version{layout: t.layout, parts: parts, live: t.live, failure: t.failure}
+	t.version = &Version{layout: t.layout, parts: parts, live: t.live, lastEdit: t.lastEdit, failure: t.failure}
 	return t.version
 }
 
@@ -83,7 +84,7 @@ func (t *Table) Apply(e Edit, stamp Stamp) (removed int64, err error) {
 	if t.failure != nil {
 		return 0, t.failure
 	}
-	t.version = nil
+	t.version, t.lastEdit = nil, stamp.Sequence
 	before, apply := t.live, t.delete
 	if !e.Delete {
 		before, apply = before+e.Rows(), t.upsert
@@ -129,13 +130,17 @@ func (t *Table) upsert(e Edit, stamp Stamp) error {
 	if len(e.Files) > 0 {
 		return t.upsertFiles(e, stamp, fresh)
 	}
+	all, err := t.conform(e)
+	if err != nil {
+		return err
+	}
 	var piece vector.Batch
-	for from := 0; from < e.Batch.Len; {
+	for from := 0; from < all.Len; {
 		p, err := t.openPart()
 		if err != nil {
 			return err
 		}
-		rows, first := e.Batch, p.rows
+		rows, first := all, p.rows
 		n := min(rows.Len-from, t.partRows-first)
 		if n < rows.Len {
 			piece.Slice(rows, from, from+n)

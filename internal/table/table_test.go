@@ -163,6 +163,7 @@ func TestKeysAreEqualAsValuesNotAsBits(t *testing.T) {
 	for _, keys := range []*vector.Vector{
 		vector.Of(types.Float8.Type(), 0, math.NaN(), math.Copysign(0, -1), -math.NaN()),
 		vector.Of(types.Interval.Type(), day, types.Pair{}, hours, types.Pair{}),
+		vector.Of(types.Char.Type(), "a", "", "a  ", " "),
 	} {
 		rows := &vector.Batch{Len: 4, Cols: []*vector.Vector{keys, ints(counting(0, 4)).Cols[0]}}
 		if removed := apply(t, New(define(keys.Type.Kind), 10, 0), Edit{Batch: rows}); removed != 2 {
@@ -174,7 +175,7 @@ func TestKeysAreEqualAsValuesNotAsBits(t *testing.T) {
 func restored(tb testing.TB, files []*File) *Table {
 	t := New(pairs, segment.MaxRows, 0)
 	for _, f := range files {
-		must(tb, t.Restore(Stored{Rows: f.Rows, Stamp: &Stamp{}}, f))
+		must(tb, t.restore(StoredPart{Rows: f.Rows, Stamp: &Stamp{}}, f))
 	}
 	return t
 }
@@ -206,7 +207,7 @@ func TestDraftMasksFewKeysAndMany(t *testing.T) {
 	for k := range int64(rows + 10) {
 		model[k] = 0
 	}
-	base, committed, draft := table.Version(), maps.Clone(model), NewDraft(pairs)
+	base, committed, draft := table.Version(), maps.Clone(model), NewDraft()
 	for i, keys := range [][]int64{{3, rows + 1, -1}, {3, 4, rows + 2}, counting(9000, 3000), counting(8000, 1500), {rows}} {
 		e := Edit{Batch: ints(keys, keys)}
 		if i%2 == 1 {
@@ -218,7 +219,7 @@ func TestDraftMasksFewKeysAndMany(t *testing.T) {
 			}
 		}
 		draft = draft.Add(e, 0)
-		v, err := draft.Over(base)
+		v, err := draft.Over(pairs, base)
 		must(t, err)
 		expect(t, v, model)
 	}

@@ -8,9 +8,10 @@ import (
 // A Version is a table's rows at one moment.
 type Version struct {
 	*layout
-	parts   []*Part
-	live    int64
-	failure error
+	parts    []*Part
+	live     int64
+	lastEdit uint64
+	failure  error
 }
 
 // Err returns why the table has failed, if it has. A failed table has no parts.

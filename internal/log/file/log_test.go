@@ -251,7 +251,7 @@ func BenchmarkHandOver(b *testing.B) {
 		b.Run(fmt.Sprint(writers, " writers"), func(b *testing.B) {
 			l, err := Open(vfs.OS, b.TempDir())
 			must(b, err)
-			defer l.Close()
+			b.Cleanup(func() { must(b, l.Close()) })
 			record := make([]byte, 200)
 			var started atomic.Int64
 			var all sync.WaitGroup

@@ -1,0 +1,53 @@
+package catalog
+
+import "slices"
+
+// A View is a named query.
+type View struct {
+	ID         TableID  `json:"id"`
+	Schema     string   `json:"schema"`
+	Name       string   `json:"name"`
+	SQL        string   `json:"sql"`
+	Columns    []Column `json:"columns"`
+	SearchPath []string `json:"search_path,omitempty"` // under which it was made
+	Uses       []Use    `json:"uses,omitempty"`
+	Comment    string   `json:"comment,omitempty"`
+}
+
+// A Use is a table or view that a view's SQL names, with the names of that time, so that no later rename or
+// added column changes what the SQL means.
+type Use struct {
+	Schema   string       `json:"schema,omitempty"` // as the SQL writes it
+	Name     string       `json:"name"`
+	Relation TableID      `json:"relation"`
+	Columns  []UsedColumn `json:"columns,omitempty"`
+}
+
+// A UsedColumn is a column that a Use could see.
+type UsedColumn struct {
+	ID   ColumnID `json:"id"`
+	Name string   `json:"name"`
+	Read bool     `json:"read,omitempty"` // the view depends on it
+}
+
+// ViewsOn returns the views that name a table or view themselves, in order of id.
+func (c *Catalog) ViewsOn(id TableID) []*View {
+	return c.viewsWith(func(u Use) bool { return u.Relation == id })
+}
+
+// ViewsReading returns the views that read a column themselves, in order of id.
+func (c *Catalog) ViewsReading(id TableID, column ColumnID) []*View {
+	return c.viewsWith(func(u Use) bool {
+		return u.Relation == id && slices.ContainsFunc(u.Columns, func(c UsedColumn) bool { return c.Read && c.ID == column })
+	})
+}
+
+func (c *Catalog) viewsWith(use func(Use) bool) []*View {
+	var views []*View
+	for _, v := range c.Views {
+		if slices.ContainsFunc(v.Uses, use) {
+			views = append(views, v)
+		}
+	}
+	return views
+}
