@@ -2,6 +2,7 @@ package exec
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/plan"
@@ -14,6 +15,7 @@ const blocksPerMorsel = 4
 type block struct {
 	part  plan.Part
 	index int
+	rows  []uint32 // if not nil, the only rows that an index leaves, counted from the part's first
 }
 
 func (r *run) scan(n *plan.Scan) (stream, error) {
@@ -33,6 +35,13 @@ func (r *run) scan(n *plan.Scan) (stream, error) {
 	blocks, total, err := blocksToRead(parts, columns, filters)
 	if err != nil {
 		return stream{}, err
+	}
+	blocks, indexes, err := r.narrowByIndexes(blocks, columns, filters)
+	if err != nil {
+		return stream{}, err
+	}
+	if len(indexes) > 0 {
+		r.Profile.note(n, "index=%s", strings.Join(indexes, ","))
 	}
 	r.Profile.note(n, "blocks=%d/%d", len(blocks), total)
 	return stream{morsels: (len(blocks) + blocksPerMorsel - 1) / blocksPerMorsel, open: func() (reader, error) {
@@ -103,7 +112,12 @@ func (s *scanner) scan(b block, emit sink) error {
 	rows := min(vector.BlockRows, b.part.Rows()-b.index*vector.BlockRows)
 	s.stored.Len, s.wanted.Len = rows, rows
 	clear(s.loaded)
-	s.mask = s.mask.Filled(rows)
+	if s.mask = s.mask.Filled(rows); b.rows != nil {
+		clear(s.mask)
+		for _, row := range b.rows {
+			s.mask.Set(int(row % vector.BlockRows))
+		}
+	}
 	s.mask.AndNot(b.part.Deleted(b.index))
 	for _, filter := range s.filters {
 		if !s.mask.Any() {

@@ -31,7 +31,7 @@ func blocksToRead(parts []plan.Part, columns []plan.ScanColumn, filters []*expr.
 		}
 		for i := range count {
 			if skipped == nil || !skipped.Get(i) {
-				blocks = append(blocks, block{part, i})
+				blocks = append(blocks, block{part: part, index: i})
 			}
 		}
 	}

@@ -25,3 +25,12 @@ type Part interface {
 	// or above the second. A NULL bound is unknown, and so are all of them if the vectors are nil.
 	Bounds(column catalog.ColumnID) (lowest, highest *vector.Vector, err error)
 }
+
+// Indexed is implemented by Parts that may have secondary indexes.
+type Indexed interface {
+	// IndexOn returns the name of the index by which Seek can search a column, or "" if there is none.
+	IndexOn(column catalog.ColumnID) string
+	// Seek returns the rows, in ascending order and deleted ones too, whose value lies from row i of lowest to
+	// row i of highest for some i. A NULL end is open. If there are more than limit, it returns none and false.
+	Seek(column catalog.ColumnID, lowest, highest *vector.Vector, limit int) (rows []uint32, ok bool, err error)
+}
