@@ -8,7 +8,6 @@ import (
 	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
-	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
