@@ -7,6 +7,7 @@ package aggregate
 import (
 	"unsafe"
 
+	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -29,7 +30,7 @@ func (g Groups) Of(row int) uint32 {
 type Accumulator interface {
 	// Grow makes room for the given number of groups. New ones are empty.
 	Grow(groups int)
-	// Add takes at least one row. The arguments may have any form, and hold no NULLs.
+	// Add takes at least one row. The arguments may have any form, and hold no NULLs unless IsNullable.
 	Add(to Groups, args []*vector.Vector) error
 	// Merge takes Flat rows of another accumulator's State.
 	Merge(to Groups, state []*vector.Vector) error
@@ -41,15 +42,59 @@ type Accumulator interface {
 	Bytes() int64
 }
 
+// A Combiner is an Accumulator that can merge groups where they are, which is how window frames share their
+// work. All are Combiners but those that keep every row.
+type Combiner interface {
+	Accumulator
+	// Combine merges group from[i] of source into group into[i], for one i after another. The source belongs to
+	// the same Func, and may be the accumulator itself. Its rows count as the later ones.
+	Combine(into []uint32, source Combiner, from []uint32) error
+}
+
 // A Func is one overload of an aggregate.
 type Func struct {
 	Name   string
 	Args   []types.Type // an Unknown takes any type as it is
 	Result types.Type
-	New    func(args []types.Type) Accumulator
+	New    func(site function.Site) Accumulator // nil for an OrderedSet, which needs NewOrdered
 
 	// CountsOnly promises that Add looks at no values, so the caller need not supply them.
 	CountsOnly bool
+	// OrderSensitive says that the result shows in which order the rows came.
+	OrderSensitive bool
+	// OrderedSet says that the last of Args is written in WITHIN GROUP (ORDER BY ...).
+	OrderedSet bool
+
+	nullable     uint8    // a bit for each argument
+	finish       finisher // of an aggregate that keeps all its rows
+	interpolates bool     // of a percentile
+}
+
+// IsNullable reports whether a row counts although it has a NULL in the given argument, or in a sort key that
+// follows the arguments.
+func (f *Func) IsNullable(column int) bool { return column >= len(f.Args) || f.nullable>>column&1 != 0 }
+
+// states is the part of an accumulator that has one fixed-size G for each group.
+type states[G any] struct{ groups []G }
+
+func (s *states[G]) Grow(groups int) { s.groups = grown(s.groups, groups) }
+
+func (s *states[G]) Bytes() int64 { return bytesOf(s.groups) }
+
+// combine is Combine for such states.
+func combine[G any](groups []G, into []uint32, sources []G, from []uint32, add func(*G, G) error) error {
+	for i, id := range into {
+		if err := add(&groups[id], sources[from[i]]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// resultAsState is State for an accumulator whose result is all that it knows.
+func resultAsState(a Accumulator) ([]*vector.Vector, error) {
+	v, err := a.Result()
+	return []*vector.Vector{v}, err
 }
 
 // grown returns xs with zero values added up to length n.

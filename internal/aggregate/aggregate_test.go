@@ -1,14 +1,21 @@
 package aggregate
 
 import (
+	"context"
+	"errors"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
+	"time"
 
+	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 	"github.com/millrace-db/millrace/internal/vector/vectortest"
 )
+
+var env = &function.Env{Context: context.Background(), Zone: time.UTC}
 
 func must[T any](x T, err error) T {
 	if err != nil {
@@ -17,19 +24,24 @@ func must[T any](x T, err error) T {
 	return x
 }
 
-// Whole batches in any form, with their state serialised and merged, give what single Flat rows give.
+// Whole batches in any form, with their state serialised and merged or else combined, give what single Flat
+// rows give.
 func TestBatchesAndMergesAgreeWithSingleRows(t *testing.T) {
-	for _, name := range []string{"count", "sum", "avg", "min", "max"} {
+	for name := range registry {
+		tried := false
 		for _, typ := range vectortest.Types {
-			f, err := Resolve(name, []types.Type{typ})
-			for seed := uint64(0); seed < 40 && err == nil; seed++ {
-				want, got := aggregateBothWays(t, rand.New(rand.NewPCG(seed, 4)), f, typ)
-				for group := range want.Len {
-					if !vector.Same(got, group, want, group) && !nearlySame(got, want, group) {
-						t.Fatalf("seed %d: %s(%s) differs in group %d", seed, name, typ, group)
-					}
+			for _, args := range [][]types.Type{{typ}, {typ, typ}} {
+				f, err := Resolve(name, args)
+				if err != nil || f.OrderedSet || f.Args[0].Kind != typ.Kind && !f.CountsOnly {
+					continue
+				}
+				for seed := range uint64(6) {
+					tried = compareWays(t, rand.New(rand.NewPCG(seed, 4)), f, args) || tried
 				}
 			}
+		}
+		if !tried && !IsOrderedSet(name) {
+			t.Errorf("%s was never tried", name)
 		}
 	}
 }
@@ -39,47 +51,108 @@ func nearlySame(a, b *vector.Vector, i int) bool {
 		math.Abs(a.Floats[i]-b.Floats[i]) < 1e-9*(1+math.Abs(b.Floats[i]))
 }
 
-func aggregateBothWays(t *testing.T, rng *rand.Rand, f *Func, typ types.Type) (byRow, merged *vector.Vector) {
+// compareWays reports false if the random values made the aggregate fail, as by an overflow.
+func compareWays(t *testing.T, rng *rand.Rand, f *Func, argTypes []types.Type) bool {
 	const groups = 4
 	create := func() Accumulator {
-		a := f.New([]types.Type{typ})
+		a := f.New(function.Site{Env: env, Args: argTypes, Result: f.Result})
 		a.Grow(groups)
 		return a
 	}
-	check := func(err error) {
-		if err != nil {
-			t.Fatal(err)
+	var errs []error
+	add := func(a Accumulator, to Groups, args []*vector.Vector) {
+		if to, args := (&Subset{Nullable: f.IsNullable}).WithoutNulls(to, args); to.Rows > 0 {
+			errs = append(errs, a.Add(to, args))
 		}
 	}
-	plain, total := create(), create()
+	plain, merged, combined, all := create(), create(), create(), vector.Sequence(nil, groups)
 	for range 3 {
 		part := create()
 		for range rng.IntN(3) {
-			v := vectortest.Random(rng, typ, 1+rng.IntN(100))
-			to := Groups{Rows: v.Len}
-			for i, scattered := 0, rng.IntN(2) == 0; scattered && i < v.Len; i++ {
+			b := &vector.Batch{Len: 1 + rng.IntN(100)}
+			for _, typ := range argTypes {
+				b.Cols = append(b.Cols, vectortest.Random(rng, typ, b.Len))
+			}
+			to := Groups{Rows: b.Len}
+			for i, scattered := 0, rng.IntN(2) == 0; scattered && i < b.Len; i++ {
 				to.IDs = append(to.IDs, rng.Uint32N(groups-1))
 			}
-			for row := range v.Len {
-				if one := vector.New(typ); !v.IsNull(row) {
-					one.AppendRows(v, []uint32{uint32(row)})
-					check(plain.Add(Groups{Rows: 1, IDs: []uint32{to.Of(row)}}, []*vector.Vector{one}))
-				}
+			for row := range b.Len {
+				one := vector.NewBatch(argTypes)
+				one.AppendRows(b, []uint32{uint32(row)})
+				add(plain, Groups{Rows: 1, IDs: []uint32{to.Of(row)}}, one.Cols)
 			}
-			if to, args := new(Subset).WithoutNulls(to, []*vector.Vector{v}); to.Rows > 0 {
-				check(part.Add(to, args))
-			}
+			add(part, to, b.Cols)
 		}
 		state, _, err := vector.ReadBatch(vector.AppendBatch(nil, &vector.Batch{Len: groups, Cols: must(part.State())}))
-		check(err)
-		check(total.Merge(Groups{Rows: groups, IDs: vector.Sequence(nil, groups)}, state.Cols))
+		must(0, err)
+		errs = append(errs, merged.Merge(Groups{Rows: groups, IDs: all}, state.Cols))
+		if c, ok := combined.(Combiner); ok {
+			errs = append(errs, c.Combine(all, part.(Combiner), all))
+		} else {
+			combined = merged
+		}
 	}
-	return must(plain.Result()), must(total.Result())
+	want, err := plain.Result()
+	if errors.Join(append(errs, err)...) != nil {
+		return false
+	}
+	for _, got := range []*vector.Vector{must(merged.Result()), must(combined.Result())} {
+		for group := range groups {
+			if !vector.Same(got, group, want, group) && !nearlySame(got, want, group) {
+				t.Fatalf("%s%v differs in group %d", f.Name, argTypes, group)
+			}
+		}
+	}
+	return true
+}
+
+// Percentiles and modes of merged parts are those of a sorted list.
+func TestOrderedSetsAgreeWithASortedList(t *testing.T) {
+	double := types.Float8.Type()
+	for seed := range uint64(200) {
+		rng := rand.New(rand.NewPCG(seed, 5))
+		values, fraction := make([]float64, 1+rng.IntN(200)), float64(rng.IntN(9))/8
+		counts := map[float64]int{}
+		for i := range values {
+			values[i] = float64(rng.IntN(30))
+			counts[values[i]]++
+		}
+		key, sorted := vector.SortKey{Descending: seed%2 == 0}, slices.Sorted(slices.Values(values))
+		if key.Descending {
+			slices.Reverse(sorted)
+		}
+		place, part := math.Modf(fraction * float64(len(sorted)-1))
+		for name, want := range map[string]float64{
+			"mode":            slices.MaxFunc(sorted, func(a, b float64) int { return counts[a] - counts[b] }),
+			"percentile_disc": sorted[max(int(math.Ceil(fraction*float64(len(sorted))))-1, 0)],
+			"percentile_cont": sorted[int(place)]*(1-part) + sorted[min(int(place)+1, len(sorted)-1)]*part,
+		} {
+			args := []types.Type{double, double}
+			if name == "mode" {
+				args = args[1:]
+			}
+			create := func() Accumulator {
+				a := must(Resolve(name, args)).NewOrdered(function.Site{Env: env, Args: args, Result: double}, []vector.SortKey{key})
+				a.Grow(1)
+				return a
+			}
+			total := create()
+			for some := range slices.Chunk(values, 70) {
+				a, fractions := create(), slices.Repeat([]float64{fraction}, len(some))
+				must(0, a.Add(Groups{Rows: len(some)}, []*vector.Vector{vector.Of(double, fractions...), vector.Of(double, some...)}[2-len(args):]))
+				must(0, total.Merge(Groups{Rows: 1}, must(a.State())))
+			}
+			if got := must(total.Result()).Floats[0]; got != want {
+				t.Fatalf("seed %d: %s is %v, want %v", seed, name, got, want)
+			}
+		}
+	}
 }
 
 func TestIntegerSumsDoNotWrap(t *testing.T) {
 	bigint := types.Int8.Type()
-	sum := must(Resolve("sum", []types.Type{bigint})).New(nil)
+	sum := must(Resolve("sum", []types.Type{bigint})).New(function.Site{})
 	sum.Grow(1)
 	var v vector.Vector
 	v.SetPacked(bigint, 4, vector.CodesOf([]uint8{0, 1, 2, 3}), vector.Frame{Base: math.MinInt64, Step: 1, MaxCode: 3}, nil)
@@ -88,5 +161,17 @@ func TestIntegerSumsDoNotWrap(t *testing.T) {
 	}
 	if got := must(sum.Result()).Decimals[0].String(); got != "-36893488147419103226" {
 		t.Fatalf("the sum is %s", got)
+	}
+}
+
+func TestSortingStopsWhenCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	args := []types.Type{types.Int8.Type()}
+	mode := must(Resolve("mode", args)).NewOrdered(function.Site{Env: &function.Env{Context: ctx}, Args: args, Result: args[0]}, []vector.SortKey{{}})
+	mode.Grow(1)
+	must(0, mode.Add(Groups{Rows: 300}, []*vector.Vector{vector.Of(args[0], slices.Repeat([]int64{3, 1, 2}, 100)...)}))
+	cancel()
+	if _, err := mode.Result(); !errors.Is(err, context.Canceled) {
+		t.Fatalf("got %v", err)
 	}
 }

@@ -1,17 +1,26 @@
 package aggregate
 
 import (
+	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
 func init() {
-	for _, args := range [][]types.Type{nil, {types.Unknown.Type()}} {
-		register(&Func{
-			Name: "count", Args: args, Result: types.Int8.Type(), CountsOnly: true,
-			New: func([]types.Type) Accumulator { return new(count) },
-		})
+	counting := func(args ...types.Kind) *Func {
+		f := overload(types.Int8, func(function.Site) Accumulator { return new(count) }, args...)
+		f.CountsOnly = true
+		return f
 	}
+	register(entry{
+		name: "count", description: "The number of rows, or of values. It is 0, not NULL, without any.",
+		example:   example{"count(DISTINCT x)", "3"},
+		signature: "(* or any) → bigint", overloads: []*Func{counting(), counting(types.Unknown)},
+	})
+	register(entry{
+		name: "regr_count", description: "The number of rows in which neither is NULL.", example: example{"regr_count(y, x)", "4"},
+		signature: "(y double, x double) → bigint", overloads: []*Func{counting(types.Float8, types.Float8)},
+	})
 }
 
 type count struct{ counts []int64 }
@@ -38,10 +47,15 @@ func (c *count) Merge(to Groups, state []*vector.Vector) error {
 	return nil
 }
 
-func (c *count) State() ([]*vector.Vector, error) {
-	v, err := c.Result()
-	return []*vector.Vector{v}, err
+func (c *count) Combine(into []uint32, source Combiner, from []uint32) error {
+	counts := source.(*count).counts
+	for i, id := range into {
+		c.counts[id] += counts[from[i]]
+	}
+	return nil
 }
+
+func (c *count) State() ([]*vector.Vector, error) { return resultAsState(c) }
 
 func (c *count) Result() (*vector.Vector, error) {
 	v := new(vector.Vector)

@@ -1,8 +1,10 @@
 package aggregate
 
 import (
+	"slices"
 	"strings"
 
+	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/types"
@@ -10,72 +12,139 @@ import (
 )
 
 func init() {
-	for _, kind := range []types.Kind{
-		types.Int2, types.Int4, types.Int8, types.Float4, types.Float8, types.Numeric, types.Text,
-		types.Date, types.Timestamp, types.TimestampTZ, types.Interval,
-	} {
-		unary("min", kind, kind, func() Accumulator { return newExtreme(kind.Type(), false) })
-		unary("max", kind, kind, func() Accumulator { return newExtreme(kind.Type(), true) })
+	keeping := func(kind types.Kind, wanted preference) *Func {
+		return overload(kind, func(function.Site) Accumulator { return newKeeper(kind.Type(), wanted) }, kind)
 	}
+	ordered := slices.Concat(addables, []types.Kind{
+		types.Text, types.Char, types.Bytea, types.Date, types.Time, types.Timestamp, types.TimestampTZ,
+	})
+	extremes := func(name, description, result string, wanted preference) {
+		register(entry{
+			name: name, description: description, example: example{name + "(x)", result},
+			signature: "(any but boolean, uuid and jsonb) → the same",
+			overloads: each(ordered, func(kind types.Kind) *Func { return keeping(kind, wanted) }),
+			generic: func(args []types.Type) ([]*Func, error) {
+				if len(args) != 1 || !args[0].IsArray() {
+					return nil, nil
+				}
+				return []*Func{keeping(args[0].Kind, wanted)}, nil
+			},
+		})
+	}
+	extremes("min", "The least value.", "1", least)
+	extremes("max", "The greatest value.", "7", greatest)
+	truth := func(name, description, result string, wanted preference) {
+		register(entry{
+			name: name, description: description, example: example{name + "(x > 1)", result},
+			overloads: []*Func{keeping(types.Bool, wanted)},
+		})
+	}
+	truth("bool_and", "Whether all values are true.", "f", least)
+	truth("every", "The same as `bool_and`.", "f", least)
+	truth("bool_or", "Whether any value is true.", "t", greatest)
+	register(entry{
+		name: "any_value", description: "One of the values.", example: example{"any_value(x) FILTER (WHERE y = 3)", "2"},
+		signature: "(any) → the same",
+		generic:   polymorphic(1, func(args []types.Kind) *Func { return keeping(args[0], first) }),
+	})
 }
 
-func newExtreme(t types.Type, greatest bool) Accumulator {
+// A preference is the sign of the comparison by which a value replaces the one that is kept.
+type preference int
+
+const (
+	least    preference = -1
+	first    preference = 0
+	greatest preference = 1
+)
+
+// wins lists, in order, the groups whose value was replaced, and the rows or groups that replaced it.
+type wins struct{ groups, sources []uint32 }
+
+func (w *wins) reset() { w.groups, w.sources = w.groups[:0], w.sources[:0] }
+
+func (w *wins) add(group, source uint32) {
+	w.groups, w.sources = append(w.groups, group), append(w.sources, source)
+}
+
+// A keeper holds one value, or none, for each group. Its own methods let another keeper follow its choices.
+type keeper interface {
+	Combiner
+	// offer is Add for a Flat vector. It reports only the last win of each group.
+	offer(to Groups, v *vector.Vector, won *wins)
+	// offerGroups is Combine.
+	offerGroups(into []uint32, source keeper, from []uint32, won *wins)
+	// put and putGroups replace values without comparing them.
+	put(won *wins, v *vector.Vector)
+	putGroups(won *wins, source keeper)
+}
+
+func newKeeper(t types.Type, wanted preference) keeper {
 	switch t.Class() {
 	case types.IntClass:
-		return &extreme[int64]{t: t, greatest: greatest, improve: improveInts}
+		return &extreme[int64]{t: t, wanted: wanted, improve: improveInts}
 	case types.FloatClass:
-		return &extreme[float64]{t: t, greatest: greatest, improve: improveFloats}
+		return &extreme[float64]{t: t, wanted: wanted, improve: improveFloats}
 	case types.StringClass:
-		return &extreme[string]{t: t, greatest: greatest, improve: improveAny[string]}
+		return &extreme[string]{t: t, wanted: wanted}
 	case types.PairClass:
-		return &extreme[types.Pair]{t: t, greatest: greatest, improve: improveAny[types.Pair]}
+		return &extreme[types.Pair]{t: t, wanted: wanted}
 	}
-	return &extreme[numeric.Decimal]{t: t, greatest: greatest, improve: improveAny[numeric.Decimal]}
+	return &extreme[numeric.Decimal]{t: t, wanted: wanted}
 }
 
-// extreme is min or max.
+// extreme is the keeper of one class of values.
 type extreme[T vector.Value] struct {
-	t        types.Type
-	greatest bool
-	improve  func(e *extreme[T], to Groups, v *vector.Vector)
+	t       types.Type
+	wanted  preference
+	improve func(e *extreme[T], to Groups, v *vector.Vector) // a quicker way than offer and put, or nil
 
-	best         []T
-	seen         []bool
-	textBytes    int64
+	best      []T
+	seen      []bool
+	textBytes int64
+
+	winner       []uint32 // during an offer, each group's place in the wins, plus one
+	wins         wins
 	picked, flat vector.Vector
 }
 
 func (e *extreme[T]) Grow(groups int) { e.best, e.seen = grown(e.best, groups), grown(e.seen, groups) }
 
-func (e *extreme[T]) Bytes() int64 { return bytesOf(e.best) + bytesOf(e.seen) + e.textBytes }
+func (e *extreme[T]) Bytes() int64 {
+	return bytesOf(e.best) + bytesOf(e.seen) + bytesOf(e.winner) + e.textBytes
+}
 
 func (e *extreme[T]) Add(to Groups, args []*vector.Vector) error {
 	v := args[0]
-	if to.IDs == nil && v.Form == vector.Packed && v.Codes.Width < 8 {
+	if to.IDs == nil && v.Form == vector.Packed && v.Codes.Width < 8 && e.wanted != first {
 		// Values rise with their codes, so only the least or greatest code is decoded.
-		code := extremeCode(v.Codes, e.greatest)
+		code := extremeCode(v.Codes, e.wanted)
 		e.picked.SetPacked(v.Type, 1, vector.CodesOf([]uint64{code}), v.Frame, nil)
 		v = &e.picked
 	}
-	e.improve(e, to, v.Flat(&e.flat))
+	if v = v.Flat(&e.flat); e.improve != nil && e.wanted != first {
+		e.improve(e, to, v)
+	} else {
+		e.offer(to, v, &e.wins)
+	}
 	return nil
 }
 
-func extremeCode(codes vector.Codes, greatest bool) uint64 {
+func extremeCode(codes vector.Codes, wanted preference) uint64 {
 	switch codes.Width {
 	case 1:
-		return extremeOf(codes.Raw, greatest)
+		return extremeOf(codes.Raw, wanted)
 	case 2:
-		return extremeOf(vector.Cast[uint16](codes.Raw), greatest)
+		return extremeOf(vector.Cast[uint16](codes.Raw), wanted)
 	case 4:
-		return extremeOf(vector.Cast[uint32](codes.Raw), greatest)
+		return extremeOf(vector.Cast[uint32](codes.Raw), wanted)
 	}
 	return 0
 }
 
-func extremeOf[C kernel.Narrow](codes []C, greatest bool) uint64 {
+func extremeOf[C kernel.Narrow](codes []C, wanted preference) uint64 {
 	lo, hi := kernel.MinMax(codes)
-	if greatest {
+	if wanted == greatest {
 		return uint64(hi)
 	}
 	return uint64(lo)
@@ -87,10 +156,7 @@ func improveInts(e *extreme[int64], to Groups, v *vector.Vector) {
 		lo, hi := kernel.MinMaxInt(xs)
 		xs = []int64{lo, hi}
 	}
-	var flip int64 // inverting both sides turns a minimum into a maximum
-	if !e.greatest {
-		flip = -1
-	}
+	flip := int64(e.wanted) >> 1 // inverting both sides turns a minimum into a maximum
 	for i, x := range xs {
 		if id := to.Of(i); x^flip > best[id]^flip || !seen[id] {
 			best[id], seen[id] = x, true
@@ -99,59 +165,98 @@ func improveInts(e *extreme[int64], to Groups, v *vector.Vector) {
 }
 
 func improveFloats(e *extreme[float64], to Groups, v *vector.Vector) {
-	best, seen, sign := e.best, e.seen, 1.0
-	if !e.greatest {
-		sign = -1
-	}
+	best, seen, sign := e.best, e.seen, float64(e.wanted)
 	for i, x := range v.Floats {
 		id := to.Of(i)
 		if seen[id] && x*sign <= best[id]*sign {
 			continue
 		}
 		// Better, or one of the two is NaN.
-		if !seen[id] || vector.FloatRank(x) > vector.FloatRank(best[id]) == e.greatest {
+		if !seen[id] || vector.FloatRank(x) > vector.FloatRank(best[id]) == (e.wanted == greatest) {
 			best[id], seen[id] = x, true
 		}
 	}
 }
 
-func improveAny[T vector.Value](e *extreme[T], to Groups, v *vector.Vector) {
-	var best vector.Vector
-	vector.SetValues(&best, e.t, e.best, nil)
-	order := vector.Orderer(v, &best)
-	for i, x := range vector.Values[T](v) {
-		id := to.Of(i)
-		if e.seen[id] {
-			if c := order(i, int(id)); c == 0 || c > 0 != e.greatest {
-				continue
+func (e *extreme[T]) values() *vector.Vector {
+	v := new(vector.Vector)
+	vector.SetValues(v, e.t, e.best, nil)
+	return v
+}
+
+// offer copies only each group's last winner, so rising strings cost an allocation per batch and not per row.
+func (e *extreme[T]) offer(to Groups, v *vector.Vector, won *wins) {
+	won.reset()
+	e.winner = grown(e.winner, len(e.best))
+	withKept, withRow := vector.Orderer(v, e.values()), vector.Orderer(v, v)
+	for i := range v.Len {
+		switch id := to.Of(i); {
+		case e.winner[id] != 0:
+			if row := &won.sources[e.winner[id]-1]; e.wanted != first && withRow(i, int(*row))*int(e.wanted) > 0 {
+				*row = uint32(i)
 			}
+		case !e.seen[id] || e.wanted != first && withKept(i, int(id))*int(e.wanted) > 0:
+			won.add(id, uint32(i))
+			e.winner[id] = uint32(len(won.groups))
 		}
-		if text, ok := any(&e.best[id]).(*string); ok {
-			e.textBytes += int64(len(v.Strings[i]) - len(*text))
-			*text = strings.Clone(v.Strings[i])
+	}
+	for _, id := range won.groups {
+		e.winner[id] = 0
+	}
+	e.put(won, v)
+}
+
+func (e *extreme[T]) put(won *wins, v *vector.Vector) {
+	xs := vector.Values[T](v)
+	texts, isText := any(e.best).([]string)
+	for i, id := range won.groups {
+		if row := won.sources[i]; isText {
+			e.textBytes += int64(len(v.Strings[row]) - len(texts[id]))
+			texts[id] = strings.Clone(v.Strings[row])
 		} else {
-			e.best[id] = x
+			e.best[id] = xs[row]
 		}
 		e.seen[id] = true
 	}
 }
 
+func (e *extreme[T]) offerGroups(into []uint32, source keeper, from []uint32, won *wins) {
+	won.reset()
+	other := source.(*extreme[T])
+	order := vector.Orderer(other.values(), e.values())
+	for i, id := range into {
+		rival := from[i]
+		if other.seen[rival] && (!e.seen[id] || order(int(rival), int(id))*int(e.wanted) > 0) {
+			e.best[id], e.seen[id] = other.best[rival], true
+			won.add(id, rival)
+		}
+	}
+}
+
+func (e *extreme[T]) putGroups(won *wins, source keeper) {
+	other := source.(*extreme[T])
+	for i, id := range won.groups {
+		e.best[id], e.seen[id] = other.best[won.sources[i]], true
+	}
+}
+
+func (e *extreme[T]) Combine(into []uint32, source Combiner, from []uint32) error {
+	e.offerGroups(into, source.(keeper), from, &e.wins)
+	return nil
+}
+
 func (e *extreme[T]) Merge(to Groups, state []*vector.Vector) error {
 	var present Subset
 	if to, state = present.WithoutNulls(to, state); to.Rows > 0 {
-		e.improve(e, to, state[0])
+		return e.Add(to, state)
 	}
 	return nil
 }
 
-func (e *extreme[T]) State() ([]*vector.Vector, error) {
-	v, err := e.Result()
-	return []*vector.Vector{v}, err
-}
+func (e *extreme[T]) State() ([]*vector.Vector, error) { return resultAsState(e) }
 
 func (e *extreme[T]) Result() (*vector.Vector, error) {
-	v := new(vector.Vector)
-	vector.SetValues(v, e.t, e.best, nil)
+	v := e.values()
 	for i, seen := range e.seen {
 		if !seen {
 			v.SetNull(i)

@@ -2,53 +2,136 @@ package aggregate
 
 import (
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/function"
+	"github.com/millrace-db/millrace/internal/reference"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 )
 
-var registry = map[string][]*Func{}
+// An entry is one aggregate and its row of the manual.
+type entry struct {
+	name        string
+	description string
+	example     example // over the sample table of the manual
+	orderedSet  bool
 
-func register(f *Func) { registry[f.Name] = append(registry[f.Name], f) }
+	overloads []*Func
 
-// unary registers an aggregate of one argument.
-func unary(name string, arg, result types.Kind, create func() Accumulator) {
-	register(&Func{
-		Name: name, Args: []types.Type{arg.Type()}, Result: result.Type(),
-		New: func([]types.Type) Accumulator { return create() },
-	})
+	// For argument types that cannot be listed, generic makes the overloads that are worth considering.
+	generic   func(args []types.Type) ([]*Func, error)
+	signature string // of those, without the name
+}
+
+// An example is a SQL expression and the text of its result.
+type example struct{ sql, result string }
+
+// registry is filled by init functions and only read afterwards.
+var registry = map[string]*entry{}
+
+func register(e entry) { registry[e.name] = &e }
+
+// overload returns a Func whose name is still to be filled in.
+func overload(result types.Kind, create func(function.Site) Accumulator, args ...types.Kind) *Func {
+	f := &Func{Result: result.Type(), New: create}
+	for _, kind := range args {
+		f.Args = append(f.Args, kind.Type())
+	}
+	return f
+}
+
+// each returns an overload for each kind.
+func each(kinds []types.Kind, overload func(types.Kind) *Func) (all []*Func) {
+	for _, kind := range kinds {
+		all = append(all, overload(kind))
+	}
+	return all
+}
+
+// polymorphic makes the overload of an aggregate that takes n arguments of any types.
+func polymorphic(n int, instantiate func(args []types.Kind) *Func) func([]types.Type) ([]*Func, error) {
+	return func(args []types.Type) ([]*Func, error) {
+		if len(args) != n {
+			return nil, nil
+		}
+		kinds := make([]types.Kind, n)
+		for i, t := range args {
+			if kinds[i] = t.Kind; t.Kind == types.Unknown {
+				return nil, ErrUnknownPolymorphic()
+			}
+		}
+		return []*Func{instantiate(kinds)}, nil
+	}
+}
+
+// ErrUnknownPolymorphic returns the error for an untyped literal that was to decide the type of a result.
+func ErrUnknownPolymorphic() error {
+	return sqlerr.New(sqlerr.DatatypeMismatch, "could not determine polymorphic type because input has type unknown")
+}
+
+// literalAsText returns the kind of t, taking an untyped literal for text.
+func literalAsText(t types.Type) types.Kind {
+	if t.Kind == types.Unknown {
+		return types.Text
+	}
+	return t.Kind
 }
 
 // Exists reports whether name is an aggregate.
 func Exists(name string) bool { return registry[name] != nil }
 
+// IsOrderedSet reports whether name is an aggregate that needs WITHIN GROUP.
+func IsOrderedSet(name string) bool { return Exists(name) && registry[name].orderedSet }
+
 // Resolve picks the overload for the given arguments, by PostgreSQL's rules.
 func Resolve(name string, args []types.Type) (*Func, error) {
-	overloads := registry[name]
+	e := registry[name]
+	if e == nil {
+		return nil, NoMatch(name, args, false)
+	}
+	overloads := e.overloads
+	if e.generic != nil {
+		made, err := e.generic(args)
+		if err != nil {
+			return nil, err
+		}
+		overloads = slices.Concat(overloads, made)
+	}
 	signatures := make([][]types.Type, len(overloads))
 	for i, f := range overloads {
-		if len(f.Args) == len(args) && len(args) > 0 && f.Args[0].Kind == types.Unknown {
-			return f, nil
+		if signatures[i] = f.Args; f.CountsOnly && slices.Equal(f.Args, []types.Type{{}}) && len(args) == 1 {
+			signatures[i] = args
 		}
-		signatures[i] = f.Args
 	}
 	index, ambiguous := function.Best(signatures, args)
-	if index >= 0 && !ambiguous {
-		return overloads[index], nil
+	if index < 0 {
+		return nil, NoMatch(name, args, ambiguous)
 	}
+	f := *overloads[index]
+	f.Name, f.OrderedSet = name, e.orderedSet
+	return &f, nil
+}
+
+// NoMatch returns the error for a call that fits no overload, or several equally well.
+func NoMatch(name string, args []types.Type, ambiguous bool) error {
+	call := name + "(" + spell(args) + ")"
+	if ambiguous {
+		return sqlerr.New(sqlerr.AmbiguousFunction, "function %s is not unique", call).
+			WithHint("Could not choose a best candidate function. You might need to add explicit type casts.")
+	}
+	return sqlerr.New(sqlerr.UndefinedFunction, "function %s does not exist", call).
+		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
+}
+
+func spell(args []types.Type) string {
 	names := make([]string, len(args))
 	for i, t := range args {
-		names[i] = t.Plain().String()
+		names[i] = t.Kind.String()
 	}
-	code, problem := sqlerr.UndefinedFunction, "does not exist"
-	if ambiguous {
-		code, problem = sqlerr.AmbiguousFunction, "is not unique"
-	}
-	return nil, sqlerr.New(code, "function %s(%s) %s", name, strings.Join(names, ", "), problem).
-		WithHint("You might need to add explicit type casts.")
+	return strings.Join(names, ", ")
 }
 
 type signature struct {
@@ -65,11 +148,27 @@ func (f *Func) GobDecode(data []byte) error {
 	if err := json.Unmarshal(data, &s); err != nil {
 		return err
 	}
-	for _, known := range registry[s.Name] {
-		if slices.Equal(known.Args, s.Args) {
-			*f = *known
-			return nil
-		}
+	found, err := Resolve(s.Name, s.Args)
+	if err == nil {
+		*f = *found
 	}
-	return sqlerr.New(sqlerr.UndefinedFunction, "aggregate %s%v does not exist", s.Name, s.Args)
+	return err
+}
+
+// Reference describes every aggregate, in the order of their names.
+func Reference() (all []reference.Entry) {
+	short := strings.NewReplacer("double precision", "double", " without time zone", "", " with time zone", "tz")
+	for _, name := range slices.Sorted(maps.Keys(registry)) {
+		e := registry[name]
+		row := reference.Entry{Description: e.description, Example: e.example.sql, Result: e.example.result}
+		if e.signature != "" {
+			row.Signatures = []string{name + e.signature}
+		} else {
+			for _, f := range e.overloads {
+				row.Signatures = append(row.Signatures, short.Replace(name+"("+spell(f.Args)+") → "+f.Result.String()))
+			}
+		}
+		all = append(all, row)
+	}
+	return all
 }

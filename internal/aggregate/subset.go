@@ -9,7 +9,8 @@ import (
 
 // A Subset cuts a batch down to the rows that an aggregate takes. Its zero value is ready.
 type Subset struct {
-	GroupsOnly bool // leave the arguments out, for a Func that is CountsOnly
+	GroupsOnly bool                  // leave the arguments out, for a Func that is CountsOnly
+	Nullable   func(column int) bool // which columns WithoutNulls passes over; nil for none
 
 	mask, nulls vector.Bitmap
 	selection   vector.Selection
@@ -23,8 +24,10 @@ func (s *Subset) WithoutNulls(to Groups, args []*vector.Vector) (Groups, []*vect
 		return to, args
 	}
 	s.mask = s.mask.Filled(to.Rows)
-	for _, arg := range args {
-		s.mask.AndNot(arg.NullRows(&s.nulls))
+	for i, arg := range args {
+		if s.Nullable == nil || !s.Nullable(i) {
+			s.mask.AndNot(arg.NullRows(&s.nulls))
+		}
 	}
 	return s.Keep(s.mask, to, args)
 }

@@ -6,11 +6,6 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-func init() {
-	unary("sum", types.Numeric, types.Numeric, func() Accumulator { return &decimalSum{} })
-	unary("avg", types.Numeric, types.Numeric, func() Accumulator { return &decimalSum{mean: true} })
-}
-
 type decimalTotal struct {
 	sum   numeric.Decimal
 	count int64
@@ -61,6 +56,14 @@ func (s *decimalSum) Merge(to Groups, state []*vector.Vector) error {
 		}
 	}
 	return nil
+}
+
+func (s *decimalSum) Combine(into []uint32, source Combiner, from []uint32) error {
+	other := source.(*decimalSum)
+	if err := other.settle(); err != nil {
+		return err
+	}
+	return combine(s.groups, into, other.groups, from, func(t *decimalTotal, x decimalTotal) error { return t.add(x.sum, x.count) })
 }
 
 // settle moves the integer totals into the decimal ones.

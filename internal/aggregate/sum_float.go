@@ -9,13 +9,6 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-func init() {
-	for _, kind := range []types.Kind{types.Float4, types.Float8} {
-		unary("sum", kind, kind, func() Accumulator { return &floatSum{result: kind} })
-		unary("avg", kind, types.Float8, func() Accumulator { return &floatSum{result: types.Float8, mean: true} })
-	}
-}
-
 var errFloatOverflow = sqlerr.New(sqlerr.NumericOutOfRange, "value out of range: overflow")
 
 type floatTotal struct {
@@ -35,15 +28,11 @@ func (t *floatTotal) add(x float64, count int64) bool {
 
 // A floatSum adds in double precision, reals too, and in no fixed order.
 type floatSum struct {
+	states[floatTotal]
 	result types.Kind
 	mean   bool
-	groups []floatTotal
 	flat   vector.Vector
 }
-
-func (s *floatSum) Grow(groups int) { s.groups = grown(s.groups, groups) }
-
-func (s *floatSum) Bytes() int64 { return bytesOf(s.groups) }
 
 func (s *floatSum) Add(to Groups, args []*vector.Vector) error {
 	xs, groups := args[0].Flat(&s.flat).Floats, s.groups
@@ -64,6 +53,16 @@ func (s *floatSum) Add(to Groups, args []*vector.Vector) error {
 func (s *floatSum) Merge(to Groups, state []*vector.Vector) error {
 	for i, x := range state[0].Floats {
 		if !s.groups[to.Of(i)].add(x, state[1].Ints[i]) {
+			return errFloatOverflow
+		}
+	}
+	return nil
+}
+
+func (s *floatSum) Combine(into []uint32, source Combiner, from []uint32) error {
+	totals := source.(*floatSum).groups
+	for i, id := range into {
+		if t := totals[from[i]]; !s.groups[id].add(t.sum, t.count) {
 			return errFloatOverflow
 		}
 	}

@@ -10,17 +10,6 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-func init() {
-	for _, kind := range []types.Kind{types.Int2, types.Int4, types.Int8} {
-		sum := types.Int8
-		if kind == types.Int8 {
-			sum = types.Numeric
-		}
-		unary("sum", kind, sum, func() Accumulator { return &intSum{result: sum} })
-		unary("avg", kind, types.Numeric, func() Accumulator { return &intSum{result: types.Numeric, mean: true} })
-	}
-}
-
 // An intTotal is a 128-bit sum, which no number of 64-bit values that can be counted overflows.
 type intTotal struct {
 	lo    uint64
@@ -45,13 +34,9 @@ func (t *intTotal) decimal(scale int) numeric.Decimal { return numeric.FromInt12
 
 // intTotals sums integers, or the digits of packed decimals.
 type intTotals struct {
-	groups []intTotal
-	flat   vector.Vector
+	states[intTotal]
+	flat vector.Vector
 }
-
-func (s *intTotals) Grow(groups int) { s.groups = grown(s.groups, groups) }
-
-func (s *intTotals) Bytes() int64 { return bytesOf(s.groups) }
 
 func (s *intTotals) Add(to Groups, args []*vector.Vector) error {
 	v, groups := args[0], s.groups
@@ -100,6 +85,15 @@ type intSum struct {
 func (s *intSum) Merge(to Groups, state []*vector.Vector) error {
 	for i, lo := range state[1].Ints {
 		s.groups[to.Of(i)].add(state[0].Ints[i], uint64(lo), state[2].Ints[i])
+	}
+	return nil
+}
+
+func (s *intSum) Combine(into []uint32, source Combiner, from []uint32) error {
+	totals := source.(*intSum).groups
+	for i, id := range into {
+		t := totals[from[i]]
+		s.groups[id].add(t.hi, t.lo, t.count)
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/aggregate"
 	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -19,20 +20,32 @@ func (r *run) aggregate(n *plan.Aggregate) (stream, error) {
 	if err != nil {
 		return stream{}, err
 	}
-	shape := groupShape{calls: n.Calls, keys: exprTypes(exprsOf(n.Groups))}
-	tables := r.newGroupTables(shape)
+	if slices.ContainsFunc(n.Calls, plan.Call.ShowsInputOrder) {
+		// All workers still read, but one groups.
+		morsels := input
+		input = single(func(emit sink) error { return r.inOrder(morsels, emit) })
+	}
+	shape := groupShape{keys: exprTypes(exprsOf(n.Groups))}
 	distinct := make([][]*groupTable, len(n.Calls))
 	for i, call := range n.Calls {
+		inputs, order := callInputs(call)
+		site := function.Site{Env: r.functionEnv(), Args: exprTypes(inputs), Result: call.Func.Result}
+		shape.calls = append(shape.calls, func() aggregate.Accumulator {
+			if order != nil {
+				return call.Func.NewOrdered(site, order)
+			}
+			return call.Func.New(site)
+		})
 		if call.Distinct {
-			distinct[i] = r.newGroupTables(groupShape{keys: slices.Concat(shape.keys, exprTypes(call.Args))})
+			distinct[i] = r.newGroupTables(groupShape{keys: slices.Concat(shape.keys, site.Args)})
 		}
 	}
+	tables := r.newGroupTables(shape)
 	err = r.drain(input, func(worker int) (sink, error) {
-		a := &aggregator{table: tables[worker]}
+		a := &aggregator{table: tables[worker], distinct: make([]*groupTable, len(n.Calls))}
 		for i := range n.Calls {
-			a.feeds = append(a.feeds, &feed{})
 			if distinct[i] != nil {
-				a.feeds[i].distinct = distinct[i][worker]
+				a.distinct[i] = distinct[i][worker]
 			}
 		}
 		return a.add, a.compile(n, r.Env)
@@ -49,6 +62,32 @@ func (r *run) aggregate(n *plan.Aggregate) (stream, error) {
 		r.Profile.note(n, "spilled")
 	}
 	return r.mergeGroups(tables)
+}
+
+// functionEnv returns what aggregates know of the statement. It lets them stop when the run does.
+func (r *run) functionEnv() *function.Env {
+	env := r.Env.Func
+	env.Context = r.ctx
+	return &env
+}
+
+// callInputs returns the columns that a call's accumulator takes, which begin with its arguments, and the order
+// in which it must see them, or nil.
+func callInputs(call plan.Call) (inputs []*expr.Expr, order []vector.SortKey) {
+	inputs = slices.Clone(call.Args)
+	for _, key := range call.Order {
+		column := slices.IndexFunc(inputs, func(e *expr.Expr) bool { return expr.Equal(e, key.Expr) })
+		if column < 0 || call.Func.OrderedSet {
+			column, inputs = len(inputs), append(inputs, key.Expr)
+		}
+		order = append(order, vector.SortKey{Column: column, Descending: key.Descending, NullsFirst: key.NullsFirst})
+	}
+	if call.Distinct && call.Func.OrderSensitive { // PostgreSQL finds distinct rows by sorting, and that shows
+		for column := range call.Args {
+			order = append(order, vector.SortKey{Column: column})
+		}
+	}
+	return inputs, order
 }
 
 func (r *run) addDistinct(distinct, tables []*groupTable, call int) error {
@@ -78,45 +117,32 @@ func exprTypes(list []*expr.Expr) []types.Type {
 
 // An aggregator adds one worker's batches to its groups.
 type aggregator struct {
-	table *groupTable
-	keys  *projection
-	feeds []*feed
-}
-
-// A feed computes one call's arguments.
-type feed struct {
-	filter   *expr.Program // or nil
-	reads    []int         // the input columns behind the arguments
-	args     *projection   // over reads
-	distinct *groupTable   // or nil
-
-	mask              vector.Bitmap
-	filtered, present aggregate.Subset
+	table    *groupTable
+	keys     *projection
+	feeds    []*feed
+	distinct []*groupTable // for each call, or nil
 }
 
 func (a *aggregator) compile(n *plan.Aggregate, env *expr.Env) (err error) {
-	layout := n.Input.Columns()
+	layout, keys := n.Input.Columns(), n.Columns()[:len(n.Groups)]
 	if a.keys, err = newProjection(exprsOf(n.Groups), layout, env); err != nil {
 		return err
 	}
-	for i, call := range n.Calls {
-		f, args := a.feeds[i], call.Args
+	// The group keys follow the input's columns, so that a filter cuts them down with the rest.
+	layout = slices.Concat(layout, keys)
+	for _, call := range n.Calls {
+		inputs, order := callInputs(call)
+		first := 0
 		if call.Distinct {
-			args = slices.Concat(refs(n.Columns()[:len(n.Groups)]), args)
+			inputs, first = slices.Concat(refs(keys), inputs), len(keys)
 		}
-		// The group keys follow the input's columns, so that a filter cuts them down with the rest.
-		all := slices.Concat(layout, n.Columns()[:len(n.Groups)])
-		read := slices.DeleteFunc((&expr.Expr{Args: args, Op: expr.And}).Columns(), func(c expr.Column) bool { return env.Outer[c.ID] != nil })
-		f.reads = positionsOf(read, all)
-		f.present.GroupsOnly = call.Func.CountsOnly && !call.Distinct
-		if f.args, err = newProjection(args, read, env); err != nil {
+		f, err := newFeed(inputs, call.Filter, layout, env)
+		if err != nil {
 			return err
 		}
-		if call.Filter != nil {
-			if f.filter, err = expr.Compile(call.Filter, layout, env); err != nil {
-				return err
-			}
-		}
+		f.present.GroupsOnly = call.Func.CountsOnly && !call.Distinct && order == nil
+		f.present.Nullable = func(column int) bool { return column < first || call.Func.IsNullable(column-first) }
+		a.feeds = append(a.feeds, f)
 	}
 	return nil
 }
@@ -137,15 +163,14 @@ func (a *aggregator) add(b *vector.Batch) error {
 	groups := a.table.assign(keys)
 	all := &vector.Batch{Len: b.Len, Cols: slices.Concat(b.Cols, keys.Cols)}
 	for i, f := range a.feeds {
-		to, args, err := f.arguments(all, groups)
+		to, args, err := f.take(all, groups)
 		switch {
 		case err != nil || to.Rows == 0:
-		case f.distinct != nil:
-			err = f.addDistinct(args, to.Rows, len(keys.Cols))
+		case a.distinct[i] != nil:
+			a.distinct[i].assign(&vector.Batch{Len: to.Rows, Cols: args})
+			err = a.distinct[i].fit()
 		default:
-			if to, args = f.present.WithoutNulls(to, args); to.Rows > 0 {
-				err = a.table.accumulators[i].Add(to, args)
-			}
+			err = a.table.accumulators[i].Add(to, args)
 		}
 		if err != nil {
 			return err
@@ -154,8 +179,28 @@ func (a *aggregator) add(b *vector.Batch) error {
 	return a.table.fit()
 }
 
-// arguments evaluates the arguments for the rows that pass the call's FILTER.
-func (f *feed) arguments(b *vector.Batch, to aggregate.Groups) (aggregate.Groups, []*vector.Vector, error) {
+// A feed computes one call's arguments.
+type feed struct {
+	filter *expr.Program // or nil
+	reads  []int         // the input columns behind the arguments
+	args   *projection   // over reads
+
+	mask              vector.Bitmap
+	filtered, present aggregate.Subset
+}
+
+func newFeed(args []*expr.Expr, filter *expr.Expr, layout []expr.Column, env *expr.Env) (f *feed, err error) {
+	read := slices.DeleteFunc((&expr.Expr{Args: args, Op: expr.And}).Columns(), func(c expr.Column) bool { return env.Outer[c.ID] != nil })
+	f = &feed{reads: positionsOf(read, layout)}
+	if f.args, err = newProjection(args, read, env); err == nil && filter != nil {
+		f.filter, err = expr.Compile(filter, layout, env)
+	}
+	return f, err
+}
+
+// take evaluates the arguments for the rows that pass the call's FILTER, and drops those with a NULL that the
+// call ignores.
+func (f *feed) take(b *vector.Batch, to aggregate.Groups) (aggregate.Groups, []*vector.Vector, error) {
 	input := b.Pick(f.reads)
 	if f.filter != nil {
 		f.mask = f.mask.Filled(b.Len)
@@ -171,18 +216,6 @@ func (f *feed) arguments(b *vector.Batch, to aggregate.Groups) (aggregate.Groups
 	if err != nil {
 		return to, nil, err
 	}
-	return to, args.Cols, nil
-}
-
-// addDistinct takes rows of group keys, which may be NULL, and arguments, which may not.
-func (f *feed) addDistinct(columns []*vector.Vector, rows, keys int) error {
-	var scratch vector.Bitmap
-	f.mask = f.mask.Filled(rows)
-	for _, arg := range columns[keys:] {
-		f.mask.AndNot(arg.NullRows(&scratch))
-	}
-	if to, kept := f.present.Keep(f.mask, aggregate.Groups{Rows: rows}, columns); to.Rows > 0 {
-		f.distinct.assign(&vector.Batch{Len: to.Rows, Cols: kept})
-	}
-	return f.distinct.fit()
+	to, present := f.present.WithoutNulls(to, args.Cols)
+	return to, present, nil
 }

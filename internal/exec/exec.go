@@ -117,6 +117,8 @@ func (r *run) buildNode(node plan.Node) (stream, error) {
 		return r.values(n)
 	case *plan.Series:
 		return r.series(n)
+	case *plan.Expand:
+		return r.expand(n)
 	case *plan.Filter:
 		return r.filter(n)
 	case *plan.Project:
@@ -125,6 +127,8 @@ func (r *run) buildNode(node plan.Node) (stream, error) {
 		return r.aggregate(n)
 	case *plan.Sort:
 		return r.sort(n, keepAll)
+	case *plan.Window:
+		return r.window(n)
 	case *plan.Limit:
 		return r.limit(n)
 	case *plan.Join:

@@ -6,7 +6,6 @@ import (
 	"github.com/millrace-db/millrace/internal/aggregate"
 	"github.com/millrace-db/millrace/internal/hashtable"
 	"github.com/millrace-db/millrace/internal/memory"
-	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -14,7 +13,7 @@ import (
 // groupShape is what a set of groupTables have in common.
 type groupShape struct {
 	keys     []types.Type
-	calls    []plan.Call
+	calls    []func() aggregate.Accumulator
 	overflow *partitions
 }
 
@@ -46,8 +45,8 @@ func (t *groupTable) reset() {
 		t.grouper = hashtable.NewGrouper(t.keys)
 	}
 	t.accumulators = nil
-	for _, call := range t.calls {
-		t.accumulators = append(t.accumulators, call.Func.New(exprTypes(call.Args)))
+	for _, newAccumulator := range t.calls {
+		t.accumulators = append(t.accumulators, newAccumulator())
 	}
 	t.grow()
 	t.charge.Release()

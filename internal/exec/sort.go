@@ -18,10 +18,7 @@ func (r *run) sort(n *plan.Sort, keep int) (stream, error) {
 		return stream{}, err
 	}
 	layout := n.Input.Columns()
-	keys := make([]vector.SortKey, len(n.Keys))
-	for i, k := range n.Keys {
-		keys[i] = vector.SortKey{Column: expr.Position(layout, k.Column.ID), Descending: k.Descending, NullsFirst: k.NullsFirst}
-	}
+	keys := sortKeys(n.Keys, layout)
 	sorters := make([]*sorter, r.workersFor(input))
 	err = r.drain(input, func(worker int) (sink, error) {
 		sorters[worker] = &sorter{
@@ -47,6 +44,14 @@ func (r *run) sort(n *plan.Sort, keep int) (stream, error) {
 	}
 	merged := single(func(emit sink) error { return mergeRuns(runs, keys, expr.Types(layout), cancellable(r.ctx, emit)) })
 	return releasing(merged, charges), err
+}
+
+func sortKeys(planned []plan.SortKey, layout []expr.Column) []vector.SortKey {
+	keys := make([]vector.SortKey, len(planned))
+	for i, k := range planned {
+		keys[i] = vector.SortKey{Column: expr.Position(layout, k.Column.ID), Descending: k.Descending, NullsFirst: k.NullsFirst}
+	}
+	return keys
 }
 
 // A sorter collects one worker's rows. For a top-N it keeps cutting them down to the best N, whose last row

@@ -31,9 +31,13 @@ func (d Decimal) Sqrt() (Decimal, error) {
 		return d, nil
 	}
 	weight, _ := d.leadingGroup()
-	scale := chooseScale(weight*groupDigits/2+1, d, d)
+	return d.SqrtTo(chooseScale(weight*groupDigits/2+1, d, d)), nil
+}
+
+// SqrtTo returns the square root of d, which is finite and not negative, rounded to the given scale.
+func (d Decimal) SqrtTo(scale int) Decimal {
 	root := new(big.Int).Sqrt(d.Trunc(2 * (scale + 1)).coefficient())
-	return fromBig(root, scale+1).Round(scale), nil
+	return fromBig(root, scale+1).Round(scale)
 }
 
 // Exp returns e^d, to about 16 significant digits or more.

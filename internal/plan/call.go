@@ -3,27 +3,79 @@ package plan
 import (
 	"slices"
 
+	"github.com/millrace-db/millrace/internal/aggregate"
 	"github.com/millrace-db/millrace/internal/expr"
 )
 
+// A Call is one aggregate of an Aggregate.
+//
+// If Func is an OrderedSet, Args are the direct arguments, which read only group keys, and Order is the one
+// key of WITHIN GROUP. Like the arguments, it is then an expression over the input, of the type that Func takes.
+type Call struct {
+	Column   expr.Column
+	Func     *aggregate.Func
+	Args     []*expr.Expr
+	Distinct bool
+	Order    []OrderKey
+	Filter   *expr.Expr // or nil
+}
+
+// An OrderKey is one term of the ORDER BY inside a Call.
+type OrderKey struct {
+	Expr       *expr.Expr
+	Descending bool
+	NullsFirst bool
+}
+
+// ShowsInputOrder reports whether the result depends on the order of the Aggregate's input.
+func (c Call) ShowsInputOrder() bool { return c.Func.OrderSensitive && !c.Distinct && len(c.Order) == 0 }
+
+// exprs adds pointers to the call's expressions to all.
+func (c *Call) exprs(all []**expr.Expr) []**expr.Expr {
+	all = each(all, c.Args)
+	for i := range c.Order {
+		all = append(all, &c.Order[i].Expr)
+	}
+	return present(all, &c.Filter)
+}
+
 // Repeats reports whether c is sure to give the same result as another call of the same Aggregate.
 func (c Call) Repeats(other Call) bool {
+	sameKey := func(a, b OrderKey) bool {
+		return a.Descending == b.Descending && a.NullsFirst == b.NullsFirst && expr.Equal(a.Expr, b.Expr)
+	}
 	return c.Func.Name == other.Func.Name && c.Distinct == other.Distinct &&
 		slices.EqualFunc(c.Args, other.Args, expr.Equal) && expr.Equal(c.Filter, other.Filter) &&
-		!slices.ContainsFunc(c.Args, (*expr.Expr).IsVolatile) && (c.Filter == nil || !c.Filter.IsVolatile())
+		slices.EqualFunc(c.Order, other.Order, sameKey) && !anyVolatile(c.exprs(nil))
+}
+
+func anyVolatile(all []**expr.Expr) bool {
+	return slices.ContainsFunc(all, func(e **expr.Expr) bool { return (*e).IsVolatile() })
 }
 
 // String returns the call as SQL.
 func (c Call) String() string {
 	args := list(c.Args, (*expr.Expr).String)
-	if len(c.Args) == 0 {
+	order := list(c.Order, func(k OrderKey) string {
+		return describeKey(SortKey{Column: expr.Column{Name: k.Expr.String()}, Descending: k.Descending, NullsFirst: k.NullsFirst})
+	})
+	switch {
+	case c.Func.OrderedSet:
+		args += ") WITHIN GROUP (ORDER BY " + order
+	case len(c.Args) == 0:
 		args = "*"
+	case order != "":
+		args += " ORDER BY " + order
 	}
 	if c.Distinct {
 		args = "DISTINCT " + args
 	}
-	if c.Filter != nil {
-		args += ") FILTER (WHERE " + c.Filter.String()
+	return c.Func.Name + "(" + args + ")" + describeFilter(c.Filter)
+}
+
+func describeFilter(filter *expr.Expr) string {
+	if filter == nil {
+		return ""
 	}
-	return c.Func.Name + "(" + args + ")"
+	return " FILTER (WHERE " + filter.String() + ")"
 }

@@ -9,7 +9,7 @@ import (
 func init() {
 	for _, node := range []Node{
 		&Scan{}, &Values{}, &Series{}, &Filter{}, &Project{}, &Aggregate{}, &Sort{}, &Limit{},
-		&Join{}, &Union{}, &With{}, &Shared{}, &Recursive{},
+		&Window{}, &Join{}, &Union{}, &With{}, &Shared{}, &Recursive{}, &Expand{},
 	} {
 		gob.Register(node)
 	}

@@ -6,7 +6,6 @@
 package plan
 
 import (
-	"github.com/millrace-db/millrace/internal/aggregate"
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/expr"
 )
@@ -64,15 +63,6 @@ type Filter struct {
 type Project struct {
 	Input   Node
 	Outputs []Output
-}
-
-// A Call is one aggregate of an Aggregate.
-type Call struct {
-	Column   expr.Column
-	Func     *aggregate.Func
-	Args     []*expr.Expr
-	Distinct bool
-	Filter   *expr.Expr // or nil
 }
 
 // Aggregate produces Groups, then Calls. Without Groups it gives exactly one row; without Calls it is DISTINCT.

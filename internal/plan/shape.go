@@ -75,7 +75,7 @@ func (n *Aggregate) Inputs() []*Node { return []*Node{&n.Input} }
 func (n *Aggregate) Exprs() []**expr.Expr {
 	all := outputExprs(n.Groups)
 	for i := range n.Calls {
-		all = present(each(all, n.Calls[i].Args), &n.Calls[i].Filter)
+		all = n.Calls[i].exprs(all)
 	}
 	return all
 }

@@ -1,0 +1,185 @@
+package exec
+
+import (
+	"math"
+	"slices"
+	"sort"
+
+	"github.com/millrace-db/millrace/internal/aggregate"
+	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/memory"
+	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/vector"
+	"github.com/millrace-db/millrace/internal/window"
+)
+
+// window sorts its input, and holds each partition until the next one begins.
+func (r *run) window(n *plan.Window) (input stream, err error) {
+	if keys := n.SortKeys(); len(keys) > 0 {
+		input, err = r.sort(&plan.Sort{Input: n.Input, Keys: keys}, keepAll)
+	} else {
+		input, err = r.build(n.Input)
+	}
+	return single(func(emit sink) error {
+		w, err := r.newWindower(n, emit)
+		if err != nil {
+			return err
+		}
+		defer w.charge.Release()
+		if err := r.inOrder(input, w.add); err != nil {
+			return err
+		}
+		return w.flush()
+	}), err
+}
+
+// A windower gathers sorted rows, and the arguments of its calls, into chunks of whole partitions.
+type windower struct {
+	spec  window.Spec
+	calls []*window.Call
+	feeds []*feed
+	emit  sink
+
+	rows   *vector.Batch
+	charge *memory.Charge
+
+	chunk   window.Chunk
+	chop    operator
+	part    vector.Batch
+	numbers []uint32
+}
+
+func (r *run) newWindower(n *plan.Window, emit sink) (*windower, error) {
+	layout := n.Input.Columns()
+	w := &windower{
+		rows: vector.NewBatch(expr.Types(layout)), charge: r.account.Charge(),
+		emit: cancellable(r.ctx, emit), chop: chopper(vector.BlockRows),
+	}
+	keys := sortKeys(n.SortKeys(), layout)
+	w.spec = window.Spec{
+		Partition: keys[:len(n.Partition)], Order: keys[len(n.Partition):], Env: r.functionEnv(),
+		Reserve: func(bytes int64) error {
+			if err := r.ctx.Err(); err != nil {
+				return err
+			}
+			return w.charge.Require(w.bytes()+bytes, "a window partition")
+		},
+	}
+	for _, c := range n.Calls {
+		call := &window.Call{Func: c.Func, Frame: c.Frame, Args: vector.NewBatch(exprTypes(c.Args))}
+		f, err := newFeed(c.Args, c.Filter, layout, r.Env)
+		if err == nil {
+			call.StartOffset, err = r.frameOffset(c.StartOffset, c.Frame, "starting")
+		}
+		if err == nil {
+			call.EndOffset, err = r.frameOffset(c.EndOffset, c.Frame, "ending")
+		}
+		if err != nil {
+			return nil, err
+		}
+		f.present.Nullable = func(int) bool { return true }
+		if c.Func.IsAggregate() {
+			if f.present.Nullable, f.present.GroupsOnly = c.Func.Aggregate.IsNullable, c.Func.Aggregate.CountsOnly; f.present.GroupsOnly {
+				call.Args.Cols = nil
+			}
+		}
+		w.calls, w.feeds = append(w.calls, call), append(w.feeds, f)
+	}
+	return w, nil
+}
+
+func (r *run) frameOffset(e *expr.Expr, frame window.Frame, which string) (*vector.Vector, error) {
+	if e == nil {
+		return nil, nil
+	}
+	offset, err := expr.Evaluate(e, r.Env)
+	switch {
+	case err != nil:
+	case offset.IsNull(0):
+		err = sqlerr.New(sqlerr.NullValueNotAllowed, "frame %s offset must not be null", which)
+	case frame.Unit != window.Range && offset.Ints[0] < 0:
+		err = sqlerr.New(sqlerr.InvalidFrameSize, "frame %s offset must not be negative", which)
+	}
+	return offset, err
+}
+
+func (w *windower) bytes() int64 {
+	total := w.rows.Bytes()
+	for _, call := range w.calls {
+		total += call.Args.Bytes() + 4*int64(cap(call.Taken))
+	}
+	return total
+}
+
+// add computes all partitions but the last one of b, which may go on in the next batch.
+func (w *windower) add(b *vector.Batch) error {
+	inLast := func(rows *vector.Batch, i int) bool {
+		return vector.CompareRows(w.spec.Partition, rows, i, b, b.Len-1) == 0
+	}
+	last := sort.Search(b.Len, func(i int) bool { return inLast(b, i) })
+	if last > 0 || w.rows.Len > 0 && !inLast(w.rows, w.rows.Len-1) {
+		if err := w.hold(b, 0, last); err != nil {
+			return err
+		}
+		if err := w.flush(); err != nil {
+			return err
+		}
+	}
+	return w.hold(b, last, b.Len)
+}
+
+// hold keeps rows [from, to) of b.
+func (w *windower) hold(b *vector.Batch, from, to int) error {
+	if from == to {
+		return nil
+	}
+	if w.rows.Len > math.MaxInt32-b.Len {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a window partition can have at most %d rows", math.MaxInt32)
+	}
+	w.part.Slice(b, from, to)
+	w.numbers = vector.Resize(w.numbers, w.part.Len)
+	for i := range w.numbers {
+		w.numbers[i] = uint32(w.rows.Len + i)
+	}
+	for i, call := range w.calls {
+		// With row numbers for groups, a feed tells which rows it took.
+		taken, args, err := w.feeds[i].take(&w.part, aggregate.Groups{Rows: w.part.Len, IDs: w.numbers})
+		if err != nil {
+			return err
+		}
+		if taken.Rows > 0 {
+			call.Args.Append(&vector.Batch{Len: taken.Rows, Cols: args})
+		}
+		if call.Func.IsAggregate() {
+			call.Taken = append(call.Taken, taken.IDs...)
+		}
+	}
+	w.rows.Append(&w.part)
+	return w.spec.Reserve(0)
+}
+
+// flush emits the rows that are held, with the results of the calls.
+func (w *windower) flush() error {
+	if w.rows.Len == 0 {
+		return nil
+	}
+	if err := w.chunk.Load(&w.spec, w.rows); err != nil {
+		return err
+	}
+	out := &vector.Batch{Len: w.rows.Len, Cols: slices.Clone(w.rows.Cols)}
+	for _, call := range w.calls {
+		results, err := w.chunk.Compute(call)
+		if err != nil {
+			return err
+		}
+		out.Cols = append(out.Cols, results)
+	}
+	err := w.chop(out, w.emit)
+	w.rows.Reset(0)
+	for _, call := range w.calls {
+		call.Args.Reset(0)
+		call.Taken = call.Taken[:0]
+	}
+	return err
+}
