@@ -11,8 +11,10 @@ type call struct {
 	result    types.Type
 	seesNulls bool
 	kernel    function.Kernel
+	shortcut  function.Shortcut
 	args      []evaluator
 
+	stored     []*vector.Vector
 	flat       []flattener
 	inputs     vector.Batch
 	present    vector.Bitmap
@@ -23,21 +25,32 @@ type call struct {
 }
 
 func newCall(e *Expr, kernel function.Kernel, args []evaluator) *call {
-	return &call{
+	c := &call{
 		result: e.Type, seesNulls: e.Func.SeesNulls, kernel: kernel, args: args,
+		stored: make([]*vector.Vector, len(args)),
 		flat:   make([]flattener, len(args)),
 		inputs: vector.Batch{Cols: make([]*vector.Vector, len(args))},
 	}
+	if e.Func.Shortcut != nil {
+		c.shortcut = e.Func.Shortcut()
+	}
+	return c
 }
 
 func (c *call) eval(b *vector.Batch) (*vector.Vector, error) {
-	hasNulls := false
-	c.inputs.Len = b.Len
 	for i, arg := range c.args {
 		v, err := arg.eval(b)
 		if err != nil {
 			return nil, err
 		}
+		c.stored[i] = v
+	}
+	if c.shortcut != nil && c.shortcut(&c.out, c.stored) {
+		return &c.out, nil
+	}
+	hasNulls := false
+	c.inputs.Len = b.Len
+	for i, v := range c.stored {
 		c.inputs.Cols[i] = c.flat[i].flatten(v)
 		hasNulls = hasNulls || c.inputs.Cols[i].Nulls != nil
 	}

@@ -38,9 +38,10 @@ func (c *comparison) test(b *vector.Batch, rows vector.Bitmap) (verdict, error) 
 
 // A comparer holds the scratch memory for comparing two vectors.
 type comparer struct {
-	leftFlat, rightFlat flattener
-	nulls               vector.Bitmap
-	out                 verdict
+	leftFlat, rightFlat     flattener
+	leftDigits, rightDigits vector.Vector
+	nulls                   vector.Bitmap
+	out                     verdict
 }
 
 func (c *comparer) compare(op Op, left, right *vector.Vector, rows vector.Bitmap) verdict {
@@ -56,6 +57,9 @@ func (c *comparer) compare(op Op, left, right *vector.Vector, rows vector.Bitmap
 	if inverted {
 		op = op.Negated()
 	}
+	if left.Type.Kind == types.Numeric && left.Form == vector.Packed && right.Form == vector.Packed && left.Frame.Exp == right.Frame.Exp {
+		left, right = asDigits(&c.leftDigits, left), asDigits(&c.rightDigits, right)
+	}
 	if !right.IsConstant() || !compareWithConstant(v.yes, op, left, right) {
 		compareFlat(v.yes, op, c.leftFlat.flatten(left), c.rightFlat.flatten(right), rows)
 	}
@@ -64,6 +68,13 @@ func (c *comparer) compare(op Op, left, right *vector.Vector, rows vector.Bitmap
 	}
 	v.yes.AndNot(v.unknown)
 	return v
+}
+
+// asDigits views Packed numerics as the integers that their digits make.
+func asDigits(view, v *vector.Vector) *vector.Vector {
+	view.View(v)
+	view.Type, view.Frame.Exp = types.Int8.Type(), 0
+	return view
 }
 
 // compareWithConstant handles Eq, Lt and Le where they come down to a range of codes or of numbers.
