@@ -24,10 +24,12 @@ type Literal struct {
 	Text string
 }
 
-// An Interval is a literal with a single field, such as INTERVAL '3' DAY.
+// An Interval is a literal with fields or a precision, such as INTERVAL '3 4' DAY TO HOUR.
 type Interval struct {
 	Pos
-	Text, Unit string
+	Text      string
+	Fields    []string // all that it spans, from the longest
+	Precision int      // or -1
 }
 
 // A Param is $Number.
@@ -139,11 +141,78 @@ type Conditional struct {
 // A Call is a function or aggregate call. EXTRACT, TRIM, AT TIME ZONE and their like arrive as calls.
 type Call struct {
 	Pos
-	Name     Name
-	Args     []Expr
-	Star     bool
-	Distinct bool
-	Filter   Expr
+	Name        Name
+	Args        []Expr
+	Variadic    bool // the last argument is an array of arguments
+	Star        bool
+	Distinct    bool
+	OrderBy     []Order
+	WithinGroup bool // OrderBy was written there
+	Filter      Expr
+	Over        *Window
+}
+
+// A Named is an argument that is written Name => Arg.
+type Named struct {
+	Pos
+	Name string
+	Arg  Expr
+}
+
+// Grouping is GROUPING(Args).
+type Grouping struct {
+	Pos
+	Args []Expr
+}
+
+// A Row is (a, b) or ROW(a, b).
+type Row struct {
+	Pos
+	Args []Expr
+}
+
+// An Array is ARRAY[Elements].
+type Array struct {
+	Pos
+	Elements []Expr
+}
+
+// A Subscript is Arg[Index], or the slice Arg[Index:To], either of whose bounds may be nil.
+type Subscript struct {
+	Arg, Index, To Expr
+	Slice          bool
+	Follows        bool // directly after Arg's own subscript, as a further dimension
+}
+
+// At returns the position of Arg.
+func (s *Subscript) At() int { return s.Arg.At() }
+
+// A Subquery is a query in parentheses that gives one row.
+type Subquery struct {
+	Pos
+	Query *Query
+}
+
+// Exists is EXISTS (Query).
+type Exists struct {
+	Pos
+	Query *Query
+}
+
+// An ArrayQuery is ARRAY(Query).
+type ArrayQuery struct {
+	Pos
+	Query *Query
+}
+
+// Quantified is Left Operator ANY, or ALL, of the rows of Query or else the elements of Array.
+// IN (Query) is = ANY.
+type Quantified struct {
+	Pos
+	Operator    string
+	All         bool
+	Left, Array Expr
+	Query       *Query
 }
 
 // A Keyword is a function that is written without parentheses, such as CURRENT_DATE.
@@ -164,6 +233,7 @@ type Cast struct {
 type TypeName struct {
 	Name
 	Modifiers []int
+	Array     bool
 }
 
 // Collate is Arg COLLATE a collation that sorts by bytes.
@@ -194,6 +264,10 @@ func Start(e Expr) int {
 		first = e.Arg
 	case *Cast:
 		first = e.Arg
+	case *Quantified:
+		first = e.Left
+	case *Subscript:
+		return Start(e.Arg)
 	case *Collate:
 		first = e.Arg
 	}

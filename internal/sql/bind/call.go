@@ -12,6 +12,7 @@ import (
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
+	"github.com/millrace-db/millrace/internal/window"
 )
 
 const systemSchema = "pg_catalog"
@@ -28,24 +29,24 @@ func builtin(name ast.Name) string {
 	return name.String()
 }
 
-func noSuchSchema(name string) error {
-	return sqlerr.New(sqlerr.InvalidSchemaName, "schema %q does not exist", name)
-}
-
 func (s *scope) call(call *ast.Call) *expr.Expr {
 	name := builtin(call.Name)
-	if aggregate.Exists(name) {
+	switch isAggregate, isWindow := aggregate.Exists(name), window.Exists(name); {
+	case isWindow && call.WithinGroup:
+		fail(call.At(), sqlerr.Unsupported("%s with WITHIN GROUP", name))
+	case call.Over != nil && (isAggregate || isWindow):
+		return s.windowCall(call)
+	case isAggregate:
 		return s.aggregate(call)
+	case isWindow:
+		failf(call.At(), sqlerr.WrongObjectType, "window function %s requires an OVER clause", name)
 	}
-	args := s.operands(call.Args)
+	args := s.arguments(call)
 	to, isType := types.ByName(name)
 	var e *expr.Expr
 	switch {
-	case name == seriesName:
-		fail(call.At(), sqlerr.Unsupported("%s outside FROM", name).WithHint("Write SELECT ... FROM %s(...).", name))
-	case name == "substring" && len(args) > 1 && allText(args):
-		// PostgreSQL reads even '2' as a pattern here, so it must not pass for a position.
-		fail(call.At(), sqlerr.Unsupported("substring with a pattern").WithHint("For a position, cast the argument to integer."))
+	case function.ReturnsSet(name):
+		e = s.setValue(call, args)
 	case name == "pg_typeof" && len(args) == 1:
 		e = expr.NewConst(vector.Of(types.Text.Type(), args[0].Type.Kind.String()))
 	case isType && len(args) == 1 && !isUnknown(to) && function.CanCast(args[0].Type, to, function.Explicit):
@@ -57,8 +58,46 @@ func (s *scope) call(call *ast.Call) *expr.Expr {
 	return e
 }
 
-func allText(args []operand) bool {
-	return !slices.ContainsFunc(args, func(o operand) bool { return o.Type.Class() != types.StringClass })
+var (
+	intervalParts = []string{"years", "months", "weeks", "days", "hours", "mins", "secs"}
+	variadics     = strings.Fields(`concat concat_ws format jsonb_build_array jsonb_build_object jsonb_extract_path
+		jsonb_extract_path_text num_nonnulls num_nulls`)
+)
+
+// arguments binds those of a call, by position.
+func (s *scope) arguments(call *ast.Call) []operand {
+	switch {
+	case call.Variadic:
+		last := len(call.Args) - 1
+		array, ok := call.Args[last].(*ast.Array)
+		if !ok || !slices.Contains(variadics, call.Name.Name) {
+			fail(call.At(), sqlerr.Unsupported("VARIADIC other than with ARRAY[...] for a function of any number of arguments"))
+		}
+		return append(s.operands(call.Args[:last]), knownElements(s.array(array))...)
+	case call.Name.Name == "make_interval" && len(call.Args) <= len(intervalParts):
+		return s.namedArguments(call, intervalParts)
+	}
+	return s.operands(call.Args)
+}
+
+// namedArguments binds arguments that may be given by name, and are zero if they are left out.
+func (s *scope) namedArguments(call *ast.Call, names []string) []operand {
+	args := slices.Repeat([]operand{{Expr: integer(0)}}, len(names))
+	byName := false
+	for i, arg := range call.Args {
+		if named, ok := arg.(*ast.Named); ok {
+			if i, arg, byName = slices.Index(names, named.Name), named.Arg, true; i < 0 {
+				err := sqlerr.New(sqlerr.UndefinedFunction, "function %s has no argument named %q", call.Name, named.Name)
+				fail(call.At(), suggesting(err, named.Name, names))
+			} else if args[i].syntax != nil {
+				failf(named.At(), sqlerr.SyntaxError, "argument name %q used more than once", named.Name)
+			}
+		} else if byName {
+			failf(ast.Start(arg), sqlerr.SyntaxError, "positional argument cannot follow named argument")
+		}
+		args[i] = s.operand(arg)
+	}
+	return args
 }
 
 func checkNotAggregate(call *ast.Call) {
@@ -68,8 +107,14 @@ func checkNotAggregate(call *ast.Call) {
 		written = call.Name.String() + "(*)"
 	case call.Distinct:
 		written = "DISTINCT"
+	case call.WithinGroup:
+		written = "WITHIN GROUP"
+	case call.OrderBy != nil:
+		written = "ORDER BY"
 	case call.Filter != nil:
 		written = "FILTER"
+	case call.Over != nil:
+		failf(call.At(), sqlerr.WrongObjectType, "OVER specified, but %s is not a window function nor an aggregate function", call.Name)
 	default:
 		return
 	}
@@ -87,6 +132,7 @@ var (
 	// clockKeywords are now() as some type.
 	clockKeywords = map[string]types.Kind{
 		"current_date": types.Date, "current_timestamp": types.TimestampTZ, "localtimestamp": types.Timestamp,
+		"localtime": types.Time,
 	}
 	// callKeywords are other spellings of a function.
 	callKeywords = map[string]string{

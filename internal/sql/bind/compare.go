@@ -14,6 +14,9 @@ func (s *scope) operator(e *ast.Operator) *expr.Expr {
 	if e.Left == nil {
 		return s.apply(e.Name, e.At(), s.operand(e.Right))
 	}
+	if _, isSubquery := e.Right.(*ast.Subquery); isRow(e.Left) && (isSubquery || isRow(e.Right)) {
+		return s.compareRows(e.Name, s.fields(e.Left), s.rowOf(e.Right), e.At())
+	}
 	left, right := s.operand(e.Left), s.operand(e.Right)
 	if op, ok := comparisons[e.Name]; ok {
 		return s.compare(op, left, right, e.At())
@@ -48,10 +51,16 @@ func (b *binder) side(o operand, t types.Type) *expr.Expr {
 }
 
 func (s *scope) inList(e *ast.In) *expr.Expr {
-	all := s.operands(append([]ast.Expr{e.Arg}, e.List...))
-	arg, items := all[0], all[1:]
+	if isRow(e.Arg) && allRows(e.List...) {
+		return s.rowIn(e)
+	}
+	return s.memberOf(s.operand(e.Arg), s.operands(e.List), e.At())
+}
+
+func (s *scope) memberOf(arg operand, items []operand, at int) *expr.Expr {
+	all := append([]operand{arg}, items...)
 	if len(items) == 1 {
-		return s.compare(expr.Eq, arg, items[0], e.At())
+		return s.compare(expr.Eq, arg, items[0], at)
 	}
 	if t, ok := function.CommonType(typesOf(all)); ok {
 		if t.Kind == types.Varchar {
@@ -60,10 +69,13 @@ func (s *scope) inList(e *ast.In) *expr.Expr {
 		return expr.NewPredicate(expr.In, mapped(all, func(o operand) *expr.Expr { return s.side(o, t.Plain()) })...)
 	}
 	// Only an untyped argument can be compared with each item of such a list.
-	return expr.NewPredicate(expr.Or, mapped(items, func(item operand) *expr.Expr { return s.compare(expr.Eq, arg, item, e.At()) })...)
+	return expr.NewPredicate(expr.Or, mapped(items, func(item operand) *expr.Expr { return s.compare(expr.Eq, arg, item, at) })...)
 }
 
 func (s *scope) between(e *ast.Between) *expr.Expr {
+	if allRows(e.Arg, e.Low, e.High) {
+		return s.rowBetween(e)
+	}
 	arg, low, high := s.operand(e.Arg), s.operand(e.Low), s.operand(e.High)
 	within := func(arg, low, high operand) *expr.Expr {
 		return expr.NewPredicate(expr.And, s.compare(expr.Ge, arg, low, e.At()), s.compare(expr.Le, s.retyped(arg), high, e.At()))
@@ -71,17 +83,8 @@ func (s *scope) between(e *ast.Between) *expr.Expr {
 	if !e.Symmetric {
 		return reuse(arg, func(arg operand) *expr.Expr { return within(arg, low, high) })
 	}
-	s.repeat(low)
-	s.repeat(high)
 	return reuse(arg, func(arg operand) *expr.Expr {
-		return expr.NewPredicate(expr.Or, within(arg, low, high), within(s.retyped(arg), s.retyped(high), s.retyped(low)))
+		return expr.NewPredicate(expr.Or, within(arg, low, high), within(s.retyped(arg), s.again(high), s.again(low)))
 	})
 }
 
-// retyped is o for a further use: a parameter keeps the type that its first use gave it.
-func (b *binder) retyped(o operand) operand {
-	if o.Op == expr.Param && !isUnknown(b.Params[o.Index]) {
-		return o.with(b.settle(o))
-	}
-	return o
-}

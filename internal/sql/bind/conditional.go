@@ -10,6 +10,7 @@ import (
 )
 
 func (s *scope) caseOf(e *ast.Case) *expr.Expr {
+	defer s.forbidSets("CASE")()
 	if e.Arg == nil {
 		return s.arms(e, func(when ast.When) *expr.Expr { return s.condition(when.Condition, "CASE/WHEN") })
 	}
@@ -40,6 +41,9 @@ func (s *scope) arms(e *ast.Case, condition func(ast.When) *expr.Expr) *expr.Exp
 }
 
 func (s *scope) conditional(e *ast.Conditional) *expr.Expr {
+	if e.Name == "coalesce" {
+		defer s.forbidSets("COALESCE")()
+	}
 	args := s.operands(e.Args)
 	if e.Name == "nullif" {
 		return s.nullIf(args[0], args[1], e.At())

@@ -2,6 +2,9 @@ package bind
 
 import (
 	"fmt"
+	"math"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -25,6 +28,7 @@ func (s *scope) condition(e ast.Expr, construct string) *expr.Expr {
 }
 
 func (s *scope) expr(e ast.Expr) *expr.Expr {
+	s.countExpr()
 	switch e := e.(type) {
 	case *ast.Literal:
 		return s.literal(e)
@@ -45,7 +49,7 @@ func (s *scope) expr(e ast.Expr) *expr.Expr {
 	case *ast.Is:
 		return s.is(e)
 	case *ast.Distinct:
-		return s.compare(expr.Distinct, s.operand(e.Left), s.operand(e.Right), e.At())
+		return s.distinctFrom(e)
 	case *ast.In:
 		return s.inList(e)
 	case *ast.Between:
@@ -62,8 +66,29 @@ func (s *scope) expr(e ast.Expr) *expr.Expr {
 		return s.cast(e)
 	case *ast.Collate:
 		return s.collate(e)
+	case *ast.Array:
+		return s.array(e)
+	case *ast.Subscript:
+		return s.subscript(e)
+	case *ast.Subquery:
+		return s.scalarSubquery(e)
+	case *ast.Exists:
+		return s.exists(e)
+	case *ast.ArrayQuery:
+		return s.arrayQuery(e)
+	case *ast.Quantified:
+		if e.Query != nil {
+			return s.quantifiedQuery(e)
+		}
+		return s.quantifiedArray(e)
+	case *ast.Grouping:
+		return s.groupingCall(e)
 	case *ast.Star:
-		fail(e.At(), sqlerr.Unsupported("a whole row as a value"))
+		fail(e.At(), wholeRow())
+	case *ast.Row:
+		fail(e.At(), sqlerr.Unsupported("a row as a value").WithHint("Rows can be compared, with each other and with subqueries."))
+	case *ast.Named:
+		fail(e.At(), sqlerr.Unsupported("a named argument for this function"))
 	case *ast.Default:
 		failf(e.At(), sqlerr.SyntaxError, "DEFAULT is not allowed in this context")
 	}
@@ -97,12 +122,25 @@ func integer(x int64) *expr.Expr {
 	return expr.NewInt(types.Int8, x)
 }
 
+var minutesAndSeconds = regexp.MustCompile(`^([^:]*?)(\d+:[^:]*)$`)
+
+// interval reads a number without a unit in the literal's last field, and drops what is shorter than that.
 func interval(l *ast.Interval) *expr.Expr {
-	unit, _ := datetime.ParseUnit(l.Unit)
-	span, err := datetime.ParseInterval(l.Text, unit)
+	unit, text := datetime.Second, l.Text
+	if l.Fields != nil {
+		unit, _ = datetime.ParseUnit(l.Fields[len(l.Fields)-1])
+	}
+	if slices.Equal(l.Fields, []string{"minute", "second"}) {
+		text = minutesAndSeconds.ReplaceAllString(text, "${1}0:${2}")
+	}
+	span, err := datetime.ParseInterval(text, unit)
 	check(l.At(), err)
 	if unit != datetime.Second {
 		span = datetime.TruncateSpan(span, unit)
+	} else if 0 <= l.Precision && l.Precision < maxTimeDigits {
+		step := int64(math.Pow10(maxTimeDigits - l.Precision))
+		rest := span.Micros % step
+		span.Micros += 2*rest/step*step - rest // halves round away from zero
 	}
 	return expr.NewConst(vector.Of(types.Interval.Type(), span.Pair()))
 }
@@ -137,7 +175,11 @@ func (s *scope) is(e *ast.Is) *expr.Expr {
 }
 
 func (s *scope) cast(e *ast.Cast) *expr.Expr {
-	to, arg := resolveType(e.Type), s.operand(e.Arg)
+	to := resolveType(e.Type)
+	if array, ok := e.Arg.(*ast.Array); ok && to.IsArray() {
+		return s.castArray(array, to)
+	}
+	arg := s.operand(e.Arg)
 	if !function.CanCast(arg.Type, to, function.Explicit) {
 		failf(e.At(), sqlerr.CannotCoerce, "cannot cast type %s to %s", arg.Type.Kind, to.Kind)
 	}
@@ -146,7 +188,7 @@ func (s *scope) cast(e *ast.Cast) *expr.Expr {
 
 func (s *scope) collate(e *ast.Collate) *expr.Expr {
 	arg := s.expr(e.Arg)
-	if arg.Type.Class() != types.StringClass {
+	if !arg.Type.Kind.Elem().IsText() && !isUnknown(arg.Type) {
 		failf(e.At(), sqlerr.DatatypeMismatch, "collations are not supported by type %s", arg.Type.Kind)
 	}
 	return arg

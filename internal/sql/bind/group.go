@@ -2,105 +2,98 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
-	"github.com/millrace-db/millrace/internal/aggregate"
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
-// aggregates are the calls that one query has made so far. In its expressions, each stands as its column.
-type aggregates struct{ calls []plan.Call }
-
-func (a *aggregates) isResult(e *expr.Expr) bool {
-	return e.Op == expr.Ref && slices.ContainsFunc(a.calls, func(c plan.Call) bool { return c.Column.ID == e.Column.ID })
-}
-
-const inAggregate = "an aggregate"
-
-func (s *scope) aggregate(call *ast.Call) *expr.Expr {
-	name := call.Name.Name
-	args := s.in(inAggregate).operands(call.Args)
-	f, err := aggregate.Resolve(name, typesOf(args))
-	check(call.At(), err)
-	switch {
-	case len(args) == 0 && !call.Star:
-		failf(call.At(), sqlerr.WrongObjectType, "%s(*) must be used to call a parameterless aggregate function", name)
-	case s.clause == inAggregate:
-		failf(call.At(), sqlerr.GroupingError, "aggregate function calls cannot be nested")
-	case s.aggregates == nil:
-		failf(call.At(), sqlerr.GroupingError, "aggregate functions are not allowed in %s", s.clause)
-	}
-	bound := plan.Call{Func: f, Args: s.pass(args, f.Args), Distinct: call.Distinct}
-	if call.Filter != nil {
-		bound.Filter = s.in("FILTER").condition(call.Filter, "FILTER")
-	}
-	i := slices.IndexFunc(s.aggregates.calls, bound.Repeats)
-	if i < 0 {
-		bound.Column = s.newColumn(bound.String(), f.Result)
-		i, s.aggregates.calls = len(s.aggregates.calls), append(s.aggregates.calls, bound)
-		checkListLength(i+1, "lists of aggregates")
-	}
-	e := s.aggregates.calls[i].Column.Ref()
-	s.positions[e] = call.At()
-	return e
-}
-
 // A grouping rewrites expressions over a query's rows into expressions over its groups.
 type grouping struct {
 	*selection
-	node *plan.Aggregate
+	node      *plan.Aggregate
+	sets      []keySet
+	lastInput expr.ColumnID // of the relations' columns
 }
 
-// group puts an Aggregate, and a Filter for having, between the selection's input and its outputs.
-func (s *selection) group(terms []ast.Expr, having *expr.Expr) {
-	checkListLength(len(terms), "GROUP BY lists")
-	g := grouping{s, &plan.Aggregate{Input: s.input, Calls: s.aggregates.calls}}
-	for _, term := range terms {
-		g.key(g.term(term))
+// group puts the aggregates, and a Filter for having, between the selection's input and its outputs.
+func (s *selection) group(body *ast.Select, having *expr.Expr) {
+	g := &grouping{selection: s, node: &plan.Aggregate{Calls: s.level.aggregates}, lastInput: s.lastOuter}
+	for _, r := range s.relations {
+		for _, c := range r.columns {
+			g.lastInput = max(g.lastInput, c.ID)
+		}
 	}
+	g.sets = g.keySets(body.GroupBy, body.DistinctSets)
+	g.node.Input = s.expandSets(s.input, g.node.Groups)
+	supplied(s.scope, g.node)
+
 	for i := range s.outputs {
 		s.outputs[i].Expr = g.lift(s.outputs[i].Expr)
 	}
-	s.input = g.node
 	if having != nil {
-		s.input = &plan.Filter{Input: g.node, Condition: g.lift(having)}
+		having = g.lift(having)
 	}
+	for _, w := range s.level.windows {
+		for _, e := range w.exprs() {
+			*e = g.lift(*e)
+		}
+	}
+	for _, arg := range s.level.direct {
+		g.lift(arg)
+	}
+	s.input = s.filter(g.build(), having)
 }
 
 // term binds one term of GROUP BY, where a column of the input hides an alias of the same name.
-func (g grouping) term(term ast.Expr) *expr.Expr {
+func (g *grouping) term(term ast.Expr) *expr.Expr {
 	if ref, ok := term.(*ast.ColumnRef); ok && ref.Table.Name == "" {
-		if e := g.find(g.relations, ref); e != nil {
-			return e
+		if r, _ := g.find(ref); r != nil {
+			return g.column(ref)
 		}
 	}
 	listed := g.listed(term, "GROUP BY")
 	if listed < 0 {
-		return g.settle(g.in("GROUP BY").operand(term))
+		return g.settle(g.in("GROUP BY", setCalls).operand(term))
 	}
 	e := g.outputs[listed].Expr
-	e.Contains(func(part *expr.Expr) bool {
-		if g.aggregates.isResult(part) {
-			failf(g.positions[part], sqlerr.GroupingError, "aggregate functions are not allowed in GROUP BY")
-		}
-		return false
-	})
+	g.eachRef(e, g.checkKeyPart)
 	return e
 }
 
-// key makes e a group key, unless it is one, and returns its column.
-func (g grouping) key(e *expr.Expr) expr.Column {
+func (g *grouping) checkKeyPart(ref *expr.Expr) {
+	l, id, at := g.level, ref.Column.ID, g.positions[ref]
+	switch {
+	case id <= g.lastInput:
+	case slices.ContainsFunc(l.aggregates, func(c plan.Call) bool { return c.Column.ID == id }):
+		failf(at, sqlerr.GroupingError, "aggregate functions are not allowed in GROUP BY")
+	case slices.ContainsFunc(l.groupings, func(c groupingCall) bool { return c.result.ID == id }):
+		failf(at, sqlerr.GroupingError, "grouping operations are not allowed in GROUP BY")
+	case slices.ContainsFunc(l.windows, func(w *boundWindow) bool { return w.gives(id) }):
+		failf(at, sqlerr.WindowingError, "window functions are not allowed in GROUP BY")
+	case l.setOf(ref) != nil:
+		for _, arg := range l.setOf(ref).Args {
+			g.eachRef(arg, g.checkKeyPart)
+		}
+	case g.waiting(ref) != nil:
+		eachExpr(g.waiting(ref).join.Right, func(e **expr.Expr) { g.eachRef(*e, g.checkKeyPart) })
+	}
+}
+
+// key makes e a group key, unless it is one, and returns its number.
+func (g *grouping) key(e *expr.Expr) int {
 	i := indexOf(g.node.Groups, e)
 	if i < 0 {
 		i, g.node.Groups = len(g.node.Groups), append(g.node.Groups, g.newOutput(e.String(), e))
+		checkListLength(i+1, "GROUP BY lists")
 	}
-	return g.node.Groups[i].Column
+	return i
 }
 
-func (g grouping) lift(e *expr.Expr) *expr.Expr {
-	if e.Op == expr.Const || e.Op == expr.Param {
+func (g *grouping) lift(e *expr.Expr) *expr.Expr {
+	if len(g.sets) == 1 && (e.Op == expr.Const || e.Op == expr.Param) {
 		return e
 	}
 	if i := indexOf(g.node.Groups, e); i >= 0 {
@@ -109,19 +102,77 @@ func (g grouping) lift(e *expr.Expr) *expr.Expr {
 	if e.Op != expr.Ref {
 		return e.WithArgs(mapped(e.Args, g.lift))
 	}
-	for _, r := range g.relations {
-		if expr.Position(r.columns, e.Column.ID) < 0 {
-			continue
-		}
-		if !g.hasKeyOf(r) {
-			failf(g.positions[e], sqlerr.GroupingError,
-				`column "%s.%s" must appear in the GROUP BY clause or be used in an aggregate function`, r.name, e.Column.Name)
-		}
-		return g.key(e).Ref() // it has one value in each group, so grouping by it changes nothing
+	if sub := g.waiting(e); sub != nil {
+		g.liftSubquery(sub)
+	} else if set := g.level.setOf(e); set != nil {
+		return g.addSet(plan.SetCall{Func: set.Func, Args: mapped(set.Args, g.lift), Cols: g.fresh(set.Cols)}).Ref()
+	} else if g.isInput(e) {
+		return g.dependent(e, `column "%s" must appear in the GROUP BY clause or be used in an aggregate function`)
 	}
 	return e
 }
 
-func (g grouping) hasKeyOf(r *relation) bool {
-	return r.key != nil && !slices.ContainsFunc(r.key, func(c expr.Column) bool { return indexOf(g.node.Groups, c.Ref()) < 0 })
+func (g *grouping) isInput(e *expr.Expr) bool {
+	return e.Op == expr.Ref && g.lastOuter < e.Column.ID && e.Column.ID <= g.lastInput
+}
+
+func (g *grouping) liftSubquery(sub *subquery) {
+	if sub.lifted {
+		return
+	}
+	sub.lifted = true
+	if test := sub.join.MarkTest; test != nil {
+		sub.join.MarkTest = g.lift(test)
+	}
+	if firstAfter(sub.reads, g.lastOuter) != nil {
+		eachExpr(sub.join.Right, func(e **expr.Expr) { *e = g.liftColumns(*e) })
+	}
+}
+
+// liftColumns is lift inside a subquery, where only columns match keys. One that FULL JOIN merged is a Coalesce.
+func (g *grouping) liftColumns(e *expr.Expr) *expr.Expr {
+	isInput := g.isInput(e)
+	if isInput || e.Op == expr.Coalesce && e.Contains(g.isInput) {
+		if i := indexOf(g.node.Groups, e); i >= 0 {
+			return g.node.Groups[i].Column.Ref()
+		}
+	}
+	if isInput {
+		return g.dependent(e, `subquery uses ungrouped column "%s" from outer query`)
+	}
+	return e.WithArgs(mapped(e.Args, g.liftColumns))
+}
+
+func eachExpr(node plan.Node, visit func(**expr.Expr)) {
+	for _, e := range node.Exprs() {
+		visit(e)
+	}
+	for _, input := range node.Inputs() {
+		eachExpr(*input, visit)
+	}
+}
+
+// dependent lifts a column that is no key. That takes its table's key in every set: it then has one value in
+// each group, so grouping by it changes nothing.
+func (g *grouping) dependent(e *expr.Expr, complaint string) *expr.Expr {
+	name := e.Column.Name
+	if i := slices.IndexFunc(g.relations, func(r *relation) bool { return expr.Position(r.columns, e.Column.ID) >= 0 }); i >= 0 {
+		r := g.relations[i]
+		if r.key != nil && !slices.ContainsFunc(r.key, func(c expr.Column) bool { return !g.isInEverySet(c) }) {
+			key := g.key(e)
+			for i := range g.sets {
+				g.sets[i] = append(slices.Clip(g.sets[i]), key)
+			}
+			g.repeat(len(g.sets)-1, g.positions[e])
+			return g.node.Groups[key].Column.Ref()
+		}
+		name = strings.TrimPrefix(r.name+"."+r.columns[expr.Position(r.columns, e.Column.ID)].Name, ".")
+	}
+	failf(g.positions[e], sqlerr.GroupingError, complaint, name)
+	return nil
+}
+
+func (g *grouping) isInEverySet(c expr.Column) bool {
+	key := indexOf(g.node.Groups, c.Ref())
+	return !slices.ContainsFunc(g.sets, func(set keySet) bool { return !set.has(key) })
 }

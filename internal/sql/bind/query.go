@@ -1,58 +1,111 @@
 package bind
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/millrace-db/millrace/internal/expr"
-	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 )
 
+// queryState is what the queries of one statement share.
+type queryState struct {
+	used          usage
+	positions     map[*expr.Expr]int // where each column reference, and each call that stands as a column, was written
+	unread        map[expr.ColumnID]storedColumn
+	merged        map[expr.ColumnID]*expr.Expr // by USING
+	subqueries    map[expr.ColumnID]*subquery  // by each of their results
+	subqueryNames map[*ast.Subquery]string
+	outerReads    []outerRead
+	selfReads     []selfRead
+	lastShared    plan.SharedID
+}
+
+func newQueryState() queryState {
+	return queryState{
+		positions: map[*expr.Expr]int{}, unread: map[expr.ColumnID]storedColumn{}, merged: map[expr.ColumnID]*expr.Expr{},
+		subqueries: map[expr.ColumnID]*subquery{}, subqueryNames: map[*ast.Subquery]string{},
+	}
+}
+
 // A selection is a query while it is bound.
 type selection struct {
 	*scope
 	input   plan.Node
-	outputs []plan.Output // the select list, then what only ORDER BY needs
-	shown   int           // the length of the select list
+	outputs []plan.Output // the select list, then what only ORDER BY and DISTINCT ON need
+	entries []entry       // of the select list
+}
+
+// A purpose is what the user of a query asks of it.
+type purpose struct {
+	wanted  []types.Type // for untyped entries of the select list; those beyond it are text
+	untyped bool         // leave them for a set operation to type
+	defines *commonTable // whose recursion the query is, if it turns out to read it
 }
 
 // query returns a node whose columns are the query's result, under their names. An untyped literal or
 // parameter in the select list takes its type from wanted, if that is long enough, and else is text.
-// Clauses are bound in PostgreSQL's order, which decides the first error and the types of parameters.
 func (b *binder) query(q *ast.Query, parent *scope, wanted []types.Type) plan.Node {
-	s := &selection{scope: &scope{binder: b, parent: parent, aggregates: &aggregates{}}}
-	body, isSelect := q.Body.(*ast.Select)
-	if isSelect {
-		s.input = s.from(body.From)
-	} else {
-		s.input = s.values(q.Body.(*ast.Values))
+	return b.selection(q, parent, purpose{wanted: wanted}).input
+}
+
+func (b *binder) selection(q *ast.Query, parent *scope, p purpose) *selection {
+	defer b.nest()()
+	s := &selection{scope: b.newScope(parent)}
+	s.allows = aggregateCalls | windowCalls | setCalls
+	withCommonTables := s.with(q.With)
+	all := &ast.Select{Targets: []ast.Target{{Expr: &ast.Star{}}}}
+	switch body := q.Body.(type) {
+	case *ast.Select:
+		s.input, all = s.from(nil, body.From), body
+	case *ast.Values:
+		s.input = s.values(body)
 		s.relations = []*relation{newRelation("*VALUES*", ast.Alias{}, s.input.Columns())}
-		body = &ast.Select{Targets: []ast.Target{{Expr: &ast.Star{}}}}
+	case *ast.SetOp:
+		s.input = s.setOperation(q, body, p.defines)
+		s.relations = []*relation{newRelation("", ast.Alias{}, s.input.Columns())}
 	}
-	s.selectList(body.Targets, wanted)
+	s.clauses(q, all, p)
+	s.input = withCommonTables(s.input)
+	return s
+}
+
+// clauses binds all that follows FROM in PostgreSQL's order, which decides the first error and the types of
+// parameters. Only then are the nodes built, since each clause may add to what an earlier node computes.
+func (s *selection) clauses(q *ast.Query, body *ast.Select, p purpose) {
+	s.defineWindows(body.Windows)
+	s.selectList(body.Targets, p)
 	s.input = s.where(s.input, body.Where)
 	var having *expr.Expr
 	if body.Having != nil {
-		having = s.condition(body.Having, "HAVING")
+		having = s.in("HAVING", aggregateCalls).condition(body.Having, "HAVING")
 	}
-	keys := s.orderBy(q.OrderBy, body.Distinct)
-	if body.Grouped || having != nil || s.aggregates.calls != nil {
-		s.group(body.GroupBy, having)
+	order := s.orderBy(q.OrderBy, body.Distinct)
+	if _, isSetOp := q.Body.(*ast.SetOp); isSetOp && len(s.outputs) > len(s.entries) {
+		at := ast.Start(order[indexOfHidden(order, len(s.entries))].Expr)
+		fail(at, sqlerr.New(sqlerr.FeatureNotSupported, "invalid UNION/INTERSECT/EXCEPT ORDER BY clause").
+			WithDetail("Only result column names can be used, not expressions or functions.").
+			WithHint("Add the expression to every SELECT, or move the set operation into a FROM clause."))
 	}
+	distinctOn := s.distinctOn(body.DistinctOn, order)
+	if body.GroupBy != nil || having != nil || s.level.aggregates != nil || s.level.groupings != nil {
+		s.group(body, having)
+	}
+	limit := s.limit(q)
 
-	var node plan.Node = &plan.Project{Input: s.input, Outputs: s.outputs}
+	s.input = s.computeWindows(s.input)
+	s.input = s.project(s.expandSets(s.input, s.outputs), s.outputs)
 	if body.Distinct {
-		node = s.distinct(node)
+		s.distinct()
 	}
-	node = s.limit(sorted(node, keys), q)
-	if len(s.outputs) > s.shown {
-		node = &plan.Project{Input: node, Outputs: s.renew(node.Columns()[:s.shown])}
+	columns := s.input.Columns()
+	if distinctOn != nil {
+		s.input = s.firstOfEach(s.input, sortKeys(columns, distinctOn), sortKeys(columns, order))
 	}
-	return node
+	s.input = s.limited(s.input, sortKeys(columns, order), limit, q.WithTies)
+	if len(s.input.Columns()) > len(s.entries) {
+		s.input = &plan.Project{Input: s.input, Outputs: s.renew(columns[:len(s.entries)])}
+	}
 }
 
 // renew passes columns on under new ids.
@@ -60,68 +113,7 @@ func (b *binder) renew(columns []expr.Column) []plan.Output {
 	return mapped(columns, func(c expr.Column) plan.Output { return b.newOutput(c.Name, c.Ref()) })
 }
 
-func (s *scope) where(input plan.Node, condition ast.Expr) plan.Node {
-	if condition == nil {
-		return input
-	}
-	return &plan.Filter{Input: input, Condition: s.in("WHERE").condition(condition, "WHERE")}
-}
-
-func (s *selection) distinct(input plan.Node) plan.Node {
-	if s.shown == 0 {
-		failf(0, sqlerr.SyntaxError, "SELECT DISTINCT must have at least one column")
-	}
-	return &plan.Aggregate{Input: input, Groups: s.renew(input.Columns())}
-}
-
-func (s *selection) limit(input plan.Node, q *ast.Query) plan.Node {
-	limit := &plan.Limit{Input: input, Offset: s.rowCount(q.Offset, "OFFSET"), Count: s.rowCount(q.Limit, "LIMIT")}
-	if limit.Count == nil && limit.Offset == nil {
-		return input
-	}
-	return limit
-}
-
-// rowCount returns nil for a clause that is absent, ALL or NULL.
-func (s *selection) rowCount(count ast.Expr, clause string) *expr.Expr {
-	if count == nil {
-		return nil
-	}
-	e := s.argument(s.in(clause).operand(count), types.Int8, clause)
-	if e.Columns() != nil {
-		failf(ast.Start(count), sqlerr.InvalidColumnReference, "argument of %s must not contain variables", clause)
-	}
-	if e.Op == expr.Const && e.Value.IsNull(0) {
-		return nil
-	}
-	return e
-}
-
-func (s *scope) values(list *ast.Values) plan.Node {
-	checkRowLengths(list)
-	rows := mapped(list.Rows, s.in("VALUES").operands)
-	node := &plan.Values{Rows: mapped(rows, func(row []operand) []*expr.Expr { return make([]*expr.Expr, len(row)) })}
-	for i := range rows[0] {
-		cells := mapped(rows, func(row []operand) operand { return row[i] })
-		t := commonType(cells, "VALUES")
-		node.Cols = append(node.Cols, s.newColumn(fmt.Sprintf("column%d", i+1), t))
-		for r, cell := range cells {
-			node.Rows[r][i] = s.convert(cell, t, function.Implicit)
-		}
-	}
-	return node
-}
-
-func checkRowLengths(list *ast.Values) {
-	width := len(list.Rows[0])
-	checkListLength(width, "VALUES lists")
-	if i := slices.IndexFunc(list.Rows, func(row []ast.Expr) bool { return len(row) != width }); i >= 0 {
-		failf(ast.Start(list.Rows[i][0]), sqlerr.SyntaxError, "VALUES lists must all be the same length")
-	}
-}
-
-func checkListLength(entries int, lists string) {
-	if entries > maxListEntries {
-		failf(0, sqlerr.TooManyColumns, "%s can have at most %d entries", lists, maxListEntries)
-	}
+// fresh returns new columns of the same names and types.
+func (b *binder) fresh(columns []expr.Column) []expr.Column {
+	return mapped(columns, func(c expr.Column) expr.Column { return b.newColumn(c.Name, c.Type) })
 }

@@ -12,16 +12,18 @@ import (
 
 // A relation is an item of FROM, as names see it.
 type relation struct {
-	name    string
+	name    string        // "" for a join without an alias
 	columns []expr.Column // the first visible are what * gives; the rest are hidden
 	visible int
 	index   map[string]int // into columns, or ambiguous
 
+	covered  bool // by a join that has its columns, so that only qualified names reach them
+	isScalar bool // a function of one column, for which the relation's name stands too
+
 	// For a table:
-	table  *catalog.Table
-	scan   *plan.Scan
-	unread map[expr.ColumnID]catalog.ColumnID // joins the scan at its first use
-	key    []expr.Column                      // declared or hidden
+	table *catalog.Table
+	scan  *plan.Scan
+	key   []expr.Column // declared or hidden
 }
 
 const ambiguous = -1
@@ -49,33 +51,121 @@ func newRelation(name string, alias ast.Alias, columns []expr.Column, hidden ...
 	return r
 }
 
-// read returns the expression that reads one of the relation's columns.
-func (r *relation) read(column expr.Column) *expr.Expr {
-	if stored, first := r.unread[column.ID]; first {
-		r.scan.Read = append(r.scan.Read, plan.ScanColumn{Column: column, Stored: stored})
-		delete(r.unread, column.ID)
-	}
-	return column.Ref()
-}
-
 func (r *relation) isCalled(name ast.Name) bool {
 	return r.name == name.Name && (name.Schema == "" || r.table != nil && r.table.Schema == name.Schema && r.table.Name == r.name)
 }
 
-// A scope is what an expression can see, and what it may hold.
+// read returns the expression that reads a relation's column.
+func (b *binder) read(column expr.Column) *expr.Expr {
+	if merged := b.merged[column.ID]; merged != nil {
+		return merged.WithArgs(merged.Args) // a copy, to have a position of its own
+	}
+	if source, first := b.unread[column.ID]; first {
+		source.scan.Read = append(source.scan.Read, plan.ScanColumn{Column: column, Stored: source.stored})
+		delete(b.unread, column.ID)
+		b.uses.read(source.scan.Table, source.stored)
+	}
+	return column.Ref()
+}
+
+// A callKinds is a set of the calls that only some clauses allow.
+type callKinds uint8
+
+const (
+	aggregateCalls callKinds = 1 << iota
+	windowCalls
+	setCalls
+)
+
+// A scope is what an expression can see, and what it may hold. Scopes are copied to narrow them.
 type scope struct {
 	*binder
 	parent    *scope // the enclosing query's
+	level     *level // nil where there can be no subquery
+	named     map[string]*commonTable
 	relations []*relation
 
-	clause     string      // as errors name it
-	aggregates *aggregates // nil where they are not allowed
+	// Column ids only grow, so those of the enclosing queries end here and those of the relations follow.
+	lastOuter expr.ColumnID
+
+	clause string // as errors name it
+	allows callKinds
 }
 
-// in returns the same scope for a clause that cannot hold aggregates.
-func (s scope) in(clause string) *scope {
-	s.clause, s.aggregates = clause, nil
+// A level is what the clauses of one query have gathered. In expressions, each call stands as its column.
+type level struct {
+	seen   []*relation // even those that a clause cannot see, for hints
+	joined int         // relations and subqueries
+	reads  int         // of its own columns
+
+	aggregates []plan.Call
+	direct     []*expr.Expr // arguments of ordered-set aggregates that need one value for each group
+	groupings  []groupingCall
+	windows    []*boundWindow
+	windowsBy  map[string]*windowSpec
+	lastSet    *ast.Call
+	sets       []*setCall
+}
+
+func (b *binder) newScope(parent *scope) *scope {
+	return &scope{binder: b, parent: parent, level: &level{}, lastOuter: b.lastID}
+}
+
+// in returns the same scope for a clause that allows only the given calls.
+func (s scope) in(clause string, allows ...callKinds) *scope {
+	s.clause, s.allows = clause, 0
+	for _, kinds := range allows {
+		s.allows |= kinds
+	}
 	return &s
+}
+
+// seeing returns the same scope with other relations, whose columns come after lastOuter.
+func (s scope) seeing(relations []*relation, lastOuter expr.ColumnID) *scope {
+	s.relations, s.lastOuter = relations, lastOuter
+	return &s
+}
+
+// An outerRead is a use of a column by a query inside the one that has it.
+type outerRead struct {
+	column   expr.ColumnID
+	relation string
+	at       int
+}
+
+// use reads a column of a relation in owner, which is s or encloses it.
+func (s *scope) use(owner *scope, r *relation, column expr.Column, at int) *expr.Expr {
+	e := s.read(column)
+	s.positions[e] = at
+	if owner != s {
+		s.outerReads = append(s.outerReads, outerRead{column.ID, r.name, at})
+	} else if s.level != nil {
+		s.level.reads++
+	}
+	if joined := owner.level != nil && len(owner.relations) > 1; (owner != s || joined) && r.name != "" && e.Op == expr.Ref {
+		e.Column.Name = r.name + "." + column.Name
+	}
+	return e
+}
+
+// readsSince returns the outer reads that follow the first start, and forgets those of columns after lastOuter.
+func (b *binder) readsSince(start int, lastOuter expr.ColumnID) []outerRead {
+	seen := map[expr.ColumnID]bool{}
+	kept := slices.DeleteFunc(b.outerReads[start:], func(read outerRead) bool {
+		drop := read.column > lastOuter || seen[read.column]
+		seen[read.column] = true
+		return drop
+	})
+	b.outerReads = b.outerReads[:start+len(kept)]
+	return slices.Clone(kept)
+}
+
+// firstAfter returns the first read of a column that comes after id, or nil.
+func firstAfter(reads []outerRead, id expr.ColumnID) *outerRead {
+	if i := slices.IndexFunc(reads, func(read outerRead) bool { return read.column > id }); i >= 0 {
+		return &reads[i]
+	}
+	return nil
 }
 
 func (s *scope) column(ref *ast.ColumnRef) *expr.Expr {
@@ -83,59 +173,116 @@ func (s *scope) column(ref *ast.ColumnRef) *expr.Expr {
 		failf(ref.At(), sqlerr.FeatureNotSupported, "cannot use column reference in DEFAULT expression")
 	}
 	if ref.Table.Name != "" {
-		r := s.relation(ref.Table)
-		if e := s.find([]*relation{r}, ref); e != nil {
-			return e
+		owner, r := s.relation(ref.Table)
+		if column, ok := r.find(ref); ok {
+			return s.use(owner, r, column, ref.At())
 		}
 		err := sqlerr.New(sqlerr.UndefinedColumn, "column %s.%s does not exist", ref.Table.Name, ref.Name)
 		fail(ref.At(), suggesting(err, ref.Name, columnNames(r)))
 	}
-	for level := s; level != nil; level = level.parent {
-		if e := s.find(level.relations, ref); e != nil {
-			return e
+	var known []*relation
+	for owner := s; owner != nil; owner = owner.parent {
+		if r, column := owner.find(ref); r != nil {
+			return s.use(owner, r, column, ref.At())
 		}
 	}
-	if slices.ContainsFunc(s.relations, func(r *relation) bool { return r.name == ref.Name }) {
-		fail(ref.At(), sqlerr.Unsupported("a whole row as a value"))
+	for owner := s; owner != nil; owner = owner.parent {
+		for _, r := range owner.relations {
+			if r.name == ref.Name && r.isScalar {
+				return s.use(owner, r, r.columns[0], ref.At())
+			} else if r.name == ref.Name {
+				fail(ref.At(), wholeRow())
+			}
+		}
+		known = append(known, owner.relations...)
 	}
 	err := sqlerr.New(sqlerr.UndefinedColumn, "column %q does not exist", ref.Name)
-	fail(ref.At(), suggesting(err, ref.Name, columnNames(s.relations...)))
+	if r := s.outOfSight(func(r *relation) bool { _, has := r.index[ref.Name]; return has }); r != nil {
+		fail(ref.At(), err.WithDetail(
+			"There is a column named %q in table %q, but it cannot be referenced from this part of the query.", ref.Name, r.name))
+	}
+	fail(ref.At(), suggesting(err, ref.Name, columnNames(known...)))
 	return nil
 }
 
-// find returns nil if none of the relations has the column.
-func (s *scope) find(relations []*relation, ref *ast.ColumnRef) (found *expr.Expr) {
-	for _, r := range relations {
-		i, ok := r.index[ref.Name]
-		if !ok {
+func wholeRow() error { return sqlerr.Unsupported("a whole row as a value") }
+
+// find returns a nil relation if none of the scope's own has the column.
+func (s *scope) find(ref *ast.ColumnRef) (found *relation, column expr.Column) {
+	for _, r := range s.relations {
+		if r.covered {
 			continue
 		}
-		if i == ambiguous || found != nil {
-			failf(ref.At(), sqlerr.AmbiguousColumn, "column reference %q is ambiguous", ref.Name)
+		if c, ok := r.find(ref); ok && found != nil {
+			fail(ref.At(), ambiguousColumn(ref))
+		} else if ok {
+			found, column = r, c
 		}
-		found = r.read(r.columns[i])
-		s.positions[found] = ref.At()
 	}
-	return found
+	return found, column
 }
 
-func (s *scope) relation(name ast.Name) *relation {
+func (r *relation) find(ref *ast.ColumnRef) (expr.Column, bool) {
+	i, ok := r.index[ref.Name]
+	if !ok {
+		return expr.Column{}, false
+	}
+	if i == ambiguous {
+		fail(ref.At(), ambiguousColumn(ref))
+	}
+	return r.columns[i], true
+}
+
+func ambiguousColumn(ref *ast.ColumnRef) error {
+	return sqlerr.New(sqlerr.AmbiguousColumn, "column reference %q is ambiguous", ref.Name)
+}
+
+// relation returns the nearest relation of that name, and the scope that has it.
+func (s *scope) relation(name ast.Name) (owner *scope, found *relation) {
+	for owner = s; owner != nil; owner = owner.parent {
+		for _, r := range owner.relations {
+			if r.isCalled(name) && found != nil {
+				failf(name.At(), sqlerr.AmbiguousAlias, "table reference %q is ambiguous", name.Name)
+			} else if r.isCalled(name) {
+				found = r
+			}
+		}
+		if found != nil {
+			return owner, found
+		}
+	}
+	fail(name.At(), s.noSuchRelation(name.Name))
+	return nil, nil
+}
+
+func (s *scope) noSuchRelation(name string) error {
+	invalid := invalidReference(sqlerr.UndefinedTable, name)
 	var known []string
-	for level := s; level != nil; level = level.parent {
-		for _, r := range level.relations {
-			if r.isCalled(name) {
-				return r
+	for owner := s; owner != nil; owner = owner.parent {
+		for _, r := range owner.relations {
+			if r.table != nil && r.table.Name == name && r.name != name {
+				return invalid.WithHint("Perhaps you meant to reference the table alias %q.", r.name)
 			}
 			known = append(known, r.name)
 		}
 	}
-	for _, r := range s.relations {
-		if r.table != nil && r.table.Name == name.Name && r.name != name.Name {
-			fail(name.At(), sqlerr.New(sqlerr.UndefinedTable, "invalid reference to FROM-clause entry for table %q", name.Name).
-				WithHint("Perhaps you meant to reference the table alias %q.", r.name))
+	if s.outOfSight(func(r *relation) bool { return r.name == name }) != nil {
+		return invalid.WithDetail("There is an entry for table %q, but it cannot be referenced from this part of the query.", name)
+	}
+	return suggesting(sqlerr.New(sqlerr.UndefinedTable, "missing FROM-clause entry for table %q", name), name, known)
+}
+
+func invalidReference(code sqlerr.Code, name string) *sqlerr.Error {
+	return sqlerr.New(code, "invalid reference to FROM-clause entry for table %q", name)
+}
+
+// outOfSight looks among all relations of the enclosing queries, once a name has matched none that s can see.
+func (s *scope) outOfSight(match func(*relation) bool) *relation {
+	for ; s != nil && s.level != nil; s = s.parent {
+		if i := slices.IndexFunc(s.level.seen, match); i >= 0 {
+			return s.level.seen[i]
 		}
 	}
-	fail(name.At(), suggesting(sqlerr.New(sqlerr.UndefinedTable, "missing FROM-clause entry for table %q", name.Name), name.Name, known))
 	return nil
 }
 

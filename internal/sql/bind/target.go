@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"reflect"
 	"slices"
 	"strconv"
 
@@ -12,34 +13,49 @@ import (
 	"github.com/millrace-db/millrace/internal/types"
 )
 
-func (s *selection) selectList(targets []ast.Target, wanted []types.Type) {
-	var untyped []operand
-	var places []int
+// An entry is a column of the select list as it was written. While its type is Unknown, its output is text.
+type entry struct {
+	operand
+	hasSubquery bool
+}
+
+// targets binds a select list that stands outside a query.
+func (s *scope) targets(list []ast.Target) []plan.Output {
+	selected := &selection{scope: s}
+	selected.selectList(list, purpose{})
+	return selected.outputs
+}
+
+func (s *selection) selectList(targets []ast.Target, p purpose) {
 	for _, target := range targets {
 		if star, ok := target.Expr.(*ast.Star); ok {
-			s.expand(star)
+			s.eachColumn(star, func(name string, e *expr.Expr) { s.addEntry(name, entry{operand: operand{e, star}}) })
 			continue
 		}
-		name := target.Alias
+		subqueries := len(s.subqueries)
+		value, name := s.operand(target.Expr), target.Alias
 		if name == "" {
-			name, _ = outputName(target.Expr)
+			name, _ = s.outputName(target.Expr)
 		}
-		value := s.operand(target.Expr)
-		if isUnknown(value.Type) {
-			untyped, places = append(untyped, value), append(places, len(s.outputs))
-		}
-		s.addOutput(name, value.Expr)
+		s.addEntry(name, entry{value, len(s.subqueries) > subqueries})
 	}
-	s.shown = len(s.outputs)
-
-	for i, value := range untyped {
-		output := &s.outputs[places[i]]
-		if places[i] < len(wanted) {
-			output.Expr = s.convert(value, wanted[places[i]], function.Assignment)
-		} else {
-			output.Expr = s.settle(value)
+	for i, entry := range s.entries {
+		switch {
+		case !isUnknown(entry.Type):
+		case i < len(p.wanted):
+			s.retype(i, s.convert(entry.operand, p.wanted[i], function.Assignment))
+		case !p.untyped:
+			s.settleEntry(i)
 		}
-		output.Column.Type = output.Expr.Type
+	}
+}
+
+func (s *selection) addEntry(name string, e entry) {
+	s.entries = append(s.entries, e)
+	if isUnknown(e.Type) {
+		s.addOutput(name, expr.NewNull(types.Text.Type()))
+	} else {
+		s.addOutput(name, e.Expr)
 	}
 }
 
@@ -48,24 +64,40 @@ func (s *selection) addOutput(name string, e *expr.Expr) {
 	checkListLength(len(s.outputs), "target lists")
 }
 
-func (s *selection) expand(star *ast.Star) {
-	relations := s.relations
+// settleEntry gives a type to an entry that has none, because something is to compare it.
+func (s *selection) settleEntry(i int) {
+	if isUnknown(s.entries[i].Type) {
+		s.retype(i, s.settle(s.entries[i].operand))
+	}
+}
+
+func (s *selection) retype(i int, e *expr.Expr) {
+	s.entries[i].Expr, s.outputs[i].Expr, s.outputs[i].Column.Type = e, e, e.Type
+}
+
+// eachColumn reads the columns that a star stands for.
+func (s *scope) eachColumn(star *ast.Star, visit func(name string, e *expr.Expr)) {
+	owner, relations := s, s.relations
 	if star.Table.Name != "" {
-		relations = []*relation{s.relation(star.Table)}
+		var r *relation
+		owner, r = s.relation(star.Table)
+		relations = []*relation{r}
 	} else if relations == nil {
 		failf(star.At(), sqlerr.SyntaxError, "SELECT * with no tables specified is not valid")
 	}
 	for _, r := range relations {
+		if r.covered && star.Table.Name == "" {
+			continue
+		}
 		for _, column := range r.columns[:r.visible] {
-			e := r.read(column)
-			s.positions[e] = star.At()
-			s.addOutput(column.Name, e)
+			s.countExpr()
+			visit(column.Name, s.use(owner, r, column, star.At()))
 		}
 	}
 }
 
-// outputName returns the name of a column that has no alias. A firm name outlasts a cast around it.
-func outputName(e ast.Expr) (name string, firm bool) {
+// outputName returns the name of a bound column that has no alias. A firm name outlasts a cast around it.
+func (b *binder) outputName(e ast.Expr) (name string, firm bool) {
 	switch e := e.(type) {
 	case *ast.ColumnRef:
 		return e.Name, true
@@ -75,17 +107,27 @@ func outputName(e ast.Expr) (name string, firm bool) {
 		return e.Name, true
 	case *ast.Keyword:
 		return e.Name, true
+	case *ast.Subquery:
+		return b.subqueryNames[e], true
+	case *ast.Exists:
+		return "exists", true
+	case *ast.Array, *ast.ArrayQuery:
+		return "array", true
+	case *ast.Grouping:
+		return "grouping", true
 	case *ast.Collate:
-		return outputName(e.Arg)
+		return b.outputName(e.Arg)
+	case *ast.Subscript:
+		return b.outputName(e.Arg)
 	case *ast.Interval:
 		return "interval", false
 	case *ast.Cast:
-		if name, firm = outputName(e.Arg); firm {
+		if name, firm = b.outputName(e.Arg); firm {
 			return name, true
 		}
 		return e.Type.Name.Name, false
 	case *ast.Case:
-		if name, firm = outputName(e.Else); firm {
+		if name, firm = b.outputName(e.Else); firm {
 			return name, true
 		}
 		return "case", false
@@ -94,7 +136,8 @@ func outputName(e ast.Expr) (name string, firm bool) {
 }
 
 // listed returns the entry of the select list that a term of ORDER BY or GROUP BY names by its alias or its
-// position, or -1 if the term is an ordinary expression.
+// position, or -1 if the term is an ordinary expression. Two subqueries never bind alike, so a term that repeats
+// an entry which has one is known by its syntax.
 func (s *selection) listed(term ast.Expr, clause string) int {
 	found := -1
 	switch term := term.(type) {
@@ -103,22 +146,55 @@ func (s *selection) listed(term ast.Expr, clause string) int {
 		if term.Kind != ast.Number || err != nil {
 			failf(term.At(), sqlerr.SyntaxError, "non-integer constant in %s", clause)
 		}
-		if position < 1 || int(position) > s.shown {
+		if position < 1 || int(position) > len(s.entries) {
 			failf(term.At(), sqlerr.InvalidColumnReference, "%s position %d is not in select list", clause, position)
 		}
 		found = int(position) - 1
 	case *ast.ColumnRef:
-		for i, output := range s.outputs[:s.shown] {
+		for i, output := range s.outputs[:len(s.entries)] {
 			switch {
 			case term.Table.Name != "" || output.Column.Name != term.Name:
 			case found < 0:
 				found = i
-			case !expr.Equal(output.Expr, s.outputs[found].Expr):
+			case !expr.Equal(s.entries[i].Expr, s.entries[found].Expr):
 				failf(term.At(), sqlerr.AmbiguousColumn, "%s %q is ambiguous", clause, term.Name)
 			}
 		}
+	default:
+		found = slices.IndexFunc(s.entries, func(e entry) bool {
+			return e.hasSubquery && writtenAlike(reflect.ValueOf(e.syntax), reflect.ValueOf(term))
+		})
+	}
+	if found >= 0 {
+		s.settleEntry(found)
 	}
 	return found
+}
+
+// writtenAlike compares two pieces of syntax, apart from where they stand.
+func writtenAlike(a, b reflect.Value) bool {
+	if !a.IsValid() || !b.IsValid() || a.Type() != b.Type() {
+		return !a.IsValid() && !b.IsValid()
+	}
+	part, parts := reflect.Value.Index, 0
+	switch a.Kind() {
+	case reflect.Pointer, reflect.Interface:
+		return writtenAlike(a.Elem(), b.Elem())
+	case reflect.Struct:
+		part, parts = reflect.Value.Field, a.NumField()
+	case reflect.Slice:
+		if parts = a.Len(); parts != b.Len() {
+			return false
+		}
+	default:
+		return a.Type() == reflect.TypeFor[ast.Pos]() || a.Equal(b)
+	}
+	for i := range parts {
+		if !writtenAlike(part(a, i), part(b, i)) {
+			return false
+		}
+	}
+	return true
 }
 
 // indexOf returns the output that computes e, or -1.

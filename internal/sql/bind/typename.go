@@ -16,17 +16,26 @@ const (
 )
 
 // otherTypes are PostgreSQL's, so naming one is no mistake.
-var otherTypes = strings.Fields(`bit bigserial box bpchar bytea char cidr circle daterange inet int4range int8range
-	json jsonb jsonpath line lseg macaddr macaddr8 money name numrange oid path pg_lsn point polygon record regclass
-	regnamespace regproc regprocedure regrole regtype serial serial2 serial4 serial8 smallserial tid time timetz
+var otherTypes = strings.Fields(`bit bigserial box char cidr circle daterange inet int4range int8range
+	jsonpath line lseg macaddr macaddr8 money name numrange oid path pg_lsn point polygon record regclass
+	regnamespace regproc regprocedure regrole regtype serial serial2 serial4 serial8 smallserial tid timetz
 	tsquery tsrange tstzrange tsvector unknown varbit xid xml`)
 
-var commonTypeNames = strings.Fields("bigint boolean date integer interval numeric real smallint text timestamp timestamptz uuid varchar")
+var commonTypeNames = strings.Fields("bigint boolean bytea date integer interval jsonb numeric real smallint text time timestamp timestamptz uuid varchar")
 
 func resolveType(name *ast.TypeName) types.Type {
+	if name.Array {
+		return types.ArrayOf(elementType(name))
+	}
+	return elementType(name)
+}
+
+func elementType(name *ast.TypeName) types.Type {
 	at, short := name.At(), builtin(name.Name)
-	if slices.Contains(otherTypes, short) {
-		fail(at, sqlerr.Unsupported("type %s", strings.Replace(short, "bpchar", "character", 1)))
+	if short == "json" {
+		fail(at, sqlerr.Unsupported("type json").WithHint("Use jsonb."))
+	} else if slices.Contains(otherTypes, short) {
+		fail(at, sqlerr.Unsupported("type %s", short))
 	}
 	t, known := types.ByName(short)
 	if !known {
@@ -44,6 +53,8 @@ func resolveType(name *ast.TypeName) types.Type {
 		return t
 	case t.Kind == types.Varchar && len(m) == 1:
 		return types.VarcharOf(within(m[0], 1, maxVarcharLength, "VARCHAR length"))
+	case t.Kind == types.Char && len(m) == 1:
+		return types.CharOf(within(m[0], 1, maxVarcharLength, "CHAR length"))
 	case t.Kind == types.Numeric && len(m) == 1:
 		return types.NumericOf(within(m[0], 1, maxNumericDigits, "NUMERIC precision"), 0)
 	case t.Kind == types.Numeric && len(m) == 2:
@@ -51,7 +62,7 @@ func resolveType(name *ast.TypeName) types.Type {
 			within(m[1], -maxNumericDigits, maxNumericDigits, "NUMERIC scale"))
 	case t.Kind == types.Numeric:
 		failf(at, sqlerr.InvalidParameterValue, "invalid NUMERIC type modifier")
-	case (t.Kind == types.Timestamp || t.Kind == types.TimestampTZ) && len(m) == 1:
+	case (t.Kind == types.Timestamp || t.Kind == types.TimestampTZ || t.Kind == types.Time) && len(m) == 1:
 		return types.TimeOf(t.Kind, within(min(m[0], maxTimeDigits), 0, maxTimeDigits, "TIMESTAMP precision"))
 	case t.Kind == types.Interval:
 		fail(at, sqlerr.Unsupported("an interval type with fields or a precision"))

@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	pg "github.com/sqlc-dev/oliphant"
 
 	"github.com/millrace-db/millrace/internal/sql/ast"
+	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
 func (c *converter) optional(node *pg.Node) ast.Expr {
@@ -34,8 +36,7 @@ func (c *converter) expr(node *pg.Node) ast.Expr {
 	case *pg.Node_BoolExpr:
 		return c.logic(n.BoolExpr)
 	case *pg.Node_NullTest:
-		test := &ast.Is{Pos: pos(n.NullTest.Location), Arg: c.expr(n.NullTest.Arg), Test: ast.IsNull}
-		return negatedIf(n.NullTest.Nulltesttype == pg.NullTestType_IS_NOT_NULL, test)
+		return c.nullTest(n.NullTest)
 	case *pg.Node_BooleanTest:
 		name, negated := strings.CutPrefix(strings.TrimPrefix(n.BooleanTest.Booltesttype.String(), "IS_"), "NOT_")
 		return negatedIf(negated, &ast.Is{Pos: pos(n.BooleanTest.Location), Arg: c.expr(n.BooleanTest.Arg), Test: ast.Test(name)})
@@ -49,6 +50,18 @@ func (c *converter) expr(node *pg.Node) ast.Expr {
 		return &ast.Conditional{Pos: pos(n.MinMaxExpr.Location), Name: name, Args: each(n.MinMaxExpr.Args, c.expr)}
 	case *pg.Node_FuncCall:
 		return c.call(n.FuncCall)
+	case *pg.Node_NamedArgExpr:
+		return &ast.Named{Pos: pos(n.NamedArgExpr.Location), Name: n.NamedArgExpr.Name, Arg: c.expr(n.NamedArgExpr.Arg)}
+	case *pg.Node_GroupingFunc:
+		return &ast.Grouping{Pos: pos(n.GroupingFunc.Location), Args: each(n.GroupingFunc.Args, c.expr)}
+	case *pg.Node_RowExpr:
+		return &ast.Row{Pos: pos(n.RowExpr.Location), Args: each(n.RowExpr.Args, c.expr)}
+	case *pg.Node_AArrayExpr:
+		return &ast.Array{Pos: pos(n.AArrayExpr.Location), Elements: each(n.AArrayExpr.Elements, c.expr)}
+	case *pg.Node_AIndirection:
+		return c.subscripts(n.AIndirection.Arg, n.AIndirection.Indirection)
+	case *pg.Node_SubLink:
+		return c.subquery(n.SubLink)
 	case *pg.Node_SqlvalueFunction:
 		return keyword(n.SqlvalueFunction)
 	case *pg.Node_TypeCast:
@@ -63,15 +76,8 @@ func (c *converter) expr(node *pg.Node) ast.Expr {
 
 // featureNames says what users call the nodes that are refused whole.
 var featureNames = map[string]string{
-	"SubLink":          "a subquery in an expression",
-	"RowExpr":          "a row constructor",
-	"AArrayExpr":       "ARRAY",
-	"AIndirection":     "a subscript or field selection",
-	"GroupingFunc":     "GROUPING",
-	"NamedArgExpr":     "a named argument",
 	"CurrentOfExpr":    "WHERE CURRENT OF",
 	"MergeSupportFunc": "MERGE_ACTION",
-	"JoinExpr":         "JOIN",
 	"RangeTableSample": "TABLESAMPLE",
 	"RangeTableFunc":   "XMLTABLE",
 }
@@ -143,12 +149,73 @@ func (c *converter) logic(e *pg.BoolExpr) ast.Expr {
 	return &ast.Not{Pos: at, Arg: args[0]}
 }
 
+// nullTest tests each field of a row, so a row may be neither NULL nor NOT NULL.
+func (c *converter) nullTest(e *pg.NullTest) ast.Expr {
+	test := func(node *pg.Node) ast.Expr {
+		return negatedIf(e.Nulltesttype == pg.NullTestType_IS_NOT_NULL, &ast.Is{Pos: pos(e.Location), Arg: c.expr(node), Test: ast.IsNull})
+	}
+	if fields := e.Arg.GetRowExpr().GetArgs(); len(fields) > 1 {
+		return &ast.And{Pos: pos(e.Location), Args: each(fields, test)}
+	} else if len(fields) == 1 {
+		return test(fields[0])
+	}
+	return test(e.Arg)
+}
+
+func (c *converter) subscripts(arg *pg.Node, steps []*pg.Node) ast.Expr {
+	if len(steps) == 0 {
+		return c.expr(arg)
+	}
+	c.descend()
+	defer c.ascend()
+	last := len(steps) - 1
+	e, indices := &ast.Subscript{Arg: c.subscripts(arg, steps[:last])}, steps[last].GetAIndices()
+	if indices == nil {
+		fail(sqlerr.Unsupported("selecting a field of a row").WithHint("Call a function that returns rows in FROM.").At(e.At()))
+	}
+	if e.Slice = indices.IsSlice; e.Slice {
+		e.Index, e.To = c.optional(indices.Lidx), c.optional(indices.Uidx)
+	} else {
+		e.Index = c.expr(indices.Uidx)
+	}
+	e.Follows = last > 0
+	return e
+}
+
+func (c *converter) subquery(e *pg.SubLink) ast.Expr {
+	at, left, query := pos(e.Location), c.optional(e.Testexpr), c.query(e.Subselect.GetSelectStmt())
+	switch e.SubLinkType {
+	case pg.SubLinkType_EXPR_SUBLINK:
+		return &ast.Subquery{Pos: at, Query: query}
+	case pg.SubLinkType_EXISTS_SUBLINK:
+		return &ast.Exists{Pos: at, Query: query}
+	case pg.SubLinkType_ARRAY_SUBLINK:
+		return &ast.ArrayQuery{Pos: at, Query: query}
+	}
+	operator := cmp.Or(operatorName(e.OperName, e.Location).Name, "=")
+	return quantified(&ast.Quantified{Pos: at, Operator: operator, All: e.SubLinkType == pg.SubLinkType_ALL_SUBLINK, Left: left, Query: query})
+}
+
+// quantified turns NOT LIKE ANY into NOT (LIKE ALL), and the other way round.
+func quantified(e *ast.Quantified) ast.Expr {
+	negated := strings.HasPrefix(e.Operator, "!~~")
+	if negated {
+		e.Operator, e.All = e.Operator[1:], !e.All
+	}
+	return negatedIf(negated, e)
+}
+
+func operatorName(parts []*pg.Node, location int32) ast.Name {
+	name := qualifiedName(parts, location)
+	refuseIf(name.Schema != "" && name.Schema != "pg_catalog", location, "an operator outside pg_catalog")
+	return name
+}
+
 func (c *converter) operator(e *pg.A_Expr) ast.Expr {
-	name := qualifiedName(e.Name, e.Location)
-	refuseIf(name.Schema != "" && name.Schema != "pg_catalog", e.Location, "an operator outside pg_catalog")
+	name := operatorName(e.Name, e.Location)
 	at, left := name.Pos, c.optional(e.Lexpr)
 	switch e.Kind {
-	case pg.A_Expr_Kind_AEXPR_OP:
+	case pg.A_Expr_Kind_AEXPR_OP, pg.A_Expr_Kind_AEXPR_SIMILAR:
 		return &ast.Operator{Pos: at, Name: name.Name, Left: left, Right: c.expr(e.Rexpr)}
 	case pg.A_Expr_Kind_AEXPR_LIKE, pg.A_Expr_Kind_AEXPR_ILIKE:
 		like, negated := strings.CutPrefix(name.Name, "!")
@@ -164,11 +231,9 @@ func (c *converter) operator(e *pg.A_Expr) ast.Expr {
 		bounds := each(e.Rexpr.GetList().Items, c.expr)
 		between := &ast.Between{Pos: at, Arg: left, Low: bounds[0], High: bounds[1], Symmetric: strings.HasSuffix(name.Name, "SYMMETRIC")}
 		return negatedIf(strings.HasPrefix(name.Name, "NOT"), between)
-	case pg.A_Expr_Kind_AEXPR_SIMILAR:
-		refuse(e.Location, "SIMILAR TO")
 	}
-	refuse(e.Location, "a comparison with ANY or ALL")
-	return nil
+	all := e.Kind == pg.A_Expr_Kind_AEXPR_OP_ALL
+	return quantified(&ast.Quantified{Pos: at, Operator: name.Name, All: all, Left: left, Array: c.expr(e.Rexpr)})
 }
 
 func (c *converter) when(node *pg.Node) ast.When {
@@ -177,13 +242,10 @@ func (c *converter) when(node *pg.Node) ast.When {
 }
 
 func (c *converter) call(f *pg.FuncCall) *ast.Call {
-	refuseIf(f.Over != nil, f.Location, "a window function")
-	refuseIf(f.AggWithinGroup, f.Location, "WITHIN GROUP")
-	refuseIf(f.AggOrder != nil, f.Location, "ORDER BY in an aggregate")
-	refuseIf(f.FuncVariadic, f.Location, "VARIADIC")
 	return &ast.Call{
 		Pos: pos(f.Location), Name: qualifiedName(f.Funcname, f.Location), Args: each(f.Args, c.expr),
-		Star: f.AggStar, Distinct: f.AggDistinct, Filter: c.optional(f.AggFilter),
+		Variadic: f.FuncVariadic, Star: f.AggStar, Distinct: f.AggDistinct,
+		OrderBy: each(f.AggOrder, c.order), WithinGroup: f.AggWithinGroup, Filter: c.optional(f.AggFilter), Over: c.window(f.Over),
 	}
 }
 

@@ -84,6 +84,8 @@ func syntaxError(sql string, err error) error {
 		code = sqlerr.CharacterNotInRepertoire
 	case strings.HasPrefix(cause.Message, "precision for type float"):
 		code = sqlerr.InvalidParameterValue
+	case strings.HasPrefix(cause.Message, "frame "):
+		code = sqlerr.WindowingError
 	}
 	const longest = 300 // the message quotes a token, which may be most of the text
 	return sqlerr.New(code, "%.*s", longest, cause.Message).At(bytePosition(sql, cause.Cursorpos))
@@ -104,9 +106,10 @@ func bytePosition(text string, character int) int {
 
 // A converter builds the ast of one statement. It fails by a panic that try recovers.
 type converter struct {
-	sql   string
-	start int // the statement's offset in sql
-	depth int
+	sql    string
+	start  int // the statement's offset in sql
+	depth  int
+	setOps int
 }
 
 type failure struct{ err *sqlerr.Error }

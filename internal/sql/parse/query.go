@@ -8,39 +8,68 @@ import (
 	"github.com/millrace-db/millrace/internal/sql/ast"
 )
 
+const maxSetTerms = 1000
+
 func (c *converter) query(s *pg.SelectStmt) *ast.Query {
 	c.descend()
 	defer c.ascend()
-	refuseWith(s.WithClause)
-	refuseIf(s.Larg != nil, nowhere, strings.TrimPrefix(s.Op.String(), "SETOP_"))
+	return c.term(s)
+}
+
+// term is query for an operand of a set operation, whose chains have a limit of their own.
+func (c *converter) term(s *pg.SelectStmt) *ast.Query {
 	refuseIf(s.LockingClause != nil, nowhere, "row locking with FOR UPDATE or FOR SHARE")
-	refuseIf(s.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES, nowhere, "FETCH ... WITH TIES")
 	return &ast.Query{
-		Body:    c.body(s),
-		OrderBy: each(s.SortClause, c.order),
-		Limit:   c.optional(s.LimitCount),
-		Offset:  c.optional(s.LimitOffset),
+		With:     c.with(s.WithClause),
+		Body:     c.body(s),
+		OrderBy:  each(s.SortClause, c.order),
+		Limit:    c.optional(s.LimitCount),
+		Offset:   c.optional(s.LimitOffset),
+		WithTies: s.LimitOption == pg.LimitOption_LIMIT_OPTION_WITH_TIES,
 	}
 }
 
-func refuseWith(with *pg.WithClause) { refuseIf(with != nil, with.GetLocation(), "WITH") }
+func (c *converter) with(with *pg.WithClause) *ast.With {
+	if with == nil {
+		return nil
+	}
+	return &ast.With{Recursive: with.Recursive, Tables: each(with.Ctes, func(node *pg.Node) ast.CommonTable {
+		table := node.GetCommonTableExpr()
+		refuseIf(table.Ctequery.GetSelectStmt() == nil, table.Location, "a write in WITH")
+		refuseIf(table.SearchClause != nil, table.SearchClause.GetLocation(), "SEARCH")
+		refuseIf(table.CycleClause != nil, table.CycleClause.GetLocation(), "CYCLE")
+		return ast.CommonTable{
+			Pos:          pos(table.Location),
+			Alias:        ast.Alias{Name: table.Ctename, Columns: each(table.Aliascolnames, word)},
+			Query:        c.query(table.Ctequery.GetSelectStmt()),
+			Materialized: table.Ctematerialized == pg.CTEMaterialize_CTEMaterializeAlways,
+		}
+	})}
+}
 
 func (c *converter) body(s *pg.SelectStmt) ast.Body {
-	if s.ValuesLists != nil {
+	switch {
+	case s.Larg != nil:
+		if c.setOps++; c.setOps >= maxSetTerms {
+			fail(tooComplex("statement has more than %d terms of UNION, INTERSECT and EXCEPT", maxSetTerms).
+				WithHint("List many rows with VALUES."))
+		}
+		operator := ast.SetOperator(strings.TrimPrefix(s.Op.String(), "SETOP_"))
+		return &ast.SetOp{Operator: operator, All: s.All, Left: c.term(s.Larg), Right: c.term(s.Rarg)}
+	case s.ValuesLists != nil:
 		return &ast.Values{Rows: each(s.ValuesLists, func(row *pg.Node) []ast.Expr { return each(row.GetList().Items, c.expr) })}
 	}
-	refuseIf(s.IntoClause != nil, nowhere, "SELECT INTO")
-	refuseIf(s.WindowClause != nil, nowhere, "WINDOW")
-	refuseIf(s.DistinctClause != nil && s.DistinctClause[0].GetNode() != nil, nowhere, "DISTINCT ON")
-	refuseIf(len(s.FromClause) > 1, nowhere, "a join of several FROM items")
-	body := &ast.Select{Distinct: s.DistinctClause != nil, Targets: each(s.TargetList, c.target)}
-	if s.FromClause != nil {
-		body.From = c.from(s.FromClause[0])
+	refuseIf(s.IntoClause != nil, nowhere, "SELECT INTO inside another statement")
+	body := &ast.Select{Distinct: s.DistinctClause != nil && s.DistinctClause[0].GetNode() == nil, DistinctSets: s.GroupDistinct}
+	if !body.Distinct {
+		body.DistinctOn = each(s.DistinctClause, c.expr)
 	}
+	body.Targets = each(s.TargetList, c.target)
+	body.From = each(s.FromClause, c.from)
 	body.Where = c.optional(s.WhereClause)
-	// GROUP BY DISTINCT drops repeated grouping sets, and there is only one.
-	body.GroupBy, body.Grouped = c.groupBy(nil, s.GroupClause), s.GroupClause != nil
+	body.GroupBy = each(s.GroupClause, c.groupTerm)
 	body.Having = c.optional(s.HavingClause)
+	body.Windows = each(s.WindowClause, func(node *pg.Node) *ast.Window { return c.window(node.GetWindowDef()) })
 	return body
 }
 
@@ -49,57 +78,34 @@ func (c *converter) target(node *pg.Node) ast.Target {
 	return ast.Target{Expr: c.expr(target.Val), Alias: target.Name}
 }
 
-func (c *converter) groupBy(keys []ast.Expr, nodes []*pg.Node) []ast.Expr {
-	for _, node := range nodes {
-		if set := node.GetGroupingSet(); set != nil {
-			refuseIf(set.Kind != pg.GroupingSetKind_GROUPING_SET_EMPTY, set.Location, "grouping by ROLLUP, CUBE or GROUPING SETS")
-		} else if row := node.GetRowExpr(); row.GetRowFormat() == pg.CoercionForm_COERCE_IMPLICIT_CAST {
-			keys = c.groupBy(keys, row.Args)
-		} else {
-			keys = append(keys, c.expr(node))
-		}
+func (c *converter) groupTerm(node *pg.Node) ast.Expr {
+	set := node.GetGroupingSet()
+	if set == nil {
+		return c.expr(node)
 	}
-	return keys
+	c.descend()
+	defer c.ascend()
+	sets := &ast.GroupingSets{Pos: pos(set.Location), Items: each(set.Content, c.groupTerm)}
+	switch set.Kind {
+	case pg.GroupingSetKind_GROUPING_SET_EMPTY:
+		return &ast.Row{Pos: sets.Pos}
+	case pg.GroupingSetKind_GROUPING_SET_ROLLUP:
+		sets.Kind = ast.Rollup
+	case pg.GroupingSetKind_GROUPING_SET_CUBE:
+		sets.Kind = ast.Cube
+	}
+	return sets
 }
 
 func (c *converter) order(node *pg.Node) ast.Order {
 	by := node.GetSortBy()
-	refuseIf(by.UseOp != nil, by.Location, "ORDER BY ... USING")
 	descending := by.SortbyDir == pg.SortByDir_SORTBY_DESC
+	if by.UseOp != nil {
+		operator := qualifiedName(by.UseOp, by.Location).String()
+		refuseIf(operator != "<" && operator != ">", by.Location, "ORDER BY ... USING "+operator)
+		descending = operator == ">"
+	}
 	nullsFirst := by.SortbyNulls == pg.SortByNulls_SORTBY_NULLS_FIRST ||
 		descending && by.SortbyNulls != pg.SortByNulls_SORTBY_NULLS_LAST
 	return ast.Order{Expr: c.expr(by.Node), Descending: descending, NullsFirst: nullsFirst}
-}
-
-// from accepts LATERAL, which changes nothing for the first item of a FROM.
-func (c *converter) from(node *pg.Node) ast.From {
-	switch {
-	case node.GetRangeVar() != nil:
-		return tableRef(node.GetRangeVar())
-	case node.GetRangeSubselect() != nil:
-		derived := node.GetRangeSubselect()
-		return &ast.Derived{Query: c.query(derived.Subquery.GetSelectStmt()), Alias: alias(derived.Alias)}
-	case node.GetRangeFunction() != nil:
-		return c.tableFunc(node.GetRangeFunction())
-	}
-	refuseNode(node)
-	return nil
-}
-
-// tableRef accepts ONLY, since no table inherits from another.
-func tableRef(table *pg.RangeVar) *ast.TableRef {
-	return &ast.TableRef{Name: tableName(table), Alias: alias(table.Alias)}
-}
-
-func alias(a *pg.Alias) ast.Alias {
-	return ast.Alias{Name: a.GetAliasname(), Columns: each(a.GetColnames(), word)}
-}
-
-func (c *converter) tableFunc(f *pg.RangeFunction) *ast.TableFunc {
-	refuseIf(f.Ordinality, nowhere, "WITH ORDINALITY")
-	refuseIf(f.IsRowsfrom, nowhere, "ROWS FROM")
-	refuseIf(f.Coldeflist != nil, nowhere, "a column definition list")
-	call, ok := c.expr(f.Functions[0].GetList().Items[0]).(*ast.Call)
-	refuseIf(!ok, nowhere, "an expression in FROM")
-	return &ast.TableFunc{Call: call, Alias: alias(f.Alias)}
 }

@@ -180,7 +180,7 @@ func (g *gauge) follow(kind pg.Token) {
 		}
 	case ';':
 		g.groups, g.chain = g.groups[:1], 0
-	case ',', pg.Token_AND, pg.Token_OR, pg.Token_WHEN:
+	case ',', pg.Token_AND, pg.Token_OR, pg.Token_WHEN, pg.Token_UNION:
 		g.chain = g.top().chain
 	}
 }
