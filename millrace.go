@@ -1,8 +1,8 @@
 // Package millrace runs a Millrace database inside a Go program.
 //
 // A write that has returned without an error is on disk and visible to the next query. One process at a time
-// holds a directory. A DB is safe for concurrent use; each call has a session of its own, so a transaction or
-// a setting lasts for one call. Values that Scan hands out are the caller's to keep.
+// holds a directory. A DB is safe for concurrent use; each call has a session of its own, so a transaction, a
+// setting or a temporary table lasts for one call. Values that Scan hands out are the caller's to keep.
 package millrace
 
 import (
@@ -17,10 +17,23 @@ type DB struct {
 	engine *engine.DB
 }
 
+// An Option configures Open.
+type Option struct{ apply func(*engine.Options) }
+
+// WithMemoryLimit sets the bytes that all queries together may hold. Past it they spill to the database's
+// directory, or fail with 53200. The default is half of the memory of the machine or the cgroup.
+func WithMemoryLimit(bytes int64) Option {
+	return Option{func(o *engine.Options) { o.MemoryLimit = bytes }}
+}
+
 // Open opens the database in dir, creating it if need be. If another process holds the directory, the
 // error's Code is 55006.
-func Open(dir string) (*DB, error) {
-	db, err := engine.Open(dir, engine.Options{})
+func Open(dir string, options ...Option) (*DB, error) {
+	var chosen engine.Options
+	for _, option := range options {
+		option.apply(&chosen)
+	}
+	db, err := engine.Open(dir, chosen)
 	if err != nil {
 		return nil, publicError(err)
 	}
@@ -43,9 +56,7 @@ func (db *DB) Exec(ctx context.Context, sql string, args ...any) (rows int64, er
 	count := func(result *engine.Result) error {
 		for {
 			if batch, err := result.Next(); batch == nil {
-				if lastTag = result.Tag(); result.Columns == nil {
-					rows += result.Rows()
-				}
+				lastTag, rows = result.Tag(), rows+result.Written()
 				return err
 			}
 		}

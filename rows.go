@@ -69,6 +69,7 @@ func (r *Rows) Next() bool {
 
 // Scan copies the current row to dest, which has a pointer for each column. Each may point to a bool, a
 // number, a string, []byte, time.Time, time.Duration, [16]byte or any, or be a [database/sql.Scanner].
+// An array also goes into a slice of those, and jsonb into whatever [encoding/json.Unmarshal] takes.
 // For a column that may be NULL, pass a pointer to a pointer.
 func (r *Rows) Scan(dest ...any) error {
 	switch {

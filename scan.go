@@ -3,7 +3,9 @@ package millrace
 import (
 	"database/sql"
 	"encoding/binary"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"math"
 	"reflect"
 	"strings"
@@ -38,6 +40,8 @@ func (c cell) value() any {
 		return c.Ints[c.row]
 	case kind.Class() == types.FloatClass:
 		return c.Floats[c.row]
+	case kind == types.Bytea:
+		return []byte(c.Strings[c.row])
 	}
 	if t, ok := c.time(); ok {
 		return t
@@ -46,7 +50,7 @@ func (c cell) value() any {
 }
 
 func (c cell) text() string {
-	if c.Type.Class() == types.StringClass {
+	if c.Type.Kind == types.Text || c.Type.Kind == types.Varchar {
 		return strings.Clone(c.Strings[c.row])
 	}
 	return string(c.print(nil, c.Vector, c.row))
@@ -68,8 +72,11 @@ func (c cell) time() (time.Time, bool) {
 	}
 }
 
-// duration converts an interval without months, whose length would depend on the date.
+// duration converts a time of day, or an interval without months, whose length would depend on the date.
 func (c cell) duration() (time.Duration, error) {
+	if c.Type.Kind == types.Time {
+		return time.Duration(c.Ints[c.row]) * time.Microsecond, nil
+	}
 	if c.Type.Kind != types.Interval {
 		return 0, errMismatch
 	}
@@ -96,7 +103,7 @@ func (c cell) scan(dest any) error {
 	switch target := pointer.Elem(); {
 	case !c.IsNull(c.row):
 		return c.store(target)
-	case target.Kind() == reflect.Pointer || target.Kind() == reflect.Slice:
+	case target.Kind() == reflect.Pointer || target.Kind() == reflect.Slice || target.Kind() == reflect.Map:
 		target.SetZero()
 		return nil
 	}
@@ -113,7 +120,11 @@ func (c cell) store(target reflect.Value) (err error) {
 		*dest, err = c.duration()
 		return err
 	case *[]byte:
-		*dest = []byte(c.text())
+		if c.Type.Kind == types.Bytea {
+			*dest = []byte(c.Strings[c.row])
+		} else {
+			*dest = []byte(c.text())
+		}
 		return nil
 	case *[16]byte:
 		if c.Type.Kind != types.UUID {
@@ -130,6 +141,11 @@ func (c cell) store(target reflect.Value) (err error) {
 	case target.Kind() == reflect.String:
 		target.SetString(c.text())
 		return nil
+	case c.Type.Kind == types.JSONB:
+		target.SetZero() // or a map would keep its old keys
+		return json.Unmarshal([]byte(c.text()), target.Addr().Interface())
+	case c.Type.IsArray() && target.Kind() == reflect.Slice:
+		return c.storeElements(target)
 	case target.Kind() == reflect.Bool:
 		return set(c, target.SetBool, func(bool) bool { return false })
 	case target.CanInt():
@@ -140,6 +156,18 @@ func (c cell) store(target reflect.Value) (err error) {
 		return set(c, target.SetFloat, target.OverflowFloat)
 	}
 	return errMismatch
+}
+
+func (c cell) storeElements(target reflect.Value) error {
+	element := cell{Vector: new(vector.Vector), print: format.TextPrinter(c.Type.Elem(), time.UTC)}
+	element.SetElements(c.Type, c.Strings[c.row])
+	target.Set(reflect.MakeSlice(target.Type(), element.Len, element.Len))
+	for ; element.row < element.Len; element.row++ {
+		if err := element.scan(target.Index(element.row).Addr().Interface()); err != nil {
+			return fmt.Errorf("element %d: %w", element.row+1, err)
+		}
+	}
+	return nil
 }
 
 func set[T any](c cell, store func(T), overflows func(T) bool) error {

@@ -4,14 +4,13 @@ import "slices"
 
 // A View is a named query.
 type View struct {
-	ID         TableID  `json:"id"`
-	Schema     string   `json:"schema"`
-	Name       string   `json:"name"`
-	SQL        string   `json:"sql"`
-	Columns    []Column `json:"columns"`
-	SearchPath []string `json:"search_path,omitempty"` // under which it was made
-	Uses       []Use    `json:"uses,omitempty"`
-	Comment    string   `json:"comment,omitempty"`
+	ID      TableID  `json:"id"`
+	Schema  string   `json:"schema"`
+	Name    string   `json:"name"`
+	SQL     string   `json:"sql"`
+	Columns []Column `json:"columns"`
+	Uses    []Use    `json:"uses,omitempty"`
+	Comment string   `json:"comment,omitempty"`
 }
 
 // A Use is a table or view that a view's SQL names, with the names of that time, so that no later rename or
@@ -19,6 +18,7 @@ type View struct {
 type Use struct {
 	Schema   string       `json:"schema,omitempty"` // as the SQL writes it
 	Name     string       `json:"name"`
+	Home     string       `json:"home"` // the schema that it was in
 	Relation TableID      `json:"relation"`
 	Columns  []UsedColumn `json:"columns,omitempty"`
 }

@@ -47,7 +47,7 @@ func demoCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			err = serve(ctx, dir, at, func(ctx context.Context, s *server) error {
+			err = serve(ctx, storage{data: dir}, at, func(ctx context.Context, s *server) error {
 				if err := demo(ctx, s, int64(rows)); ctx.Err() == nil {
 					return err
 				}

@@ -17,8 +17,8 @@ type local struct {
 	session *engine.Session
 }
 
-func openLocal(dir string, copyIn dataSource) (connection, error) {
-	db, err := engine.Open(dir, engine.Options{})
+func openLocal(dir storage, copyIn dataSource) (connection, error) {
+	db, err := dir.open()
 	if err != nil {
 		return nil, err
 	}

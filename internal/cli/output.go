@@ -7,11 +7,14 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/jedib0t/go-pretty/v6/text"
 
 	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/types"
+	"github.com/millrace-db/millrace/internal/vector"
 )
 
 // A layout turns one result into text, appending what is ready to dst. A cell is a value's text form, or nil
@@ -219,18 +222,49 @@ func (j *jsonLayout) row(dst []byte, cells [][]byte) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		switch dst = append(dst, j.keys[i]...); {
-		case cell == nil:
-			dst = append(dst, "null"...)
-		case j.columns[i].Type.Kind == types.Bool:
-			dst = fmt.Append(dst, string(cell) == "t")
-		case isNumber(j.columns[i].Type) && json.Valid(cell): // NaN and the infinities are not
-			dst = append(dst, cell...)
-		default:
-			dst = j.quote(dst, string(cell))
-		}
+		dst = j.value(append(dst, j.keys[i]...), j.columns[i].Type, cell)
 	}
 	return append(dst, '}')
+}
+
+func (j *jsonLayout) value(dst []byte, t types.Type, cell []byte) []byte {
+	switch {
+	case cell == nil:
+		return append(dst, "null"...)
+	case t.Kind == types.Bool:
+		return fmt.Append(dst, string(cell) == "t")
+	case t.Kind == types.JSONB:
+		return append(dst, visible(string(cell))...)
+	case isNumber(t) && json.Valid(cell): // NaN and the infinities are not
+		return append(dst, cell...)
+	case t.IsArray():
+		if array, ok := j.array(dst, t, cell); ok {
+			return array
+		}
+	}
+	return j.quote(dst, string(cell))
+}
+
+// array splits a text form into its elements. Another server may send one that Millrace cannot read.
+func (j *jsonLayout) array(dst []byte, t types.Type, cell []byte) (_ []byte, ok bool) {
+	texts, err := format.ParseValue(types.ArrayOf(types.Text.Type()), time.UTC, string(cell))
+	if err != nil {
+		return nil, false
+	}
+	var elements vector.Vector
+	elements.SetElements(texts.Type, texts.Strings[0])
+	dst = append(dst, '[')
+	for i := range elements.Len {
+		var element []byte
+		if !elements.IsNull(i) {
+			element = []byte(elements.Strings[i])
+		}
+		if i > 0 {
+			dst = append(dst, ',')
+		}
+		dst = j.value(dst, t.Elem(), element)
+	}
+	return append(dst, ']'), true
 }
 
 func (j *jsonLayout) end(dst []byte) []byte { return append(dst, "]\n"...) }

@@ -59,10 +59,11 @@ func (*heading) end(string) error   { return nil }
 
 // tableFor describes the table to load, which it creates from the files if it is missing.
 func (r *remote) tableFor(ctx context.Context, request engine.Load, files *csv.Files) (_ *catalog.Table, created bool, _ error) {
-	table, nothing := new(catalog.Table), "SELECT * FROM "+request.Table+" LIMIT 0"
-	columns, err := r.ask(ctx, nothing)
+	table := new(catalog.Table)
+	columns, err := r.ask(ctx, "SELECT * FROM "+request.Table+" LIMIT 0")
 	for _, c := range columns {
-		table.Columns = append(table.Columns, catalog.Column{Name: c.Name, Type: c.Type})
+		// Only the server knows whether it can fill in a column that a file lacks.
+		table.Columns = append(table.Columns, catalog.Column{Name: c.Name, Type: c.Type, Default: "DEFAULT"})
 	}
 	if created = sqlerr.Is(err, sqlerr.UndefinedTable); created {
 		table.Columns, err = files.Infer(ctx)
@@ -90,8 +91,8 @@ func (r *remote) tableFor(ctx context.Context, request engine.Load, files *csv.F
 	case created:
 		_, err = r.ask(ctx, fmt.Sprintf("CREATE TABLE %s (%s)", request.Table, strings.Join(definitions, ", ")))
 	case len(table.Key) > 0: // this writes nothing, and fails unless that is the table's key
-		_, err = r.ask(ctx, fmt.Sprintf("INSERT INTO %s %s ON CONFLICT (%s) DO NOTHING",
-			request.Table, nothing, columnList(table.KeyColumns())))
+		_, err = r.ask(ctx, fmt.Sprintf("INSERT INTO %s SELECT WHERE false ON CONFLICT (%s) DO NOTHING",
+			request.Table, columnList(table.KeyColumns())))
 		if sqlerr.Is(err, sqlerr.InvalidColumnReference) {
 			err = sqlerr.New(sqlerr.InvalidTableDefinition, "table %s exists with another key", request.Table).
 				WithHint("Leave out --key.")

@@ -20,7 +20,7 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	var data string
+	var dir storage
 	var at addresses
 	command := &cobra.Command{
 		Use:   "serve",
@@ -30,15 +30,15 @@ func serveCommand() *cobra.Command {
 			ctx, stop := untilInterrupted()
 			defer stop()
 			slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
-			return serve(ctx, data, at, func(ctx context.Context, s *server) error {
-				slog.Info("serving", "data", data, "url", s.url(), "http", s.http.Addr().String(), "version", version())
+			return serve(ctx, dir, at, func(ctx context.Context, s *server) error {
+				slog.Info("serving", "data", dir.data, "url", s.url(), "http", s.http.Addr().String(), "version", version())
 				<-ctx.Done()
 				slog.Info("stopping")
 				return nil
 			})
 		}),
 	}
-	command.Flags().StringVar(&data, "data", defaultData(), "keep the database in this `DIR` (MILLRACE_DATA)")
+	dir.addFlags(command, "keep the database in this `DIR`")
 	at.addFlags(command)
 	return command
 }
@@ -62,14 +62,14 @@ type server struct {
 func (s *server) url() string { return "postgres://millrace@" + s.pg.Addr().String() + "/millrace" }
 
 // serve serves a directory until ctx ends or something fails. Meanwhile it runs alongside.
-func serve(ctx context.Context, dir string, at addresses, alongside func(context.Context, *server) error) (err error) {
+func serve(ctx context.Context, dir storage, at addresses, alongside func(context.Context, *server) error) (err error) {
 	pg, pgErr := loopback("--pg", at.pg)
 	web, webErr := loopback("--http", at.http)
 	if err := cmp.Or(pgErr, webErr); err != nil {
 		return err
 	}
 	s := new(server)
-	if s.db, err = engine.Open(dir, engine.Options{}); err != nil {
+	if s.db, err = dir.open(); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.db.Close()) }()
@@ -87,15 +87,16 @@ func serve(ctx context.Context, dir string, at addresses, alongside func(context
 
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return pgwire.Serve(ctx, s.pg, s.db, pgwire.Options{}) })
-	group.Go(func() error { return serveHTTP(ctx, s.http) })
+	group.Go(func() error { return s.serveHTTP(ctx) })
 	group.Go(func() error { return alongside(ctx, s) })
 	return group.Wait()
 }
 
-func serveHTTP(ctx context.Context, listener net.Listener) error {
-	web := &http.Server{Handler: httpapi.New(ctx.Err), ReadHeaderTimeout: patience, IdleTimeout: time.Minute}
+func (s *server) serveHTTP(ctx context.Context) error {
+	ready := func() error { return cmp.Or(ctx.Err(), s.db.Err()) }
+	web := &http.Server{Handler: httpapi.New(ready), ReadHeaderTimeout: patience, IdleTimeout: time.Minute}
 	defer context.AfterFunc(ctx, func() { _ = web.Close() })()
-	if err := web.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+	if err := web.Serve(s.http); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil

@@ -1,10 +1,8 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"io"
-	"os"
 
 	"github.com/spf13/cobra"
 
@@ -25,19 +23,21 @@ type connection interface {
 type dataSource func(ctx context.Context) io.Reader
 
 // A target is the database that a command works on.
-type target struct{ data, url string }
-
-func defaultData() string { return cmp.Or(os.Getenv("MILLRACE_DATA"), "./millrace-data") }
+type target struct {
+	storage
+	url string
+}
 
 func (t *target) addFlags(command *cobra.Command) {
-	command.Flags().StringVar(&t.data, "data", defaultData(), "work on this `DIR`, in process (MILLRACE_DATA)")
+	t.storage.addFlags(command, "work on this `DIR`, in process")
 	command.Flags().StringVar(&t.url, "url", "", "work on the server at this postgres:// `URL`")
 	command.MarkFlagsMutuallyExclusive("data", "url")
+	command.MarkFlagsMutuallyExclusive("memory-limit", "url")
 }
 
 func (t *target) connect(copyIn dataSource) (connection, error) {
 	if t.url != "" {
 		return dial(t.url, copyIn)
 	}
-	return openLocal(t.data, copyIn)
+	return openLocal(t.storage, copyIn)
 }

@@ -4,12 +4,14 @@ import (
 	"context"
 
 	"github.com/millrace-db/millrace/internal/sql/ast"
+	"github.com/millrace-db/millrace/internal/sql/bind"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
 // command runs a statement that acts on the session alone, and returns its tag.
-func (s *Session) command(ctx context.Context, statement ast.Statement) (tag string, err error) {
-	switch c := statement.(type) {
+func (x *execution) command(p *Prepared) (tag string, err error) {
+	s, ctx := x.session, x.ctx
+	switch c := p.tree.(type) {
 	case *ast.Begin:
 		if c.Start {
 			return "START TRANSACTION", s.beginBlock(c.Modes)
@@ -17,11 +19,11 @@ func (s *Session) command(ctx context.Context, statement ast.Statement) (tag str
 		return "BEGIN", s.beginBlock(c.Modes)
 	case *ast.Commit:
 		if s.txn != nil && s.txn.failed {
-			return "ROLLBACK", s.endBlock(ctx, "ROLLBACK", c.Chain)
+			return "ROLLBACK", x.endBlock("ROLLBACK", c.Chain)
 		}
-		return "COMMIT", s.endBlock(ctx, "COMMIT", c.Chain)
+		return "COMMIT", x.endBlock("COMMIT", c.Chain)
 	case *ast.Rollback:
-		return "ROLLBACK", s.endBlock(ctx, "ROLLBACK", c.Chain)
+		return "ROLLBACK", x.endBlock("ROLLBACK", c.Chain)
 	case *ast.Savepoint:
 		if s.Status() == Idle {
 			return "", outsideBlock("SAVEPOINT")
@@ -58,6 +60,20 @@ func (s *Session) command(ctx context.Context, statement ast.Statement) (tag str
 		}
 		s.resetAll()
 		return "RESET", nil
+	case *ast.Prepare:
+		params, err := bind.Types(c.Types)
+		if err == nil {
+			_, err = s.prepare(c.Name, Statement{p.Script, c.Statement}, params)
+		}
+		return "PREPARE", err
+	case *ast.Close:
+		if c.Cursor == "" {
+			s.closeCursors(func(*cursor) bool { return true })
+			return "CLOSE CURSOR ALL", nil
+		}
+		closed, err := s.cursor(c.Cursor)
+		s.closeCursors(func(open *cursor) bool { return open == closed })
+		return "CLOSE CURSOR", err
 	case *ast.Deallocate:
 		if c.Name == "" {
 			clear(s.prepared)
@@ -67,9 +83,9 @@ func (s *Session) command(ctx context.Context, statement ast.Statement) (tag str
 		s.Deallocate(c.Name)
 		return "DEALLOCATE", err
 	case *ast.Discard:
-		return "DISCARD " + c.What, s.discard(c.What)
+		return "DISCARD " + c.What, s.discard(ctx, c.What)
 	}
-	return "", sqlerr.New(sqlerr.InternalError, "a session cannot run %T", statement)
+	return "", sqlerr.New(sqlerr.InternalError, "a session cannot run %T", p.tree)
 }
 
 // endsFailure reports whether a statement may run in a failed transaction.
@@ -98,7 +114,8 @@ func (s *Session) beginBlock(modes ast.Modes) error {
 	return err
 }
 
-func (s *Session) endBlock(ctx context.Context, command string, chain bool) error {
+func (x *execution) endBlock(command string, chain bool) error {
+	s := x.session
 	if s.Status() == Idle {
 		if chain {
 			return outsideBlock(command + " AND CHAIN")
@@ -111,7 +128,7 @@ func (s *Session) endBlock(ctx context.Context, command string, chain bool) erro
 	case command == "ROLLBACK":
 		s.rollback()
 	default:
-		if err := s.commit(ctx); err != nil {
+		if err := x.commit(); err != nil {
 			return err
 		}
 	}
@@ -122,16 +139,20 @@ func (s *Session) endBlock(ctx context.Context, command string, chain bool) erro
 	return nil
 }
 
-// discard has work only for ALL: a stale plan is bound again anyway, and there are no sequences or temporary tables.
-func (s *Session) discard(what string) error {
-	if what != "ALL" {
-		return nil
+// discard has no work for PLANS or SEQUENCES: a stale plan is bound again anyway, and there are no sequences.
+func (s *Session) discard(ctx context.Context, what string) error {
+	switch what {
+	case "TEMP":
+		return s.dropTemporary(ctx)
+	case "ALL":
+		if err := s.refuseInBlock("DISCARD ALL"); err != nil {
+			return err
+		}
+		s.closeCursors(func(*cursor) bool { return true })
+		s.closeResults(func(*Result) bool { return true })
+		clear(s.prepared)
+		s.resetAll()
+		return s.dropTemporary(ctx)
 	}
-	if err := s.refuseInBlock("DISCARD ALL"); err != nil {
-		return err
-	}
-	s.closeResults(func(*Result) bool { return true })
-	clear(s.prepared)
-	s.resetAll()
 	return nil
 }

@@ -46,26 +46,28 @@ func (w *rowWriter) copyFrom(statement *plan.CopyFrom) error {
 }
 
 // withDefaults returns upsert for batches in which a column is nil if it is to take its default.
-func (w *rowWriter) withDefaults(defaults []*expr.Expr) (_ func(*vector.Batch) error, err error) {
-	programs := make([]*expr.Program, len(defaults))
-	for i, e := range defaults {
-		if e == nil {
-			continue
-		}
-		if programs[i], err = expr.Compile(e, nil, &w.x.env); err != nil {
-			return nil, err
-		}
+func (w *rowWriter) withDefaults(defaults []*expr.Expr) (func(*vector.Batch) error, error) {
+	programs, err := w.x.compile(defaults, nil)
+	if err != nil {
+		return nil, err
 	}
 	rows := &vector.Batch{Cols: make([]*vector.Vector, len(defaults))}
 	return func(b *vector.Batch) (err error) {
 		rows.Len = b.Len
 		for i, col := range b.Cols {
+			if column := &w.table.Columns[i]; col != nil && column.Generated != "" {
+				return sqlerr.New(sqlerr.InvalidColumnReference, "column %q is a generated column", column.Name).
+					WithHint("Leave it out of the data.")
+			}
 			if col == nil {
 				if col, err = programs[i].Eval(&vector.Batch{Len: b.Len}); err != nil {
 					return err
 				}
 			}
 			rows.Cols[i] = col
+		}
+		if err := w.generate(rows); err != nil {
+			return err
 		}
 		return w.upsert(rows)
 	}, nil

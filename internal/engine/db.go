@@ -11,11 +11,16 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/KimMachineGun/automemlimit/memlimit"
+	"golang.org/x/sync/semaphore"
+
 	"github.com/millrace-db/millrace/internal/log"
+	"github.com/millrace-db/millrace/internal/memory"
 	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/vfs"
@@ -29,6 +34,9 @@ type Options struct {
 	FS     vfs.FS           // default: the real disk
 	Clock  func() time.Time // default: time.Now
 	Shards int              // of a new directory: a power of two, 1 by default
+
+	// MemoryLimit is the bytes that all queries together may hold. Default: DefaultMemoryLimit.
+	MemoryLimit int64
 
 	FlushBytes  int64 // memtables of this size are flushed
 	BulkRows    int   // a statement that writes more rows than this bypasses the log
@@ -49,9 +57,13 @@ type DB struct {
 	logs   []log.Log
 	shards []*shard.Shard
 
-	ddl    sync.Mutex   // held from choosing a table's id until it is committed
-	gates  sync.Map     // by table id; see gate
-	across sync.RWMutex // with several shards, hides a commit that has reached only some of them
+	memory   *memory.Pool
+	spillDir string
+	sessions atomic.Int64 // numbers them
+
+	ddl    *semaphore.Weighted // held from binding a definition until it is committed
+	gates  sync.Map            // by table id; see gate
+	across sync.RWMutex        // with several shards, hides a commit that has reached only some of them
 
 	// The rows of keyless tables are numbered (batch, ordinal). The batch is how many records had been logged at
 	// Open, which no earlier Open that went on to log a row can have seen, so no number is ever used twice.
@@ -67,19 +79,45 @@ type DB struct {
 // Open opens or creates the database in dir, and locks it. If another process holds it, the error is
 // 55006 and its hint names the URL which that process advertised.
 func Open(dir string, opts Options) (*DB, error) {
+	if opts.MemoryLimit < 0 {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the memory limit is negative")
+	}
 	if opts.FS == nil {
 		opts.FS = vfs.OS
 	}
 	if opts.Clock == nil {
 		opts.Clock = time.Now
 	}
-	db := &DB{opts: opts}
+	db := &DB{opts: opts, ddl: semaphore.NewWeighted(1), memory: memory.NewPool(cmp.Or(opts.MemoryLimit, DefaultMemoryLimit()))}
+	if opts.FS == vfs.OS {
+		db.spillDir = dir // the system's temporary directory may lie in memory
+	}
 	db.life, db.end = context.WithCancelCause(context.Background())
 	if err := sqlerr.Guard(func() error { return db.open(dir) }); err != nil {
 		db.Crash()
 		return nil, sqlerr.From(err)
 	}
 	return db, nil
+}
+
+// DefaultMemoryLimit is half of the memory of the machine, or of the process's cgroup if that has less.
+var DefaultMemoryLimit = sync.OnceValue(func() int64 {
+	available := uint64(math.MaxInt64)
+	for _, provider := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup} {
+		if bytes, err := provider(); err == nil {
+			available = min(available, bytes)
+		}
+	}
+	return int64(available / 2)
+})
+
+// Err returns why the database can take no more writes, or nil if it can.
+func (db *DB) Err() error {
+	err := context.Cause(db.life)
+	for _, s := range db.shards {
+		err = cmp.Or(err, s.Err())
+	}
+	return err
 }
 
 // Advertise tells those who find the directory locked where they can connect instead.

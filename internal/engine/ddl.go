@@ -7,27 +7,10 @@ import (
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/shard"
+	"github.com/millrace-db/millrace/internal/sql/ast"
+	"github.com/millrace-db/millrace/internal/sql/bind"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
-
-// createTable gives def its id, and commits it together with the rows that were written for it, if any.
-func (db *DB) createTable(ctx context.Context, def catalog.Table, rows records) (*catalog.Table, error) {
-	db.ddl.Lock()
-	defer db.ddl.Unlock()
-	current := db.catalog()
-	if current.Find(def.Schema, def.Name) != nil {
-		return nil, sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", def.Name)
-	}
-	def.ID = current.LastTableID + 1
-	r := db.everywhere(shard.CreateTable(&def))
-	for i, changes := range rows {
-		for _, change := range changes {
-			change.Table = def.ID
-			r[i] = append(r[i], change)
-		}
-	}
-	return &def, db.log(ctx, r)
-}
 
 func (db *DB) catalog() *catalog.Catalog {
 	snapshot := db.shards[0].Snapshot()
@@ -35,60 +18,186 @@ func (db *DB) catalog() *catalog.Catalog {
 	return snapshot.Catalog()
 }
 
+// editing runs work while nothing else changes the catalog.
+func (db *DB) editing(ctx context.Context, work func(current *catalog.Catalog) error) error {
+	if err := db.ddl.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer db.ddl.Release(1)
+	return work(db.catalog())
+}
+
+// edit commits a change to the catalog, together with the rows of a table that it creates, if any.
+func (db *DB) edit(ctx context.Context, e catalog.Edit, rows records) error {
+	r := db.everywhere(shard.Define(e))
+	for i, changes := range rows {
+		for _, change := range changes {
+			change.Table = e.Tables[0].ID
+			r[i] = append(r[i], change)
+		}
+	}
+	if err := db.log(ctx, r); err != nil {
+		return err
+	}
+	for _, id := range e.Drop {
+		db.gates.Delete(id)
+	}
+	return nil
+}
+
 // finishDDL completes the statement that a crash cut short after it had reached the first shard.
 func (db *DB) finishDDL(v view) error {
 	want := v.catalog()
 	return db.eachShard(func(i int, s *shard.Shard) (err error) {
-		have := v[i].Catalog()
-		var changes []shard.Change
-		for _, table := range have.Tables {
-			if want.Table(table.ID) == nil {
-				changes = append(changes, shard.DropTable(table.ID))
-			}
-		}
-		for _, table := range want.Tables {
-			if table.ID > have.LastTableID {
-				changes = append(changes, shard.CreateTable(table))
-			}
-		}
-		if len(changes) > 0 {
-			_, err = s.Commit(db.life, changes...)
+		if have := v[i].Catalog(); have.Version < want.Version {
+			_, err = s.Commit(db.life, shard.Define(have.EditTo(want)))
 		}
 		return err
 	})
 }
 
-func (x *execution) createTable(create *plan.CreateTable) error {
-	_, err := x.db.createTable(x.ctx, *create.Table, nil)
-	if create.IfNotExists && sqlerr.Is(err, sqlerr.DuplicateTable) {
-		x.session.notify("NOTICE", sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists, skipping", create.Table.Name))
+func (db *DB) dropSchemas(ctx context.Context, chosen func(catalog.Schema) bool) error {
+	if !slices.ContainsFunc(db.catalog().Schemas, chosen) {
 		return nil
 	}
-	if txn := x.session.txn; err == nil && txn != nil {
-		txn.ddl = append(txn.ddl, "CREATE TABLE "+create.Table.Name)
+	return db.editing(ctx, func(current *catalog.Catalog) error { return db.edit(ctx, current.DropSchemas(chosen), nil) })
+}
+
+func (s *Session) dropTemporary(ctx context.Context) error {
+	isOwn := func(schema catalog.Schema) bool { return schema.Name == s.tempSchema }
+	if s.txn != nil {
+		s.txn.dropped = append(s.txn.dropped, s.db.catalog().DropSchemas(isOwn).Drop...)
+	}
+	return s.db.dropSchemas(ctx, isOwn)
+}
+
+// allowDDL refuses what the session's transaction rules out, and seals what that has written so far.
+func (x *execution) allowDDL(tag string) error {
+	s := x.session
+	if err := s.allowWrite(tag); err != nil || s.txn == nil {
+		return err
+	}
+	if s.txn.pinned != nil {
+		return sqlerr.Unsupported("%s after the first query of a REPEATABLE READ transaction", tag).
+			WithHint("It commits at once, which the transaction's snapshot could not show. Run it before.")
+	}
+	return s.txn.seal(x.ctx)
+}
+
+func (x *execution) define(statement ast.Definition) error {
+	if err := x.allowDDL(statement.Tag()); err != nil {
+		return err
+	}
+	var notices []*sqlerr.Error
+	err := x.db.editing(x.ctx, func(current *catalog.Catalog) error {
+		d, err := bind.Define(statement, x.names(current), &x.env)
+		if err != nil {
+			return err
+		}
+		notices = d.Notices
+		return x.apply(current, statement.Tag(), d.Edit, nil)
+	})
+	for _, notice := range notices { // only now, as a client may be slow to take them
+		x.session.notify("NOTICE", notice)
 	}
 	return err
 }
 
-func (x *execution) dropTables(drop *plan.DropTable) error {
-	for _, name := range drop.Missing {
-		x.session.notify("NOTICE", sqlerr.New(sqlerr.SuccessfulCompletion, "table %q does not exist, skipping", name))
+// apply commits the edit of a statement, within editing.
+func (x *execution) apply(current *catalog.Catalog, tag string, e catalog.Edit, rows records) error {
+	if len(e.Schemas)+len(e.Tables)+len(e.Views)+len(e.DropSchemas)+len(e.Drop) == 0 {
+		return nil
 	}
-	x.db.ddl.Lock()
-	defer x.db.ddl.Unlock()
-	// Another session may have dropped some since they were bound, which leaves the same outcome.
-	current := x.db.catalog()
-	tables := slices.DeleteFunc(slices.Clone(drop.Tables), func(t *catalog.Table) bool { return current.Table(t.ID) == nil })
-	if err := x.db.log(x.ctx, x.db.toEach(tables, shard.DropTable)); err != nil {
+	temp := x.session.tempSchema
+	if current.Schema(temp) == nil && (slices.ContainsFunc(e.Tables, func(t *catalog.Table) bool { return t.Schema == temp }) ||
+		slices.ContainsFunc(e.Views, func(v *catalog.View) bool { return v.Schema == temp })) {
+		e.Schemas = append(e.Schemas, catalog.Schema{Name: temp, Temporary: true})
+	}
+	next, err := current.Apply(e)
+	if err != nil {
 		return err
 	}
-	for _, table := range drop.Tables {
-		x.db.gates.Delete(table.ID)
-		if txn := x.session.txn; txn != nil {
-			txn.ddl, txn.dropped = append(txn.ddl, "DROP TABLE "+table.Name), append(txn.dropped, table.ID)
+	for _, table := range e.Tables {
+		if was, now := current.Table(table.ID), next.Table(table.ID); was != nil && now.Strictness != was.Strictness {
+			reopen, err := x.tighten(was, now)
+			if err != nil {
+				return err
+			}
+			defer reopen()
 		}
 	}
+	if err := x.db.edit(x.ctx, e, rows); err != nil {
+		return err
+	}
+	if txn := x.session.txn; txn != nil {
+		txn.ddl, txn.dropped = append(txn.ddl, describeEdit(current, tag, e)), append(txn.dropped, e.Drop...)
+	}
 	return nil
+}
+
+// describeEdit names a statement by its tag and the first thing that it changed.
+func describeEdit(before *catalog.Catalog, tag string, e catalog.Edit) string {
+	switch {
+	case len(e.Tables) > 0 && tag != "CREATE INDEX" && tag != "DROP INDEX":
+		return tag + " " + e.Tables[0].Name
+	case len(e.Views) > 0:
+		return tag + " " + e.Views[0].Name
+	case tag == "DROP TABLE":
+		return tag + " " + before.Table(e.Drop[0]).Name
+	}
+	return tag
+}
+
+// createTable gives def its id, and commits it together with the rows that were written for it.
+func (x *execution) createTable(def catalog.Table, rows records) (*catalog.Table, error) {
+	return &def, x.db.editing(x.ctx, func(current *catalog.Catalog) error {
+		def.ID = current.LastTableID + 1
+		return x.apply(current, "CREATE TABLE", catalog.Edit{Base: current.Version, Tables: []*catalog.Table{&def}}, rows)
+	})
+}
+
+func (x *execution) createTableAs(p *Prepared, result *Result) error {
+	if err := x.allowDDL(result.tag); err != nil {
+		return err
+	}
+	err := x.readFor(p)
+	if txn := x.session.txn; txn != nil { // a later query pins a snapshot that has the table
+		txn.pinned.release()
+		txn.pinned = nil
+	}
+	if err != nil {
+		return err
+	}
+	create := p.plan.(*plan.CreateTableAs)
+	table := create.Table
+	if x.view.catalog().Lookup(table.Schema, table.Name).Exists() {
+		err = sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", table.Name)
+	} else {
+		err = x.fillTable(create, result)
+	}
+	if create.IfNotExists && sqlerr.Is(err, sqlerr.DuplicateTable) {
+		x.session.notify("NOTICE", sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists, skipping", table.Name))
+		return nil
+	}
+	return err
+}
+
+func (x *execution) fillTable(create *plan.CreateTableAs, result *Result) error {
+	w := x.newRowWriter(&plan.Target{Table: create.Table})
+	r, err := w.gather(func() error {
+		if create.NoData {
+			return nil
+		}
+		return x.run(create.Node, w.upsert)
+	})
+	if err != nil {
+		return err
+	}
+	defer w.close()
+	if _, err = x.createTable(*create.Table, r); err == nil && !create.NoData {
+		result.tag, result.counts, result.wrote, result.rows = "SELECT", true, true, w.rows
+	}
+	return err
 }
 
 // toEach returns records that make one change to each table, on every shard.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/log/file"
 	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -46,7 +47,10 @@ func (db *DB) open(path string) error {
 	for _, snapshot := range v {
 		db.batch += int64(snapshot.Sequence())
 	}
-	return db.finishDDL(v)
+	if err := db.finishDDL(v); err != nil {
+		return err
+	}
+	return db.dropSchemas(db.life, func(s catalog.Schema) bool { return s.Temporary })
 }
 
 func (db *DB) lockDirectory(path string) error {

@@ -3,12 +3,14 @@ package engine
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/millrace-db/millrace/internal/exec"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sql/ast"
+	"github.com/millrace-db/millrace/internal/sql/bind"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -33,18 +35,42 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []*vector.Vec
 			return nil
 		case *ast.Show:
 			cells, err := s.show(tree.Name)
-			r.setText("SHOW", cells)
+			r.setText(s, "SHOW", cells)
 			return err
+		case *ast.Execute:
+			return x.executeNamed(tree, r)
+		case *ast.Fetch:
+			return x.fetch(tree, r)
 		case ast.SessionStatement:
-			r.tag, err = s.command(x.ctx, tree)
+			r.tag, err = x.command(p)
 			return err
+		case ast.Definition:
+			r.tag = tree.Tag()
+			return x.define(tree)
 		}
 		return x.statement(p, r)
 	})
 	if err != nil {
+		r.Close()
 		return nil, err
 	}
 	return r, nil
+}
+
+// executeNamed runs EXECUTE.
+func (x *execution) executeNamed(statement *ast.Execute, r *Result) error {
+	s := x.session
+	p, err := s.executed(statement)
+	if err != nil {
+		return err
+	}
+	if !slices.Equal(p.Columns, r.Columns) {
+		return errResultChanged
+	}
+	if x.env.Params, err = bind.Arguments(statement, p.Params, x.names(s.catalog()), &x.env); err != nil {
+		return err
+	}
+	return withoutOffset(x.statement(p, r))
 }
 
 func checkParams(p *Prepared, params []*vector.Vector) error {
@@ -70,10 +96,12 @@ func tagOf(statement plan.Statement) (tag string, writes bool) {
 		return "COPY", true
 	case *plan.Truncate:
 		return "TRUNCATE TABLE", true
-	case *plan.CreateTable:
-		return "CREATE TABLE", true
-	case *plan.DropTable:
-		return "DROP TABLE", true
+	case *plan.CreateTableAs:
+		return "CREATE TABLE AS", true
+	case *plan.Declare:
+		return "DECLARE CURSOR", false
+	case *plan.Analyze:
+		return "ANALYZE", false
 	case *plan.Checkpoint:
 		return "CHECKPOINT", false
 	case *plan.Vacuum:
@@ -105,18 +133,30 @@ func (x *execution) statement(p *Prepared, r *Result) (err error) {
 		if err := x.readFor(p); err != nil {
 			return err
 		}
-		r.open(x, *p.plan.Rows())
+		r.stream(x, x.pull(*p.plan.Rows()))
+		if txn := x.session.txn; txn != nil {
+			r.query = txn.queries
+		}
 		return nil
+	case *plan.Declare:
+		return x.declare(p)
+	case *plan.CreateTableAs:
+		return x.createTableAs(p, r)
 	case *plan.Explain:
 		lines, err := x.explain(p)
-		r.setText(r.tag, lines)
+		r.setText(x.session, r.tag, lines)
 		return err
-	case *plan.Insert, *plan.Update, *plan.Delete, *plan.CopyFrom:
-		r.counts = true
-		r.rows, err = x.write(p)
-		return err
+	case plan.Write:
+		w, err := x.write(p)
+		if err != nil {
+			return err
+		}
+		if r.counts, r.rows, r.wrote = true, w.rows, true; w.returned != nil {
+			r.open(x.session, w.returned)
+		}
+		return nil
 	}
-	return x.utility(p, r.tag, writes)
+	return x.utility(p)
 }
 
 // readFor takes a fresh view, and fits the statement's plan to it.
@@ -132,20 +172,12 @@ func (x *execution) readFor(p *Prepared) error {
 }
 
 // utility runs a statement that needs the tables' names but none of their rows.
-func (x *execution) utility(p *Prepared, tag string, writes bool) error {
+func (x *execution) utility(p *Prepared) error {
 	s := x.session
 	if err := s.refresh(p, s.catalog()); err != nil {
 		return err
 	}
-	if _, buffered := p.plan.(*plan.Truncate); writes && !buffered && s.txn != nil && s.txn.pinned != nil {
-		return sqlerr.Unsupported("%s after the first query of a REPEATABLE READ transaction", tag).
-			WithHint("It commits at once, which the transaction's snapshot could not show. Run it before.")
-	}
 	switch statement := p.plan.(type) {
-	case *plan.CreateTable:
-		return x.createTable(statement)
-	case *plan.DropTable:
-		return x.dropTables(statement)
 	case *plan.Truncate:
 		r := x.db.toEach(statement.Tables, shard.Truncate)
 		if s.txn == nil {
@@ -160,6 +192,8 @@ func (x *execution) utility(p *Prepared, tag string, writes bool) error {
 		return x.vacuum(statement.Tables)
 	case *plan.Checkpoint:
 		return x.checkpoint()
+	case *plan.Analyze:
+		return nil
 	}
 	return sqlerr.New(sqlerr.InternalError, "the engine cannot run %T", p.plan)
 }
@@ -177,7 +211,10 @@ func (x *execution) explain(p *Prepared) ([]string, error) {
 		if query, ok := explain.Statement.(*plan.Query); ok {
 			err = x.run(query.Node, func(*vector.Batch) error { return nil })
 		} else {
-			_, err = x.write(p)
+			var w *rowWriter
+			if w, err = x.write(p); err == nil {
+				w.returned.close()
+			}
 			explain = p.plan.(*plan.Explain) // it may have been bound again
 		}
 		if err != nil {

@@ -5,21 +5,24 @@ import (
 	"errors"
 	"time"
 
+	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/exec"
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/sql/bind"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
 // An execution is one run of one statement.
 type execution struct {
-	db      *DB
-	session *Session
-	env     expr.Env
-	view    view          // while it reads or writes rows
-	profile *exec.Profile // under EXPLAIN ANALYZE
+	db       *DB
+	session  *Session
+	settings *settings // as they were at its start
+	env      expr.Env
+	view     view          // while it reads or writes rows
+	profile  *exec.Profile // under EXPLAIN ANALYZE
 
 	ctx     context.Context // ends on the client's cancel, statement_timeout or Close
 	cancel  context.CancelCauseFunc
@@ -31,22 +34,27 @@ type execution struct {
 
 // execute runs work as a statement.
 func (s *Session) execute(ctx context.Context, params []*vector.Vector, work func(*execution) error) error {
-	x := &execution{db: s.db, session: s, timed: s.current.timeout > 0, left: s.current.timeout}
-	x.ctx, x.cancel = context.WithCancelCause(ctx)
-	x.unwatch = context.AfterFunc(s.db.life, func() { x.cancel(context.Cause(s.db.life)) })
-	now := s.db.now()
-	x.env = expr.Env{Params: params, Func: function.Env{
-		Context: x.ctx, Database: Name, User: Name,
-		Zone: s.Zone(), TransactionStart: now, StatementStart: now, Setting: s.current.lookUp,
-	}}
-	if s.txn != nil {
-		x.env.Func.TransactionStart = s.txn.start
-	}
+	x := s.newExecution(ctx, params)
 	err := x.step(func() error { return work(x) })
 	if x.result == nil {
 		x.close()
 	}
 	return err
+}
+
+func (s *Session) newExecution(ctx context.Context, params []*vector.Vector) *execution {
+	x := &execution{db: s.db, session: s, settings: s.current, timed: s.current.timeout > 0, left: s.current.timeout}
+	x.ctx, x.cancel = context.WithCancelCause(ctx)
+	x.unwatch = context.AfterFunc(s.db.life, func() { x.cancel(context.Cause(s.db.life)) })
+	now := s.db.now()
+	x.env = expr.Env{Params: params, Func: function.Env{
+		Context: x.ctx, Database: Name, User: Name, Names: names{x},
+		Zone: s.Zone(), TransactionStart: now, StatementStart: now, Setting: s.current.lookUp,
+	}}
+	if s.txn != nil {
+		x.env.Func.TransactionStart = s.txn.start
+	}
+	return x
 }
 
 // step does some of the statement's work. Only these steps count towards statement_timeout, so that a client may
@@ -88,6 +96,14 @@ func (x *execution) close() {
 }
 
 func (x *execution) run(node plan.Node, emit func(*vector.Batch) error) error {
-	config := exec.Config{Source: x.view, Env: &x.env, BatchRows: x.db.opts.BatchRows, Profile: x.profile}
+	config := exec.Config{
+		Source: x.view, Env: &x.env, Profile: x.profile,
+		Memory: x.db.memory, SpillDir: x.db.spillDir, BatchRows: x.db.opts.BatchRows,
+	}
 	return exec.Run(x.ctx, node, config, emit)
+}
+
+// names returns what the statement's names mean in a catalog.
+func (x *execution) names(tables *catalog.Catalog) bind.Context {
+	return bind.Context{Catalog: tables, Zone: x.settings.zone, SearchPath: x.settings.path, TempSchema: x.session.tempSchema}
 }

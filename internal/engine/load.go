@@ -13,7 +13,6 @@ import (
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/ingest/csv"
-	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sql/bind"
 	"github.com/millrace-db/millrace/internal/sql/parse"
@@ -61,7 +60,7 @@ func (s *Session) Load(ctx context.Context, load Load) (*Loaded, error) {
 }
 
 func (x *execution) load(load Load, loaded *Loaded) error {
-	name, err := tableName(load.Table)
+	name, err := parseName(load.Table)
 	if err != nil {
 		return err
 	}
@@ -71,7 +70,10 @@ func (x *execution) load(load Load, loaded *Loaded) error {
 	}
 	defer files.Close()
 
-	table := x.db.catalog().Find(name.Schema, name.Name)
+	table, err := bind.FindTable(name, x.names(x.db.catalog()))
+	if err != nil {
+		return err
+	}
 	if loaded.Created = table == nil; loaded.Created {
 		table, err = x.inferTable(name, files, load.Key)
 	} else {
@@ -81,26 +83,24 @@ func (x *execution) load(load Load, loaded *Loaded) error {
 		return err
 	}
 
-	w := x.newRowWriter(table)
-	r, err := w.gather(func() error { return w.readFiles(files, loaded) })
+	bound, err := bind.Load(table, x.env.Func.Zone)
+	if err != nil {
+		return err
+	}
+	w := x.newRowWriter(bound.Into())
+	r, err := w.gather(func() error { return w.readFiles(files, bound.Defaults, loaded) })
 	if err != nil {
 		return err
 	}
 	defer w.close()
 	if loaded.Table = table; !loaded.Created {
-		return x.db.commit(x.ctx, r)
+		return x.commitRows(r, []*effects{w.effects}, x.db.commit)
 	}
-	loaded.Table, err = x.db.createTable(x.ctx, *table, r)
+	loaded.Table, err = x.createTable(*table, r)
 	return err
 }
 
-func (w *rowWriter) readFiles(files *csv.Files, loaded *Loaded) (err error) {
-	defaults := make([]*expr.Expr, len(w.table.Columns))
-	for i, column := range w.table.Columns {
-		if defaults[i], err = bind.Default(column, w.x.env.Func.Zone); err != nil {
-			return err
-		}
-	}
+func (w *rowWriter) readFiles(files *csv.Files, defaults []*expr.Expr, loaded *Loaded) error {
 	upsert, err := w.withDefaults(defaults)
 	if err != nil {
 		return err
@@ -112,15 +112,13 @@ func (w *rowWriter) readFiles(files *csv.Files, loaded *Loaded) (err error) {
 	return err
 }
 
-func tableName(text string) (ast.Name, error) {
+// parseName reads the name of a table, view or index.
+func parseName(text string) (ast.Name, error) {
 	parsed, _ := parse.ParseExpr(text) // any mistake gets the one message below
 	ref, ok := parsed.(*ast.ColumnRef)
 	if !ok || ref.Table.Schema != "" {
 		return ast.Name{}, sqlerr.New(sqlerr.SyntaxError, "%s is not a table name", text).
 			WithHint("Use letters, digits and underscores, or put the name in double quotes.")
-	}
-	if ref.Table.Name == "" {
-		return ast.Name{Schema: catalog.DefaultSchema, Name: ref.Name}, nil
 	}
 	return ast.Name{Schema: ref.Table.Name, Name: ref.Name}, nil
 }
@@ -173,7 +171,7 @@ func (x *execution) inferTable(name ast.Name, files *csv.Files, key []string) (*
 	if err != nil {
 		return nil, err
 	}
-	create := &ast.CreateTable{Name: name}
+	create := &ast.CreateTable{Name: ast.NewName{Name: name}}
 	for _, column := range columns {
 		typeName := &ast.TypeName{Name: ast.Name{Name: column.Type.ShortName()}}
 		create.Columns = append(create.Columns, ast.ColumnDef{Name: ast.Ident{Name: column.Name}, Type: typeName})
@@ -181,11 +179,11 @@ func (x *execution) inferTable(name ast.Name, files *csv.Files, key []string) (*
 	if len(key) > 0 {
 		create.Keys = []ast.PrimaryKey{{Columns: columnNames(key, columns)}}
 	}
-	bound, _, err := bind.Bind(create, bind.Context{Catalog: x.db.catalog(), Zone: x.env.Func.Zone})
+	bound, err := bind.Define(create, x.names(x.db.catalog()), &x.env)
 	if err != nil {
 		return nil, err
 	}
-	table := bound.(*plan.CreateTable).Table
+	table := bound.Edit.Tables[0]
 	for i, column := range columns {
 		table.Columns[i].Type = column.Type // with its modifier
 	}

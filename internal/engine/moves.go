@@ -12,51 +12,37 @@ import (
 // moves follows a statement that changes keys, so that no row lands on another and silently replaces it.
 // Keys need be unique only when the statement ends, so two rows may swap theirs.
 type moves struct {
-	left, taken *hashtable.Table
-	ids         []uint32
-	finder      hashtable.Finder
+	left, taken *keySet
 }
 
-func newMoves(table *catalog.Table) *moves {
-	key := catalog.Types(table.KeyColumns())
-	return &moves{left: hashtable.New(key), taken: hashtable.New(key)}
-}
-
-func (m *moves) leave(keys *vector.Batch) {
-	m.ids = vector.Resize(m.ids, keys.Len)
-	m.left.Insert(keys, m.ids)
-}
+func (w *rowWriter) newMoves() *moves { return &moves{w.newKeySet(), w.newKeySet()} }
 
 // arrive refuses a key that the statement has already given to a row.
 func (w *rowWriter) arrive(keys *vector.Batch) error {
-	m := w.moves
-	before := m.taken.Len()
-	m.ids = vector.Resize(m.ids, keys.Len)
-	m.taken.Insert(keys, m.ids)
-	seen := vector.Bitmap(nil).Cleared(keys.Len)
-	for row, id := range m.ids {
-		i := int(id) - before
-		if i < 0 || seen.Get(i) {
+	fresh, err := w.moves.taken.addNew(keys)
+	for row := 0; err == nil && row < keys.Len; row++ {
+		if !fresh.Get(row) {
 			return w.duplicateKey(keys, row)
 		}
-		seen.Set(i)
 	}
-	return nil
+	return err
 }
 
 // checkMoves refuses a key that belongs to a row which has stayed where it was.
 func (w *rowWriter) checkMoves() error {
 	m := w.moves
 	var keys, unvacated vector.Batch
+	var ids []uint32
+	var finder hashtable.Finder
 	for all, from := m.taken.Keys(), 0; from < all.Len; from += vector.BlockRows {
 		if err := w.x.ctx.Err(); err != nil {
 			return err
 		}
 		keys.Slice(all, from, min(from+vector.BlockRows, all.Len))
-		m.ids = vector.Resize(m.ids, keys.Len)
-		m.left.Find(&m.finder, &keys, m.ids)
+		ids = vector.Resize(ids, keys.Len)
+		m.left.Find(&finder, &keys, ids)
 		var rows []uint32
-		for row, id := range m.ids {
+		for row, id := range ids {
 			if id == hashtable.Absent {
 				rows = append(rows, uint32(row))
 			}
@@ -78,6 +64,6 @@ func (w *rowWriter) checkMoves() error {
 
 func (w *rowWriter) duplicateKey(keys *vector.Batch, row int) error {
 	names := strings.Join(catalog.Names(w.table.KeyColumns()), ", ")
-	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", w.table.Name+"_pkey").
+	return sqlerr.New(sqlerr.UniqueViolation, "duplicate key value violates unique constraint %q", w.table.KeyName).
 		WithDetail("Key (%s)=(%s) already exists.", names, w.describe(keys, row))
 }

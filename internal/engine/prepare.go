@@ -60,35 +60,52 @@ type Prepared struct {
 	binding
 }
 
-// A binding is a plan, and what it is good for. Its plan is nil for a statement that acts on the session alone.
+// A binding is a plan, and what it is good for. Its plan is nil for a statement that acts on the session alone,
+// and for a definition.
 type binding struct {
 	plan    plan.Statement
 	version uint64
 	zone    *time.Location
+	path    []string
+	sizes   optimize.Sizes
 	took    time.Duration
 }
 
 // Prepare checks a statement and infers the types of the parameters that are Unknown or absent in params.
 // With a name other than "", the session remembers it until Deallocate, DEALLOCATE or DISCARD ALL.
-func (s *Session) Prepare(name string, statement Statement, params []types.Type) (*Prepared, error) {
-	p := &Prepared{Script: statement.script, Params: params, tree: statement.tree}
-	err := s.do(func() (err error) {
-		if err := s.admit(p.tree); err != nil {
-			return err
-		}
-		if s.prepared[name] != nil {
-			return sqlerr.New(sqlerr.DuplicatePreparedStatement, "prepared statement %q already exists", name)
-		}
-		switch tree := p.tree.(type) {
-		case *ast.Show:
-			p.Columns, err = showColumns(tree)
-		case ast.SessionStatement, nil:
-		default:
-			p.binding, p.Params, err = s.bind(p, s.catalog())
-			p.Columns = resultColumns(p.plan)
-		}
+func (s *Session) Prepare(name string, statement Statement, params []types.Type) (p *Prepared, err error) {
+	err = s.do(func() (err error) {
+		p, err = s.prepare(name, statement, params)
 		return err
 	})
+	return p, err
+}
+
+func (s *Session) prepare(name string, statement Statement, params []types.Type) (_ *Prepared, err error) {
+	p := &Prepared{Script: statement.script, Params: params, tree: statement.tree}
+	if err := s.admit(p.tree); err != nil {
+		return nil, err
+	}
+	if s.prepared[name] != nil {
+		return nil, sqlerr.New(sqlerr.DuplicatePreparedStatement, "prepared statement %q already exists", name)
+	}
+	switch tree := p.tree.(type) {
+	case *ast.Show:
+		p.Columns, err = showColumns(tree)
+	case *ast.Execute:
+		var executed *Prepared
+		if executed, err = s.executed(tree); err == nil {
+			p.Columns = executed.Columns
+		}
+	case *ast.Fetch:
+		if !tree.Move {
+			p.Columns, err = s.CursorColumns(tree.Cursor)
+		}
+	case ast.SessionStatement, ast.Definition, nil:
+	default:
+		p.binding, p.Params, err = s.bind(p, s.catalog())
+		p.Columns = resultColumns(p.plan)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -96,6 +113,34 @@ func (s *Session) Prepare(name string, statement Statement, params []types.Type)
 		s.prepared[name] = p
 	}
 	return p, nil
+}
+
+// executed returns the statement that an EXECUTE runs.
+func (s *Session) executed(statement *ast.Execute) (*Prepared, error) {
+	p, err := s.Prepared(statement.Name)
+	if err != nil {
+		return nil, err
+	}
+	switch p.plan.(type) {
+	case *plan.Query, *plan.Insert, *plan.Update, *plan.Delete:
+	default:
+		return nil, sqlerr.Unsupported("EXECUTE of anything but SELECT, INSERT, UPDATE and DELETE")
+	}
+	if statement.Explain == nil {
+		return p, nil
+	}
+	p, err = s.prepare("", Statement{p.Script, &ast.Explain{Statement: p.tree, Options: statement.Explain.Options}}, p.Params)
+	return p, withoutOffset(err)
+}
+
+// withoutOffset is for an error that points into another text than the client's last.
+func withoutOffset(err error) error {
+	if err == nil || sqlerr.From(err).Offset == 0 {
+		return err
+	}
+	placeless := *sqlerr.From(err)
+	placeless.Offset = 0
+	return &placeless
 }
 
 // Prepared finds a named statement.
@@ -119,13 +164,18 @@ func (s *Session) admit(tree ast.Statement) error {
 
 func (s *Session) bind(p *Prepared, tables *catalog.Catalog) (binding, []types.Type, error) {
 	start := time.Now()
-	bound, params, err := bind.Bind(p.tree, bind.Context{Catalog: tables, Params: p.Params, Zone: s.Zone()})
+	bound, params, err := bind.Bind(p.tree, bind.Context{
+		Catalog: tables, Params: p.Params, Zone: s.Zone(), SearchPath: s.current.path, TempSchema: s.tempSchema,
+	})
 	if err != nil {
 		return binding{}, nil, err
 	}
+	var sizes optimize.Sizes
 	if rows := bound.Rows(); rows != nil {
 		if !s.db.opts.NoOptimizer {
-			*rows = optimize.Optimize(*rows)
+			data := &glance{session: s}
+			defer data.release()
+			*rows, sizes = optimize.Optimize(*rows, data)
 		}
 		if s.db.opts.SerializePlans {
 			if *rows, err = throughWire(*rows); err != nil {
@@ -133,7 +183,7 @@ func (s *Session) bind(p *Prepared, tables *catalog.Catalog) (binding, []types.T
 			}
 		}
 	}
-	return binding{bound, tables.Version, s.Zone(), time.Since(start)}, params, nil
+	return binding{bound, tables.Version, s.Zone(), s.current.path, sizes, time.Since(start)}, params, nil
 }
 
 func throughWire(node plan.Node) (plan.Node, error) {
@@ -144,9 +194,14 @@ func throughWire(node plan.Node) (plan.Node, error) {
 	return plan.Unmarshal(data)
 }
 
-// refresh binds p again if the tables or the time zone have changed.
+// Drivers know these words, and prepare the statement again.
+var errResultChanged = sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type")
+
+// refresh binds p again if the tables, their sizes, the time zone or the search path have changed.
 func (s *Session) refresh(p *Prepared, tables *catalog.Catalog) error {
-	if p.version == tables.Version && p.zone == s.Zone() {
+	data := &glance{session: s}
+	defer data.release()
+	if p.version == tables.Version && p.zone == s.Zone() && slices.Equal(p.path, s.current.path) && !p.sizes.Outdated(data) {
 		return nil
 	}
 	fresh, _, err := s.bind(p, tables)
@@ -154,8 +209,7 @@ func (s *Session) refresh(p *Prepared, tables *catalog.Catalog) error {
 		return err
 	}
 	if !slices.Equal(resultColumns(fresh.plan), p.Columns) {
-		// Drivers know these words, and prepare the statement again.
-		return sqlerr.New(sqlerr.FeatureNotSupported, "cached plan must not change result type")
+		return errResultChanged
 	}
 	p.binding = fresh
 	return nil
@@ -169,6 +223,12 @@ func resultColumns(statement plan.Statement) []Column {
 		columns := make([]Column, len(statement.Names))
 		for i, column := range statement.Node.Columns() {
 			columns[i] = Column{statement.Names[i], column.Type}
+		}
+		return columns
+	case plan.Write:
+		var columns []Column
+		for _, column := range statement.Into().Returning {
+			columns = append(columns, Column{column.Name, column.Type})
 		}
 		return columns
 	}

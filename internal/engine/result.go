@@ -14,67 +14,68 @@ import (
 
 var errResultClosed = sqlerr.New(sqlerr.InvalidCursorName, "the result was closed, or its transaction has ended")
 
+// A source hands out rows.
+type source interface {
+	// next returns a Flat batch that is not empty and is borrowed until the next call, or nil after the last.
+	next() (*vector.Batch, error)
+	// close also empties the batch that is on loan, if that would not last.
+	close()
+}
+
 // A Result is the outcome of one statement. It holds a snapshot until it is closed or read to its end.
 type Result struct {
 	Columns []Column // nil unless the statement returns rows
 
 	tag    string
 	counts bool // the tag ends in the number of rows
+	wrote  bool // and that is of the rows written
 	rows   int64
-	text   *vector.Batch // all the rows of SHOW or EXPLAIN, until they are read
 	err    error
 
-	// While a query runs:
-	x     *execution
-	query int // its number within its transaction, or 0
-	next  func() (*vector.Batch, error, bool)
-	stop  func()
-	flat  vector.Batch
+	session *Session
+	source  source     // while it is open
+	x       *execution // if the statement runs as its rows are read
+	query   int        // the number of that query within its transaction, or 0
 }
 
 // setText makes the result the given cells, row after row.
-func (r *Result) setText(tag string, cells []string) {
+func (r *Result) setText(s *Session, tag string, cells []string) {
 	width := len(r.Columns)
-	r.tag, r.text = tag, vector.NewBatch(slices.Repeat([]types.Type{types.Text.Type()}, width))
-	r.text.Len = len(cells) / width
+	text := vector.NewBatch(slices.Repeat([]types.Type{types.Text.Type()}, width))
+	r.tag, text.Len = tag, len(cells)/width
 	for i, cell := range cells {
-		vector.Push(r.text.Cols[i%width], cell)
+		vector.Push(text.Cols[i%width], cell)
 	}
+	r.open(s, &spool{held: []*vector.Batch{text}})
 }
 
-// open makes the result the rows of a plan, which runs as a coroutine whenever the reader asks for more.
-func (r *Result) open(x *execution, node plan.Node) {
+func (r *Result) open(s *Session, rows source) {
+	r.session, r.source, s.results = s, rows, append(s.results, r)
+}
+
+// stream makes the result rows that the statement works out as they are read.
+func (r *Result) stream(x *execution, rows source) {
 	r.x, r.counts, x.result = x, true, r
-	r.next, r.stop = iter.Pull2(func(yield func(*vector.Batch, error) bool) {
-		err := sqlerr.Guard(func() error {
-			return x.run(node, func(batch *vector.Batch) error {
-				if r.flat.Flatten(batch); batch.Len > 0 && !yield(&r.flat, nil) {
-					return context.Canceled
-				}
-				return nil
-			})
-		})
-		if err != nil {
-			yield(nil, err)
-		}
-	})
-	s := x.session
-	if s.results = append(s.results, r); s.txn != nil {
-		r.query = s.txn.queries
-	}
+	r.open(x.session, rows)
 }
 
 // Next returns the next rows, or nil after the last. The batch is Flat, not empty, and borrowed until the next
 // call or Close. Its strings may lie in mapped files, so read it under sqlerr.Guard.
-func (r *Result) Next() (*vector.Batch, error) {
-	batch, err := r.text, r.err
-	if r.text = nil; r.next != nil {
+func (r *Result) Next() (batch *vector.Batch, err error) {
+	switch {
+	case r.source == nil:
+		return nil, r.err
+	case r.x == nil:
+		if batch, err = r.source.next(); err != nil {
+			err = sqlerr.From(err)
+		}
+	default:
 		err = r.x.step(func() (err error) {
-			if r.query > 0 && r.x.session.txn.failed {
+			if r.query > 0 && r.session.txn.failed {
 				return errFailedTransaction
 			}
 			if err = r.x.ctx.Err(); err == nil {
-				batch, err, _ = r.next()
+				batch, err = r.source.next()
 			}
 			return err
 		})
@@ -83,12 +84,19 @@ func (r *Result) Next() (*vector.Batch, error) {
 		r.finish(err)
 		return nil, err
 	}
-	r.rows += int64(batch.Len)
+	if !r.wrote {
+		r.rows += int64(batch.Len)
+	}
 	return batch, nil
 }
 
-// Rows returns the number of rows that were written, or returned so far.
-func (r *Result) Rows() int64 { return r.rows }
+// Written returns the number of rows that the statement wrote.
+func (r *Result) Written() int64 {
+	if r.wrote {
+		return r.rows
+	}
+	return 0
+}
 
 // Tag returns PostgreSQL's command tag, such as "INSERT 0 3". A query's is complete after its last row.
 func (r *Result) Tag() string {
@@ -104,15 +112,52 @@ func (r *Result) Tag() string {
 // Close stops the query and releases its snapshot. It may be called twice.
 func (r *Result) Close() { r.finish(errResultClosed) }
 
-// finish stops a running query. Later calls of Next return err.
+// finish lets go of the rows. Later calls of Next return err.
 func (r *Result) finish(err error) {
-	if r.next == nil {
+	if r.source == nil {
 		return
 	}
+	if r.source.close(); r.x != nil {
+		r.x.close()
+	}
+	r.session.results = slices.DeleteFunc(r.session.results, func(open *Result) bool { return open == r })
+	r.source, r.err = nil, err
+}
+
+// A running plan is a source. It runs as a coroutine whenever the reader asks for more.
+type running struct {
+	x    *execution
+	pull func() (*vector.Batch, error, bool)
+	stop func()
+	flat vector.Batch
+}
+
+func (x *execution) pull(node plan.Node) *running {
+	r := &running{x: x}
+	r.pull, r.stop = iter.Pull2(func(yield func(*vector.Batch, error) bool) {
+		err := sqlerr.Guard(func() error {
+			return x.run(node, func(batch *vector.Batch) error {
+				if r.flat.Flatten(batch); batch.Len > 0 && !yield(&r.flat, nil) {
+					return context.Canceled
+				}
+				return nil
+			})
+		})
+		if err != nil {
+			yield(nil, err)
+		}
+	})
+	return r
+}
+
+func (r *running) next() (*vector.Batch, error) {
+	batch, err, _ := r.pull()
+	return batch, err
+}
+
+func (r *running) close() {
 	r.x.cancel(nil)
 	r.stop()
 	r.x.close()
-	s := r.x.session
-	s.results = slices.DeleteFunc(s.results, func(open *Result) bool { return open == r })
-	r.next, r.stop, r.flat, r.err = nil, nil, vector.Batch{}, err
+	r.flat = vector.Batch{}
 }

@@ -2,10 +2,9 @@ package engine
 
 import (
 	"slices"
-	"strings"
 
-	"github.com/millrace-db/millrace/internal/catalog"
-	"github.com/millrace-db/millrace/internal/format"
+	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/memory"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
@@ -16,41 +15,87 @@ import (
 // It hands batches on in the form in which they came.
 type rowWriter struct {
 	*effects
-	x     *execution
-	rows  int64  // for the command tag
-	moves *moves // if the statement may change keys
+	x        *execution
+	target   *plan.Target
+	rows     int64  // for the command tag
+	returned *spool // if the statement has RETURNING
+	moves    *moves // if the statement may change keys
 
-	nulls          vector.Bitmap
-	batch, ordinal vector.Vector
+	checks, generators []*expr.Program // as the target lists them
+	account            *memory.Account
+	nulls, failing     vector.Bitmap
+	batch, ordinal     vector.Vector
 }
 
-func (x *execution) newRowWriter(table *catalog.Table) *rowWriter {
-	return &rowWriter{effects: x.db.newEffects(table, x.view), x: x}
+func (x *execution) newRowWriter(target *plan.Target) *rowWriter {
+	return &rowWriter{effects: x.db.newEffects(target.Table, x.view), x: x, target: target}
 }
 
-// gather runs feed, which writes the rows, and returns their changes. If it fails, nothing is left to close.
-func (w *rowWriter) gather(feed func() error) (r records, err error) {
-	err = sqlerr.Guard(func() error {
-		if err := feed(); err != nil {
+// run calls feed, which writes the rows.
+func (w *rowWriter) run(feed func() error) error {
+	w.account = w.x.db.memory.Open()
+	defer w.account.Close()
+	if w.target.Returning != nil {
+		w.returned = w.x.db.newSpool()
+	}
+	err := sqlerr.Guard(func() error {
+		if err := w.compile(); err != nil {
 			return err
 		}
-		if w.moves != nil {
-			if err := w.checkMoves(); err != nil {
-				return err
-			}
+		if err := feed(); err != nil || w.moves == nil {
+			return err
 		}
-		r, err = w.finish(w.x.ctx)
-		return err
+		return w.checkMoves()
 	})
 	if err != nil {
+		w.returned.close()
+	}
+	return err
+}
+
+// gather is run, and returns the changes. If it fails, nothing is left to close.
+func (w *rowWriter) gather(feed func() error) (r records, err error) {
+	if err = w.run(feed); err == nil {
+		r, err = w.finish(w.x.ctx)
+	}
+	if err != nil {
+		w.returned.close()
 		w.close()
 	}
 	return r, err
 }
 
+// each passes on the rows of a statement's node, less the columns that it returns. If they may repeat, they
+// begin with their keys.
+func (w *rowWriter) each(node plan.Node, repeats bool, write func(*vector.Batch) error) error {
+	var seen *keySet
+	var first vector.Batch
+	if repeats {
+		seen = w.newKeySet()
+	}
+	return w.x.run(node, func(b *vector.Batch) error {
+		if repeats {
+			fresh, err := seen.addNew(columnsOf(b, 0, len(w.key)))
+			if err != nil || !fresh.Any() {
+				return err
+			}
+			first.Gather(b, rowsOf(fresh))
+			b = &first
+		}
+		if w.returned == nil {
+			return write(b)
+		}
+		written := len(b.Cols) - len(w.target.Returning)
+		if err := write(columnsOf(b, 0, written)); err != nil {
+			return err
+		}
+		return w.returned.add(columnsOf(b, written, len(b.Cols)))
+	})
+}
+
 // upsert writes rows of the table's columns over whatever has their keys.
 func (w *rowWriter) upsert(rows *vector.Batch) error {
-	if err := w.checkNotNull(rows); err != nil {
+	if err := w.check(rows); err != nil {
 		return err
 	}
 	w.rows += int64(rows.Len)
@@ -90,20 +135,22 @@ func (w *rowWriter) delete(keys *vector.Batch) error {
 
 func (w *rowWriter) update(update *plan.Update) error {
 	if update.ChangesKey {
-		w.moves = newMoves(w.table)
+		w.moves = w.newMoves()
 	}
-	return w.x.run(update.Node, func(b *vector.Batch) error {
+	return w.each(update.Node, update.Repeats, func(b *vector.Batch) error {
 		return w.replace(columnsOf(b, 0, len(w.key)), columnsOf(b, len(w.key), len(b.Cols)))
 	})
 }
 
 // replace writes rows of the table's columns in place of those that the view has under the keys.
 func (w *rowWriter) replace(keys, rows *vector.Batch) error {
-	if err := w.checkNotNull(rows); err != nil {
+	if err := w.check(rows); err != nil {
 		return err
 	}
 	if w.moves != nil {
-		w.moves.leave(keys)
+		if _, err := w.moves.left.add(keys); err != nil {
+			return err
+		}
 		if err := w.append(w.x.ctx, remove, keys); err != nil {
 			return err
 		}
@@ -123,43 +170,6 @@ func (w *rowWriter) add(rows *vector.Batch) error {
 		}
 	}
 	return w.append(w.x.ctx, add, rows)
-}
-
-// checkNotNull reports the first row that breaks a constraint.
-func (w *rowWriter) checkNotNull(rows *vector.Batch) error {
-	row, name := rows.Len, ""
-	for i, column := range w.table.Columns {
-		if !column.NotNull {
-			continue
-		}
-		for null := range rows.Cols[i].NullRows(&w.nulls).Ones() {
-			if null < row {
-				row, name = null, column.Name
-			}
-			break
-		}
-	}
-	if row == rows.Len {
-		return nil
-	}
-	return sqlerr.New(sqlerr.NotNullViolation, "null value in column %q of relation %q violates not-null constraint",
-		name, w.table.Name).WithDetail("Failing row contains (%s).", w.describe(rows, row))
-}
-
-// describe prints one row for an error.
-func (w *rowWriter) describe(b *vector.Batch, row int) string {
-	const longest = 64
-	values := make([]string, len(b.Cols))
-	for i, col := range b.Cols {
-		if values[i] = "null"; col.IsNull(row) {
-			continue
-		}
-		text := format.TextPrinter(col.Type, w.x.env.Func.Zone)(nil, col.Flat(new(vector.Vector)), row)
-		if values[i] = string(text); len(text) > longest {
-			values[i] = strings.ToValidUTF8(values[i][:longest], "") + "..."
-		}
-	}
-	return strings.Join(values, ", ")
 }
 
 // absent returns which of n rows are not among found.

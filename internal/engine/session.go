@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -32,7 +33,10 @@ type Session struct {
 	db       *DB
 	client   Client
 	prepared map[string]*Prepared
+	cursors  map[string]*cursor
 	results  []*Result // those that are open
+
+	tempSchema string // exists from its first table or view
 
 	initial  *settings
 	lasting  *settings // what a commit leaves in force
@@ -53,18 +57,23 @@ func (db *DB) NewSession(client Client) (*Session, error) {
 		}
 		initial = initial.with(name, value)
 	}
-	s := &Session{db: db, client: client, prepared: map[string]*Prepared{}, initial: initial, lasting: initial}
+	s := &Session{
+		db: db, client: client, prepared: map[string]*Prepared{}, cursors: map[string]*cursor{},
+		tempSchema: "pg_temp_" + strconv.FormatInt(db.sessions.Add(1), 10), initial: initial, lasting: initial,
+	}
 	s.settle()
 	return s, nil
 }
 
-// Close closes the session's open results and rolls back its transaction.
+// Close closes the session's results and cursors, rolls back its transaction and drops its temporary tables.
 func (s *Session) Close() {
 	s.client.Notice = nil
+	s.closeCursors(func(*cursor) bool { return true })
 	s.closeResults(func(*Result) bool { return true })
 	if s.txn != nil {
 		s.rollback()
 	}
+	_ = s.db.use(func() error { return s.dropTemporary(s.db.life) }) // or else the next Open does
 }
 
 func (s *Session) closeResults(match func(*Result) bool) {
@@ -119,8 +128,8 @@ func (s *Session) runOne(ctx context.Context, statement Statement, last bool, ea
 		return err
 	}
 	defer result.Close()
-	if last && result.Columns == nil {
-		// A client takes the last command tag to mean that the script has committed.
+	if last && result.x == nil {
+		// A client takes the last command tag, or rows that were written, to mean that the script has committed.
 		if err := s.EndImplicit(ctx); err != nil {
 			return err
 		}
@@ -128,7 +137,7 @@ func (s *Session) runOne(ctx context.Context, statement Statement, last bool, ea
 	if err := sqlerr.Guard(func() error { return each(result) }); err != nil {
 		return err
 	}
-	for result.next != nil {
+	for result.x != nil && result.source != nil {
 		if _, err := result.Next(); err != nil {
 			return err
 		}

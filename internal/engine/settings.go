@@ -16,6 +16,7 @@ type settings struct {
 	values  map[string]string // by the definition's name
 	zone    *time.Location
 	timeout time.Duration
+	path    []string // of search_path
 }
 
 var factorySettings = func() *settings {
@@ -23,6 +24,7 @@ var factorySettings = func() *settings {
 	for _, d := range definitions {
 		s.values[d.name] = d.initial
 	}
+	s.path, _ = parsePath(s.values[searchPath])
 	return s
 }()
 
@@ -44,11 +46,13 @@ func (s *settings) with(name, value string) *settings {
 	if old, known := s.values[name]; known && old == value {
 		return s
 	}
-	next := &settings{maps.Clone(s.values), s.zone, s.timeout}
+	next := &settings{maps.Clone(s.values), s.zone, s.timeout, s.path}
 	next.values[name] = value
 	switch name {
 	case timeZone:
 		next.zone, _ = datetime.SettingZone(value)
+	case searchPath:
+		next.path, _ = parsePath(value)
 	case statementTimeout:
 		millis, _ := parseMillis(value)
 		next.timeout = time.Duration(millis) * time.Millisecond

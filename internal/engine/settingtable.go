@@ -2,11 +2,11 @@ package engine
 
 import (
 	"math"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
-	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/datetime"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
@@ -154,14 +154,29 @@ func checkDateStyle(name, value string) (string, error) {
 	return "ISO, MDY", nil
 }
 
-// checkSearchPath wants the one schema that there is. Those that do not exist are passed over, as in PostgreSQL.
+// checkSearchPath allows schemas that do not exist. They are passed over, as in PostgreSQL.
 func checkSearchPath(name, value string) (string, error) {
-	for schema := range strings.SplitSeq(value, ",") {
-		if strings.Trim(schema, `" `) == catalog.DefaultSchema {
-			return value, nil
-		}
+	if _, ok := parsePath(value); !ok {
+		return "", invalidValue(name, value).WithDetail("List syntax is invalid.")
 	}
-	return "", cannotHonour(name, value, "paths that hold the schema public")
+	return value, nil
+}
+
+var pathEntry = regexp.MustCompile(`^\s*(?:"((?:[^"]|"")*)"|([^\s",]+))\s*(?:,|$)`)
+
+func parsePath(list string) (schemas []string, ok bool) {
+	for list = strings.TrimSpace(list); list != ""; {
+		match := pathEntry.FindStringSubmatch(list)
+		if match == nil {
+			return nil, false
+		}
+		schema := strings.ReplaceAll(match[1], `""`, `"`) + strings.ToLower(match[2])
+		if schema == "$user" {
+			schema = Name
+		}
+		schemas, list = append(schemas, schema), list[len(match[0]):]
+	}
+	return schemas, true
 }
 
 func checkFloatDigits(name, value string) (string, error) {

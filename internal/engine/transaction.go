@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -76,7 +77,7 @@ func (s *Session) EndImplicit(ctx context.Context) error {
 	}
 	var err error
 	if !s.txn.failed {
-		err = s.execute(ctx, nil, func(x *execution) error { return s.commit(x.ctx) })
+		err = s.execute(ctx, nil, (*execution).commit)
 	}
 	if s.txn != nil {
 		s.rollback()
@@ -133,7 +134,7 @@ func (s *Session) rewind(position int) {
 	s.discardSince(to)
 	if kept := txn.ddl[to.ddl:]; len(kept) > 0 {
 		s.notify("WARNING", sqlerr.New(sqlerr.Warning, "the rollback did not undo %s", strings.Join(kept, ", ")).
-			WithDetail("CREATE TABLE and DROP TABLE commit at once."))
+			WithDetail("Changes to definitions commit at once."))
 	}
 	txn.savepoints, txn.failed = txn.savepoints[:position+1], false
 	s.lasting, s.current = to.lasting, to.current
@@ -142,6 +143,7 @@ func (s *Session) rewind(position int) {
 // discardSince frees the changes made since a savepoint, and first the results that may be reading them.
 func (s *Session) discardSince(to savepoint) {
 	txn := s.txn
+	s.closeCursors(func(c *cursor) bool { return c.query > to.queries })
 	s.closeResults(func(r *Result) bool { return r.query > to.queries })
 	for i, n := range to.changes {
 		txn.overlays[i].Rewind(n)
@@ -158,14 +160,20 @@ func (s *Session) rollback() {
 }
 
 // commit ends the transaction, whether or not it succeeds.
-func (s *Session) commit(ctx context.Context) error {
-	err := s.txn.seal(ctx)
+func (x *execution) commit() error {
+	s := x.session
+	err := cmp.Or(s.txn.seal(x.ctx), s.holdCursors(x.ctx))
 	if err == nil {
-		err = s.db.commit(ctx, s.txn.records())
+		err = x.commitRows(s.txn.records(), s.txn.effects, x.db.commit)
 	}
 	if err != nil {
 		s.rollback()
 		return err
+	}
+	for _, c := range s.cursors {
+		if c.hold {
+			c.query = 0
+		}
 	}
 	s.discardSince(s.txn.savepoints[0])
 	s.endTransaction()

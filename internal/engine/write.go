@@ -14,22 +14,25 @@ import (
 // optimisticTries is how often a statement races other writers before it makes them wait.
 const optimisticTries = 2
 
-// write runs an INSERT, UPDATE, DELETE or COPY, and returns the count for its tag.
-func (x *execution) write(p *Prepared) (int64, error) {
-	switch {
-	case x.session.txn == nil:
+// write runs an INSERT, UPDATE, DELETE or COPY. The writer that it returns has the count and the rows to return.
+func (x *execution) write(p *Prepared) (*rowWriter, error) {
+	txn := x.session.txn
+	if txn == nil {
 		return x.writeAlone(p)
-	case isBlind(p.plan) && x.session.current.values[isolation] != repeatableRead:
-		return x.bufferBlind(p)
+	}
+	if err := x.session.refresh(p, x.session.catalog()); err != nil {
+		return nil, err
+	}
+	if isBlind(p.plan) && x.session.current.values[isolation] != repeatableRead {
+		return x.bufferBlind(p.plan.(plan.Write))
 	}
 	w, r, err := x.collect(p)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
-	txn := x.session.txn
 	txn.effects = append(txn.effects, w.effects)
 	txn.add(r)
-	return w.rows, nil
+	return w, nil
 }
 
 // isBlind reports whether a statement writes rows without reading any.
@@ -51,42 +54,47 @@ func scans(node plan.Node) bool {
 // bufferBlind adds rows to the change that the transaction has open for their table, so that many small INSERTs
 // cost what one large one does. A failure may leave some of them there, but it fails the transaction, and any
 // savepoint that can mend that is older than the change.
-func (x *execution) bufferBlind(p *Prepared) (int64, error) {
-	if err := x.session.refresh(p, x.session.catalog()); err != nil {
-		return 0, err
-	}
-	txn, table := x.session.txn, targetOf(p.plan)
+func (x *execution) bufferBlind(statement plan.Write) (*rowWriter, error) {
+	txn, table := x.session.txn, statement.Into().Table
 	txn.queries++
 	i := slices.IndexFunc(txn.open, func(e *effects) bool { return e.table.ID == table.ID })
+	if i >= 0 && txn.open[i].table != table { // it was altered
+		if err := txn.seal(x.ctx); err != nil {
+			return nil, err
+		}
+		i = -1
+	}
 	if i < 0 {
 		e := x.db.newEffects(table, nil)
 		i, txn.open, txn.effects = len(txn.open), append(txn.open, e), append(txn.effects, e)
 	}
-	w := &rowWriter{effects: txn.open[i], x: x}
-	err := w.feed(p.plan)
-	return w.rows, err
+	w := &rowWriter{effects: txn.open[i], x: x, target: statement.Into()}
+	return w, w.run(func() error { return w.feed(statement) })
 }
 
 // writeAlone commits a statement by itself, and runs it again if another writer got there first.
-func (x *execution) writeAlone(p *Prepared) (int64, error) {
+func (x *execution) writeAlone(p *Prepared) (*rowWriter, error) {
 	var held catalog.TableID // the table whose whole gate is ours; ids start at 1
 	for try := 1; ; try++ {
 		w, r, err := x.collect(p)
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
+		commit := x.db.commit
 		if x.release(); held == w.table.ID {
-			err = x.db.log(x.ctx, r)
-		} else {
-			err = x.db.commit(x.ctx, r)
+			commit = x.db.log
 		}
-		if w.close(); !errors.Is(err, shard.ErrConflict) {
-			return w.rows, err
+		err = x.commitRows(r, []*effects{w.effects}, commit)
+		if w.close(); err == nil {
+			return w, nil
+		}
+		if w.returned.close(); !errors.Is(err, shard.ErrConflict) {
+			return nil, err
 		}
 		if try == optimisticTries {
 			gate := x.db.gate(w.table.ID)
 			if err := gate.Acquire(x.ctx, wholeGate); err != nil {
-				return 0, err
+				return nil, err
 			}
 			defer gate.Release(wholeGate)
 			held = w.table.ID
@@ -103,7 +111,7 @@ func (x *execution) collect(p *Prepared) (*rowWriter, records, error) {
 	if explain, ok := statement.(*plan.Explain); ok {
 		statement, x.profile = explain.Statement, &exec.Profile{Untimed: !explain.Timing}
 	}
-	w := x.newRowWriter(targetOf(statement))
+	w := x.newRowWriter(statement.(plan.Write).Into())
 	r, err := w.gather(func() error { return w.feed(statement) })
 	return w, r, err
 }
@@ -114,25 +122,13 @@ func (w *rowWriter) feed(statement plan.Statement) error {
 		if s.OnConflict != nil {
 			return w.insertOnConflict(s)
 		}
-		return w.x.run(s.Node, w.upsert)
+		return w.each(s.Node, false, w.upsert)
 	case *plan.Update:
 		return w.update(s)
 	case *plan.Delete:
-		return w.x.run(s.Node, w.delete)
+		return w.each(s.Node, s.Repeats, w.delete)
 	}
 	return w.copyFrom(statement.(*plan.CopyFrom))
-}
-
-func targetOf(statement plan.Statement) *catalog.Table {
-	switch s := statement.(type) {
-	case *plan.Insert:
-		return s.Table
-	case *plan.Update:
-		return s.Table
-	case *plan.Delete:
-		return s.Table
-	}
-	return statement.(*plan.CopyFrom).Table
 }
 
 // columnsOf returns a batch that shares columns [from, to) of b.

@@ -34,6 +34,7 @@ type Env struct {
 	StatementStart   int64
 	Setting          func(name string) (value string, known bool)
 	Database, User   string
+	Names            Names // or nil
 }
 
 // A Site is one call of a function in a running statement.

@@ -28,8 +28,6 @@ func init() {
 	system.register("session_user", "The same as `current_user`.", example{"session_user", "millrace"}, fromEnv(text, user))
 	system.register("current_database", "The name of the database.", example{"current_database()", "millrace"},
 		fromEnv(text, func(env *Env) string { return env.Database }))
-	system.register("current_schema", "The schema in which tables are created.", example{"current_schema()", "public"},
-		fromEnv(text, func(*Env) string { return "public" }))
 	system.register("version", "The PostgreSQL release whose dialect the server speaks, and its platform.",
 		example{"left(version(), 26)", "PostgreSQL 18.0 (Millrace)"},
 		fromEnv(text, func(*Env) string {

@@ -153,10 +153,13 @@ func (c *conn) describe(message *pgproto3.Describe) error {
 		c.out.describe(prepared.Columns, nil)
 	case portalObject:
 		p, err := c.findPortal(message.Name)
-		if err != nil {
+		if err == nil {
+			c.out.describe(p.prepared.Columns, p.formats)
+		} else if columns, noCursor := c.session.CursorColumns(message.Name); noCursor == nil {
+			c.out.describe(columns, nil)
+		} else {
 			return err
 		}
-		c.out.describe(p.prepared.Columns, p.formats)
 	default:
 		return sqlerr.New(sqlerr.ProtocolViolation, "invalid DESCRIBE message subtype %d", message.ObjectType)
 	}

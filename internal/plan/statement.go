@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
 // A Statement is a command whose names and types are resolved against one version of the catalog.
@@ -17,10 +18,37 @@ type Query struct {
 	Names []string // of Node's columns; they may repeat
 }
 
+// A Write is an Insert, Update, Delete or CopyFrom.
+type Write interface {
+	Statement
+	Into() *Target
+}
+
+// A Target is a table that is written. Whoever writes a row checks NOT NULL and the Checks.
+type Target struct {
+	Table *catalog.Table
+	// Row stands for Table.Columns in the expressions here.
+	Row []expr.Column
+	// Generated has an entry for each column, which is nil for most. A Node's rows have these computed already.
+	Generated []*expr.Expr
+	Checks    []Check
+	// Returning is the statement's result, if it has one. The statement's Node yields these columns last, except
+	// with an OnConflict.
+	Returning []expr.Column
+}
+
+// Into implements Write.
+func (t *Target) Into() *Target { return t }
+
+// A Check is a CHECK constraint.
+type Check struct {
+	Name  string
+	Fails *expr.Expr
+}
+
 // Insert writes the rows of Node, which yields all of Table.Columns, in order and of their types.
-// Whoever writes them checks NOT NULL.
 type Insert struct {
-	Table      *catalog.Table
+	Target
 	Node       Node
 	OnConflict *OnConflict // nil for a plain upsert, and for a table without a key, where nothing conflicts
 }
@@ -31,29 +59,31 @@ type OnConflict struct {
 	Existing, Excluded []expr.Column
 	// Set computes all of Table.Columns from them. It is nil for DO NOTHING.
 	Set        []*expr.Expr
-	Where      *expr.Expr // or nil
-	ChangesKey bool       // Set may give the row another key
+	Where      *expr.Expr   // or nil
+	ChangesKey bool         // Set may give the row another key
+	Returning  []*expr.Expr // the statement's result, from the Target's Row
 }
 
 // Update replaces rows. Node yields the old row's Table.KeyColumns(), then the new row's Table.Columns.
 type Update struct {
-	Table      *catalog.Table
+	Target
 	Node       Node
 	ChangesKey bool // the new row may have another key
+	Repeats    bool // Node may yield a row several times, of which the first counts
 }
 
 // Delete removes the rows whose Table.KeyColumns() Node yields.
 type Delete struct {
-	Table *catalog.Table
-	Node  Node
+	Target
+	Node    Node
+	Repeats bool // as for Update
 }
 
 // CopyFrom loads rows that the client sends.
 type CopyFrom struct {
-	Table   *catalog.Table
+	Target
 	Columns []catalog.Column // those in the data, in its order
-	// Defaults has an entry for each of Table.Columns: nil for those in the data, else an expression of
-	// the column's type that reads no column.
+	// Defaults has an expression for each of Table.Columns, which is of its type and reads no column.
 	Defaults []*expr.Expr
 	Options  CopyOptions
 }
@@ -78,17 +108,31 @@ type CopyOptions struct {
 	ForceNull, ForceNotNull  []catalog.ColumnID // for CSV: quoted fields may be NULL; unquoted ones never are
 }
 
-// CreateTable adds Table, whose ID is still to be chosen. Its columns have theirs.
-// The binder does not ask whether the name is taken.
-type CreateTable struct {
-	Table       *catalog.Table
-	IfNotExists bool
+// A Definition is what DDL does. It is worked out when it runs, so it is no Statement.
+type Definition struct {
+	Edit    catalog.Edit
+	Notices []*sqlerr.Error
 }
 
-// DropTable removes Tables, each listed once.
-type DropTable struct {
-	Tables  []*catalog.Table
-	Missing []string // the names that IF EXISTS let pass
+// A Violation is the error to raise if Rows yields any.
+type Violation struct {
+	Rows  Node
+	Error *sqlerr.Error
+}
+
+// CreateTableAs adds Table, whose ID is still to be chosen, with the rows of Node.
+// The binder does not ask whether the name is taken.
+type CreateTableAs struct {
+	Table               *catalog.Table
+	Node                Node
+	IfNotExists, NoData bool
+}
+
+// Declare opens a cursor on a query.
+type Declare struct {
+	Query
+	Name string
+	Hold bool // it outlives its transaction
 }
 
 // Truncate removes all rows of Tables, each listed once.
@@ -99,6 +143,9 @@ type Checkpoint struct{}
 
 // Vacuum compacts Tables, which are all there are if the statement named none.
 type Vacuum struct{ Tables []*catalog.Table }
+
+// Analyze has nothing to do: every segment carries its statistics.
+type Analyze struct{}
 
 // Explain describes a Query, Insert, Update or Delete. With Analyze, it runs it first.
 type Explain struct {
@@ -127,10 +174,10 @@ func (s *Explain) Rows() *Node { return s.Statement.Rows() }
 func (*CopyFrom) Rows() *Node { return nil }
 
 // Rows implements Statement.
-func (*CreateTable) Rows() *Node { return nil }
+func (s *CreateTableAs) Rows() *Node { return &s.Node }
 
 // Rows implements Statement.
-func (*DropTable) Rows() *Node { return nil }
+func (*Analyze) Rows() *Node { return nil }
 
 // Rows implements Statement.
 func (*Truncate) Rows() *Node { return nil }

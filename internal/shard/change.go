@@ -43,6 +43,13 @@ func Define(e catalog.Edit) Change { return Change{kind: editCatalog, ddl: &e} }
 // Truncate removes all rows of a table.
 func Truncate(id catalog.TableID) Change { return Change{Table: id, kind: truncate} }
 
+// Revalidated vouches that the change's rows fit a stricter definition of their table. Other tables' changes ignore it.
+func (c *Change) Revalidated(def *catalog.Table) {
+	if c.kind == upsertRows && c.Table == def.ID {
+		c.strictness = def.Strictness
+	}
+}
+
 // Rows returns how many rows or keys were appended to the change's Writer.
 func (c Change) Rows() int64 { return c.rows }
 

@@ -195,7 +195,7 @@ func (p *pass) bind(columns []catalog.Column) *sqlerr.Error {
 		p.fields = append(p.fields, f)
 	}
 	for position, column := range columns {
-		if column.NotNull && column.Default == "" && !slices.Contains(positions, position) {
+		if column.NotNull && column.Default == "" && column.Generated == "" && !slices.Contains(positions, position) {
 			return sqlerr.New(sqlerr.NotNullViolation, "the file has no field for column %q, which cannot be null", column.Name)
 		}
 	}

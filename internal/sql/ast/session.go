@@ -81,6 +81,36 @@ type Show struct {
 	Name string // in lower case; "" for ALL
 }
 
+// Prepare is PREPARE.
+type Prepare struct {
+	session
+	Name      string
+	Types     []*TypeName
+	Statement Statement
+}
+
+// Execute is EXECUTE.
+type Execute struct {
+	session
+	Name    string
+	Args    []Expr
+	Explain *Explain // for EXPLAIN EXECUTE; it has no Statement
+}
+
+// Fetch is FETCH or MOVE, forward.
+type Fetch struct {
+	session
+	Cursor string
+	Count  int64 // the greatest for ALL
+	Move   bool
+}
+
+// Close is CLOSE.
+type Close struct {
+	session
+	Cursor string // "" for ALL
+}
+
 // Deallocate is DEALLOCATE.
 type Deallocate struct {
 	session

@@ -41,10 +41,12 @@ func (n Name) String() string {
 // Insert is INSERT.
 type Insert struct {
 	statement
+	With       *With
 	Table      *TableRef
 	Columns    []Ident
 	Source     *Query // nil for DEFAULT VALUES
 	OnConflict *OnConflict
+	Returning  []Target
 }
 
 // OnConflict is INSERT's ON CONFLICT clause.
@@ -58,23 +60,32 @@ type OnConflict struct {
 
 // An Assignment is one column = value of a SET clause.
 type Assignment struct {
-	Column Ident
-	Value  Expr
+	Column     Ident
+	Subscripts []Expr // if only one element is set
+	Value      Expr
+	// In SET (a, b) = (SELECT ...), the columns share one Value of this Width, and each takes a Field of it.
+	Field, Width int
 }
 
 // Update is UPDATE.
 type Update struct {
 	statement
-	Table *TableRef
-	Set   []Assignment
-	Where Expr
+	With      *With
+	Table     *TableRef
+	Set       []Assignment
+	From      []From
+	Where     Expr
+	Returning []Target
 }
 
 // Delete is DELETE.
 type Delete struct {
 	statement
-	Table *TableRef
-	Where Expr
+	With      *With
+	Table     *TableRef
+	Using     []From
+	Where     Expr
+	Returning []Target
 }
 
 // An Option is one entry of a list such as WITH (name = value).
@@ -94,39 +105,6 @@ type CopyFrom struct {
 	Options []Option
 }
 
-// CreateTable is CREATE TABLE.
-type CreateTable struct {
-	statement
-	Name        Name
-	IfNotExists bool
-	Columns     []ColumnDef
-	Keys        []PrimaryKey // of columns and of the table; more than one is a mistake
-	Options     []Option
-	Refused     []error // what the parser does not support, to be reported with the other mistakes
-}
-
-// A ColumnDef is one column of CREATE TABLE.
-type ColumnDef struct {
-	Name       Ident
-	Type       *TypeName // nil if it was refused
-	NotNull    bool
-	Default    Expr
-	DefaultSQL string
-}
-
-// A PrimaryKey is a PRIMARY KEY constraint.
-type PrimaryKey struct {
-	Pos
-	Columns []string
-}
-
-// DropTable is DROP TABLE.
-type DropTable struct {
-	statement
-	Tables   []Name
-	IfExists bool
-}
-
 // Truncate is TRUNCATE.
 type Truncate struct {
 	statement
@@ -136,11 +114,26 @@ type Truncate struct {
 // Checkpoint is CHECKPOINT.
 type Checkpoint struct{ statement }
 
-// Vacuum is VACUUM.
+// Vacuum is VACUUM, or ANALYZE.
 type Vacuum struct {
 	statement
-	Tables  []Name
-	Options []Option
+	AnalyzeOnly bool
+	Tables      []VacuumTable
+	Options     []Option
+}
+
+// A VacuumTable is a table to vacuum, and the columns of it to analyze.
+type VacuumTable struct {
+	Name    Name
+	Columns []Ident
+}
+
+// Declare is DECLARE ... CURSOR.
+type Declare struct {
+	statement
+	Name  string
+	Hold  bool
+	Query *Query
 }
 
 // Explain is EXPLAIN.

@@ -1,27 +1,18 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
-	"time"
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/sql/ast"
-	"github.com/millrace-db/millrace/internal/sql/parse"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/types"
 )
 
 const inDefault = "DEFAULT expressions"
-
-// Default returns what a column gets when a write leaves it out: an expression of its type that reads no
-// column, and a NULL if it has no default.
-func Default(column catalog.Column, zone *time.Location) (e *expr.Expr, _ error) {
-	if err := try(func() { e = newBinder(Context{Zone: zone}).defaultOf(column) }); err != nil {
-		return nil, err
-	}
-	return e, nil
-}
 
 func (b *binder) defaultOf(column catalog.Column) *expr.Expr {
 	if e := b.defaults[column.ID]; e != nil {
@@ -29,15 +20,7 @@ func (b *binder) defaultOf(column catalog.Column) *expr.Expr {
 	}
 	e := expr.NewNull(column.Type)
 	if column.Default != "" {
-		err := try(func() {
-			syntax, err := parse.ParseExpr(column.Default)
-			check(0, err)
-			e = b.bindDefault(syntax, column)
-		})
-		if err != nil {
-			err.Offset = 0 // it counts in another text
-			fail(0, err.In("default of column %s", column.Name))
-		}
+		inStored("default of column "+column.Name, func() { e = b.bindDefault(parseStored(column.Default), column) })
 	}
 	b.defaults[column.ID] = e
 	return e
@@ -62,21 +45,65 @@ func (s *scope) stored(value ast.Expr, column catalog.Column) *expr.Expr {
 	if _, ok := value.(*ast.Default); ok {
 		return s.defaultOf(column)
 	}
+	refuseGenerated(column, ast.Start(value))
 	return s.assign(s.operand(value), column, "expression")
 }
 
-// set returns an expression for each of the table's columns, which is nil where the clause has none.
-func (s *scope) set(table *catalog.Table, clause []ast.Assignment) []*expr.Expr {
-	row := make([]*expr.Expr, len(table.Columns))
-	for _, assignment := range clause {
-		column := writable(table, assignment.Column)
+func refuseGenerated(column catalog.Column, at int) {
+	if column.Generated != "" {
+		fail(at, sqlerr.New(sqlerr.GeneratedAlways, "cannot write a non-DEFAULT value to column %q", column.Name).
+			WithDetail("It is a generated column."))
+	}
+}
+
+// set returns an expression for each of the table's columns, given those of the old row. It is nil where the
+// clause has none.
+func (s *scope) set(table *catalog.Table, old []expr.Column, clause []ast.Assignment) []*expr.Expr {
+	row, whole := make([]*expr.Expr, len(table.Columns)), make([]bool, len(table.Columns))
+	var fields []operand
+	for _, a := range clause {
+		column := writable(table, a.Column)
 		i := catalog.Position(table.Columns, column.ID)
-		if row[i] != nil {
-			failf(assignment.Column.At(), sqlerr.SyntaxError, "multiple assignments to same column %q", column.Name)
+		if row[i] != nil && (whole[i] || a.Subscripts == nil) {
+			failf(a.Column.At(), sqlerr.SyntaxError, "multiple assignments to same column %q", column.Name)
 		}
-		row[i] = s.stored(assignment.Value, column)
+		if whole[i] = a.Subscripts == nil; whole[i] && a.Width == 0 {
+			row[i] = s.stored(a.Value, column)
+			continue
+		}
+		refuseGenerated(column, a.Column.At())
+		if a.Width == 0 {
+			fields = []operand{s.operand(a.Value)}
+		} else if a.Field == 0 {
+			if fields = s.rowOf(a.Value); len(fields) != a.Width {
+				failf(a.Value.At(), sqlerr.SyntaxError, "number of columns does not match number of values")
+			}
+		}
+		value := fields[a.Field]
+		if !whole[i] {
+			value = value.with(s.withElement(cmp.Or(row[i], s.read(old[i])), a, value))
+		}
+		row[i] = s.assign(value, column, "expression")
 	}
 	return row
+}
+
+// withElement returns an array or a jsonb document with one element set.
+func (s *scope) withElement(whole *expr.Expr, a ast.Assignment, value operand) *expr.Expr {
+	at, path, element := a.Column.At(), s.operands(a.Subscripts), catalog.Column{Name: a.Column.Name, Type: whole.Type}
+	name := function.SetJSONBPath
+	switch {
+	case whole.Type.Kind == types.JSONB:
+	case !whole.Type.IsArray():
+		failf(at, sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", whole.Type)
+	case len(path) > 1:
+		fail(at, sqlerr.Unsupported("an array of several dimensions"))
+	default:
+		name, element.Type = function.SetElement, whole.Type.Elem()
+		path[0].Expr = s.argument(path[0], types.Int4, "array subscript")
+	}
+	value.Expr = s.assign(value, element, "expression")
+	return s.apply(name, at, slices.Concat([]operand{{Expr: whole}}, path, []operand{value})...)
 }
 
 func writable(table *catalog.Table, name ast.Ident) catalog.Column {
@@ -85,10 +112,13 @@ func writable(table *catalog.Table, name ast.Ident) catalog.Column {
 		if slices.Contains(catalog.Names(catalog.VisibleHidden), name.Name) {
 			failf(name.At(), sqlerr.FeatureNotSupported, "cannot assign to system column %q", name.Name)
 		}
-		err := sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name.Name, table.Name)
-		fail(name.At(), suggesting(err, name.Name, catalog.Names(table.Columns)))
+		fail(name.At(), noSuchColumn(name.Name, table.Name, catalog.Names(table.Columns)))
 	}
 	return column
+}
+
+func noSuchColumn(name, relation string, known []string) *sqlerr.Error {
+	return suggesting(sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name, relation), name, known)
 }
 
 // columnList resolves the columns that INSERT or COPY names. No list means all.

@@ -21,6 +21,7 @@ import (
 const (
 	maxTableColumns = 1600
 	maxListEntries  = 1664 // of a select list, and here of a query's group keys and aggregates too
+	maxIndexColumns = 32
 	maxParams       = 65535
 )
 
@@ -29,9 +30,12 @@ type Context struct {
 	Catalog *catalog.Catalog
 	Params  []types.Type   // of $1, $2 and so on; those that are Unknown or missing are inferred
 	Zone    *time.Location // in which timestamptz literals are read
+
+	SearchPath []string // its schemas need not exist
+	TempSchema string   // the session's own, whether or not that exists
 }
 
-// Bind resolves any statement but an ast.SessionStatement. It also returns the type of each parameter.
+// Bind resolves any statement but an ast.SessionStatement or an ast.Definition. It also returns the type of each parameter.
 func Bind(statement ast.Statement, context Context) (bound plan.Statement, params []types.Type, err error) {
 	b := newBinder(context)
 	if err := try(func() { bound = b.statement(statement) }); err != nil {
@@ -46,22 +50,26 @@ func Bind(statement ast.Statement, context Context) (bound plan.Statement, param
 // A binder holds the state of one statement. It fails by a panic that try recovers.
 type binder struct {
 	Context
-	lastID    expr.ColumnID
-	defaults  map[catalog.ColumnID]*expr.Expr // of the table that is written
-	positions map[*expr.Expr]int              // where each column reference was written
-	repeated  int                             // nodes that desugaring has added by repeating operands
+	queryState
+	lastID   expr.ColumnID
+	defaults map[catalog.ColumnID]*expr.Expr // of the table that is written
+
+	expanding *catalog.View  // whose query is being bound
+	uses      *uses          // while a view is made
+	moments   map[int]string // by position, while SQL that is to be stored is bound
 }
 
 func newBinder(context Context) *binder {
 	context.Params = slices.Clone(context.Params)
-	return &binder{Context: context, defaults: map[catalog.ColumnID]*expr.Expr{}, positions: map[*expr.Expr]int{}}
+	return &binder{Context: context, defaults: map[catalog.ColumnID]*expr.Expr{}, queryState: newQueryState()}
 }
 
 func (b *binder) statement(statement ast.Statement) plan.Statement {
 	switch s := statement.(type) {
 	case *ast.Query:
-		node := b.query(s, nil, nil)
-		return &plan.Query{Node: node, Names: mapped(node.Columns(), func(c expr.Column) string { return c.Name })}
+		return b.result(s)
+	case *ast.Declare:
+		return &plan.Declare{Query: *b.result(s.Query), Name: s.Name, Hold: s.Hold}
 	case *ast.Insert:
 		return b.insert(s)
 	case *ast.Update:
@@ -70,10 +78,8 @@ func (b *binder) statement(statement ast.Statement) plan.Statement {
 		return b.delete(s)
 	case *ast.CopyFrom:
 		return b.copyFrom(s)
-	case *ast.CreateTable:
-		return b.createTable(s)
-	case *ast.DropTable:
-		return b.dropTable(s)
+	case *ast.CreateTableAs:
+		return b.createTableAs(s)
 	case *ast.Truncate:
 		return &plan.Truncate{Tables: b.tables(s.Tables)}
 	case *ast.Checkpoint:
@@ -84,6 +90,11 @@ func (b *binder) statement(statement ast.Statement) plan.Statement {
 		return b.explain(s)
 	}
 	panic(fmt.Sprintf("%T cannot be bound", statement))
+}
+
+func (b *binder) result(q *ast.Query) *plan.Query {
+	node := b.query(q, nil, nil)
+	return &plan.Query{Node: node, Names: mapped(node.Columns(), func(c expr.Column) string { return c.Name })}
 }
 
 func (b *binder) newColumn(name string, t types.Type) expr.Column {

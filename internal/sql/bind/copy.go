@@ -1,10 +1,11 @@
 package bind
 
 import (
+	"slices"
 	"strings"
+	"time"
 
 	"github.com/millrace-db/millrace/internal/catalog"
-	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -13,13 +14,26 @@ import (
 func (b *binder) copyFrom(s *ast.CopyFrom) *plan.CopyFrom {
 	table := b.table(s.Table)
 	columns := columnList(table, s.Columns)
-	defaults := mapped(table.Columns, func(column catalog.Column) *expr.Expr {
-		if catalog.Position(columns, column.ID) >= 0 {
-			return nil
-		}
-		return b.defaultOf(column)
-	})
-	return &plan.CopyFrom{Table: table, Columns: columns, Defaults: defaults, Options: copyOptions(s.Options, table, columns)}
+	isGenerated := func(c catalog.Column) bool { return c.Generated != "" }
+	if i := slices.IndexFunc(columns, isGenerated); i >= 0 && s.Columns != nil {
+		failf(0, sqlerr.InvalidColumnReference, "column %q is a generated column", columns[i].Name)
+	}
+	bound := b.load(table)
+	bound.Columns = slices.DeleteFunc(slices.Clone(columns), isGenerated)
+	bound.Options = copyOptions(s.Options, table, bound.Columns)
+	return bound
+}
+
+// Load returns the target and the defaults for rows that come from files.
+func Load(table *catalog.Table, zone *time.Location) (bound *plan.CopyFrom, _ error) {
+	if err := try(func() { bound = newBinder(Context{Zone: zone}).load(table) }); err != nil {
+		return nil, err
+	}
+	return bound, nil
+}
+
+func (b *binder) load(table *catalog.Table) *plan.CopyFrom {
+	return &plan.CopyFrom{Target: b.target(table), Defaults: mapped(table.Columns, b.defaultOf)}
 }
 
 var copyFormats = map[string]plan.CopyOptions{

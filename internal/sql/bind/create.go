@@ -2,12 +2,12 @@ package bind
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sql/parse"
@@ -15,114 +15,179 @@ import (
 	"github.com/millrace-db/millrace/internal/types"
 )
 
-const maxMistakes = 50 // reported for one definition
-
 // reservedNames are those of the hidden columns, with the key of a table that declares none.
 var reservedNames = catalog.Names(slices.Concat(catalog.VisibleHidden, new(catalog.Table).KeyColumns()))
 
-// A definition is a table under construction. It goes on past a mistake, so that all are reported at once.
-type definition struct {
-	*binder
-	table    *catalog.Table
-	mistakes []*sqlerr.Error
-}
-
-func (b *binder) createTable(s *ast.CreateTable) *plan.CreateTable {
-	if len(s.Columns) > maxTableColumns {
-		failf(0, sqlerr.TooManyColumns, "tables can have at most %d columns", maxTableColumns)
+func (d *definition) createTable(s *ast.CreateTable) {
+	d.mistakes = mapped(s.Refused[:min(len(s.Refused), maxMistakes)], sqlerr.From)
+	d.draft = &catalog.Table{ID: d.Catalog.LastTableID + 1, Name: s.Name.Name.Name}
+	d.attempt(func() { d.draft.Schema = d.homeOf(s.Name) })
+	if s.IfNotExists && !d.isFree(d.draft.Schema, d.draft.Name, true) {
+		d.draft, d.mistakes = nil, nil
+		return
 	}
-	d := &definition{binder: b, mistakes: mapped(s.Refused[:min(len(s.Refused), maxMistakes)], sqlerr.From)}
-	d.table = &catalog.Table{Schema: cmp.Or(s.Name.Schema, catalog.DefaultSchema), Name: s.Name.Name}
-	if d.table.Schema != catalog.DefaultSchema {
-		d.note(s.Name.At(), noSuchSchema(d.table.Schema))
-	}
-	for _, column := range s.Columns {
-		d.column(column)
+	for i, column := range d.addColumns(s.Columns) {
+		if generated := s.Columns[i].Generated; generated != nil && !isUnknown(column.Type) {
+			d.attempt(func() { d.draft.Columns[i].Generated = d.generatedText(generated, column) })
+		}
 	}
 	for i, key := range s.Keys {
 		if i > 0 {
-			d.note(key.At(), sqlerr.New(sqlerr.InvalidTableDefinition, "multiple primary keys for table %q are not allowed", d.table.Name))
+			d.note(key.At(), sqlerr.New(sqlerr.InvalidTableDefinition, "multiple primary keys for table %q are not allowed", d.draft.Name))
 		} else {
 			d.primaryKey(key)
 		}
 	}
-	for _, option := range s.Options {
-		d.attempt(func() { d.option(option) })
+	d.addChecks(s.Checks)
+	d.setOptions(s.Options)
+}
+
+func (b *binder) createTableAs(s *ast.CreateTableAs) *plan.CreateTableAs {
+	d := &definition{binder: b, draft: &catalog.Table{Schema: b.homeOf(s.Name), Name: s.Name.Name.Name}}
+	rows := b.query(s.Query, nil, nil)
+	if len(s.Columns) > len(rows.Columns()) {
+		failf(0, sqlerr.SyntaxError, "too many column names were specified")
 	}
+	checkWidth(len(rows.Columns()))
+	for _, column := range columnsOf(rows.Columns(), s.Columns) {
+		d.attempt(func() { checkNewColumn(d.draft.Columns, ast.Ident{Name: column.Name}) })
+		d.draft.AddColumn(column)
+	}
+	d.setOptions(s.Options)
 	d.report()
-	return &plan.CreateTable{Table: d.table, IfNotExists: s.IfNotExists}
+	return &plan.CreateTableAs{Table: d.draft, Node: rows, IfNotExists: s.IfNotExists, NoData: s.NoData}
 }
 
-func (d *definition) attempt(step func()) {
-	if len(d.mistakes) < maxMistakes {
-		if err := try(step); err != nil {
-			d.mistakes = append(d.mistakes, err)
+func checkWidth(columns int) {
+	if columns > maxTableColumns {
+		failf(0, sqlerr.TooManyColumns, "tables can have at most %d columns", maxTableColumns)
+	}
+}
+
+func checkNewColumn(columns []catalog.Column, name ast.Ident) {
+	if slices.Contains(reservedNames, name.Name) {
+		failf(name.At(), sqlerr.DuplicateColumn, "column name %q conflicts with a system column name", name.Name)
+	}
+	if slices.ContainsFunc(columns, func(c catalog.Column) bool { return c.Name == name.Name }) {
+		fail(name.At(), repeatedColumn(name.Name))
+	}
+}
+
+// addColumns returns the new columns. One whose type is a mistake is Unknown, and a generated one is only marked so.
+func (d *definition) addColumns(defs []ast.ColumnDef) []catalog.Column {
+	before := len(d.draft.Columns)
+	checkWidth(before + len(defs))
+	for _, def := range defs {
+		d.attempt(func() { checkNewColumn(d.draft.Columns, def.Name) })
+		column := catalog.Column{Name: def.Name.Name, NotNull: def.NotNull}
+		if def.Generated != nil {
+			column.Generated = def.Generated.SQL
 		}
+		if def.Type != nil {
+			d.attempt(func() {
+				column.Type = resolveType(def.Type)
+				column.Default = d.defaultText(def.Default, column)
+			})
+		}
+		d.draft.AddColumn(column)
 	}
-}
-
-func (d *definition) note(at int, err error) { d.attempt(func() { fail(at, err) }) }
-
-// report fails with the first mistake in the text, and lists the others in its detail.
-func (d *definition) report() {
-	if len(d.mistakes) == 0 {
-		return
-	}
-	slices.SortStableFunc(d.mistakes, func(a, b *sqlerr.Error) int { return a.Offset - b.Offset })
-	first := d.mistakes[0]
-	if others := d.mistakes[1:]; len(others) > 0 {
-		lines := mapped(others, func(e *sqlerr.Error) string { return strings.TrimSpace(fmt.Sprintf("Also: %s. %s", e.Message, e.Hint)) })
-		first = first.WithDetail("%s", strings.Join(lines, "\n"))
-	}
-	fail(0, first)
-}
-
-func (d *definition) column(def ast.ColumnDef) {
-	name := def.Name.Name
-	if slices.Contains(reservedNames, name) {
-		d.note(def.Name.At(), sqlerr.New(sqlerr.DuplicateColumn, "column name %q conflicts with a system column name", name))
-	} else if _, taken := d.table.Column(name); taken {
-		d.note(def.Name.At(), repeatedColumn(name))
-	}
-	column := catalog.Column{ID: catalog.ColumnID(len(d.table.Columns) + 1), Name: name, NotNull: def.NotNull}
-	if def.Type != nil {
-		d.attempt(func() {
-			column.Type = resolveType(def.Type)
-			if def.Default != nil {
-				column.Default = defaultText(d.bindDefault(def.Default, column), def.DefaultSQL)
-			}
-		})
-	}
-	d.table.Columns = append(d.table.Columns, column)
+	return d.draft.Columns[before:]
 }
 
 // defaultText fixes a literal moment now, so that it does not move with the time zone of whoever writes.
-func defaultText(bound *expr.Expr, written string) string {
-	if bound.Op == expr.Const && bound.Type.Kind == types.TimestampTZ {
+func (d *definition) defaultText(value *ast.Stored, column catalog.Column) string {
+	if value == nil {
+		return ""
+	}
+	if bound := d.bindDefault(value.Expr, column); bound.Op == expr.Const && bound.Type.Kind == types.TimestampTZ {
 		return bound.String()
 	}
-	return written
+	return value.SQL
 }
 
-// named returns the place of a column that a key or option names.
-func (d *definition) named(name, place string, at int) int {
-	names := catalog.Names(d.table.Columns)
+// rowText binds an expression on the draft's columns. It returns the text to store, and the columns that it reads.
+func (d *definition) rowText(e *ast.Stored, bind func(row []expr.Column) *expr.Expr) (sql string, reads []catalog.Column) {
+	row := rowByID(d.draft)
+	for _, name := range columnsIn(e.SQL) {
+		if c, found := d.draft.Column(name); found && isUnknown(c.Type) {
+			return "", nil // that column's mistake is reported already
+		}
+	}
+	sql = d.withMomentsFixed(e.SQL, e.Pos, func() {
+		for _, c := range bind(row).Columns() {
+			reads = append(reads, d.draft.Columns[expr.Position(row, c.ID)])
+		}
+	})
+	return renameColumn(sql, "", ""), reads
+}
+
+func (d *definition) generatedText(e *ast.Stored, column catalog.Column) string {
+	at := ast.Start(e.Expr)
+	sql, reads := d.rowText(e, func(row []expr.Column) *expr.Expr {
+		bound := d.bindGenerated(e.Expr, column, d.draft, row)
+		if bound.Contains(func(e *expr.Expr) bool { return e.Op == expr.Call && e.Func.Volatility != function.Immutable }) {
+			fail(at, sqlerr.New(sqlerr.InvalidObjectDefinition, "generation expression is not immutable").
+				WithHint("It may depend on the row alone: not on the time, the time zone or chance."))
+		}
+		return bound
+	})
+	for _, c := range reads {
+		if c.Generated != "" {
+			failf(at, sqlerr.InvalidObjectDefinition, "cannot use generated column %q in column generation expression", c.Name)
+		}
+	}
+	return cmp.Or(sql, e.SQL)
+}
+
+func (d *definition) hasConstraint(name string) bool {
+	return name == d.draft.KeyName || slices.ContainsFunc(d.draft.Checks, func(c catalog.Check) bool { return c.Name == name })
+}
+
+func (d *definition) checkNewConstraint(name ast.Ident) {
+	if d.hasConstraint(name.Name) {
+		failf(name.At(), sqlerr.DuplicateObject, "constraint %q for relation %q already exists", name.Name, d.draft.Name)
+	}
+}
+
+func (d *definition) addChecks(checks []ast.Check) {
+	if len(d.draft.Checks)+len(checks) > maxTableColumns {
+		failf(0, sqlerr.StatementTooComplex, "tables can have at most %d check constraints", maxTableColumns)
+	}
+	for _, c := range checks {
+		d.attempt(func() {
+			sql, reads := d.rowText(c.Condition, func(row []expr.Column) *expr.Expr { return d.bindCheck(c.Condition.Expr, d.draft, row) })
+			if words := []string{d.draft.Name}; c.Name.Name == "" {
+				if len(reads) == 1 {
+					words = append(words, reads[0].Name)
+				}
+				c.Name.Name = chooseName(words, "check", d.hasConstraint)
+			}
+			d.checkNewConstraint(c.Name)
+			d.draft.Checks = append(d.draft.Checks, catalog.Check{Name: c.Name.Name, SQL: sql})
+		})
+	}
+}
+
+// named returns a column that a key, index or option names.
+func (d *definition) named(name, place string, at int) *catalog.Column {
+	names := catalog.Names(d.draft.Columns)
 	i := slices.Index(names, name)
 	if i < 0 {
 		fail(at, suggesting(sqlerr.New(sqlerr.UndefinedColumn, "column %q named in %s does not exist", name, place), name, names))
 	}
-	return i
+	return &d.draft.Columns[i]
 }
 
 func (d *definition) primaryKey(key ast.PrimaryKey) {
+	d.draft.KeyName = cmp.Or(key.Name, chooseName([]string{d.draft.Name}, "pkey", d.hasConstraint))
 	for _, name := range key.Columns {
 		d.attempt(func() {
-			column := &d.table.Columns[d.named(name, "key", key.At())]
-			if slices.Contains(d.table.Key, column.ID) {
+			column := d.named(name, "key", key.At())
+			if slices.Contains(d.draft.Key, column.ID) {
 				failf(key.At(), sqlerr.DuplicateColumn, "column %q appears twice in primary key constraint", name)
 			}
 			column.NotNull = true
-			d.table.Key = append(d.table.Key, column.ID)
+			d.draft.Key = append(d.draft.Key, column.ID)
 		})
 	}
 }
@@ -131,7 +196,7 @@ func (d *definition) primaryKey(key ast.PrimaryKey) {
 var otherOptions = strings.Fields(`version_column time_column retention tombstone_ttl
 	autovacuum_ fillfactor log_autovacuum_ oids parallel_workers toast user_catalog_table vacuum_`)
 
-func (d *definition) option(o ast.Option) {
+func checkOptionName(o ast.Option) {
 	if o.Name != "order_by" {
 		err := sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized parameter %q", o.Name)
 		if slices.ContainsFunc(otherOptions, func(prefix string) bool { return strings.HasPrefix(o.Name, prefix) }) {
@@ -139,16 +204,30 @@ func (d *definition) option(o ast.Option) {
 		}
 		fail(o.At(), err.WithHint("The only table option is order_by."))
 	}
-	if d.table.OrderBy != nil {
-		failf(o.At(), sqlerr.InvalidParameterValue, "parameter %q specified more than once", o.Name)
+}
+
+func (d *definition) setOptions(options []ast.Option) {
+	seen := false
+	for _, o := range options {
+		d.attempt(func() {
+			if checkOptionName(o); seen {
+				failf(o.At(), sqlerr.InvalidParameterValue, "parameter %q specified more than once", o.Name)
+			}
+			seen = true
+			d.setOrder(o)
+		})
 	}
+}
+
+func (d *definition) setOrder(o ast.Option) {
+	d.draft.OrderBy = nil
 	for _, term := range orderTerms(o) {
 		d.attempt(func() {
-			column := d.table.Columns[d.named(term.Expr.(*ast.ColumnRef).Name, o.Name, o.At())]
-			if slices.ContainsFunc(d.table.OrderBy, func(earlier catalog.Order) bool { return earlier.Column == column.ID }) {
+			column := d.named(term.Expr.(*ast.ColumnRef).Name, o.Name, o.At())
+			if slices.ContainsFunc(d.draft.OrderBy, func(earlier catalog.Order) bool { return earlier.Column == column.ID }) {
 				failf(o.At(), sqlerr.DuplicateColumn, "column %q appears twice in %s", column.Name, o.Name)
 			}
-			d.table.OrderBy = append(d.table.OrderBy, catalog.Order{Column: column.ID, Descending: term.Descending})
+			d.draft.OrderBy = append(d.draft.OrderBy, catalog.Order{Column: column.ID, Descending: term.Descending})
 		})
 	}
 }

@@ -13,50 +13,67 @@ import (
 )
 
 func (b *binder) insert(s *ast.Insert) *plan.Insert {
-	table := b.table(s.Table.Name)
+	top := b.newScope(nil)
+	within := top.with(s.With)
+	table := b.written(s.Table.Name)
 	targets := columnList(table, s.Columns)
-	source := b.insertSource(s, targets)
+	source := top.insertSource(s, targets)
 	given := source.Columns()
-	checkInsertWidth(s, len(given), len(targets), 0)
 
-	row := mapped(table.Columns, func(column catalog.Column) plan.Output {
-		if i := catalog.Position(targets[:len(given)], column.ID); i >= 0 {
-			return b.newOutput(column.Name, b.assign(operand{Expr: given[i].Ref()}, column, "expression"))
+	insert := &plan.Insert{Target: b.target(table)}
+	row := make([]*expr.Expr, len(table.Columns))
+	for i, column := range table.Columns {
+		if j := catalog.Position(targets[:len(given)], column.ID); j >= 0 {
+			row[i] = b.assign(operand{Expr: given[j].Ref()}, column, "expression")
+		} else {
+			row[i] = b.defaultOf(column)
 		}
-		return b.newOutput(column.Name, b.defaultOf(column))
-	})
-	insert := &plan.Insert{Table: table, Node: &plan.Project{Input: source, Outputs: row}}
+	}
 	if s.OnConflict != nil {
 		insert.OnConflict = b.onConflict(table, s.Table.Alias, s.OnConflict)
 	}
+	node, stored := top.storedRows(source, &insert.Target, nil, row)
+	if insert.OnConflict == nil {
+		top.relations = []*relation{newRelation(table.Name, s.Table.Alias, stored)}
+		insert.Node = within(top.returning(node, &insert.Target, s.Returning, stored))
+		return insert
+	}
+	final := &scope{binder: b, relations: []*relation{newRelation(table.Name, s.Table.Alias, insert.Row)}, clause: "RETURNING with ON CONFLICT"}
+	for _, output := range final.returned(s.Returning) {
+		insert.Returning, insert.OnConflict.Returning = append(insert.Returning, output.Column), append(insert.OnConflict.Returning, output.Expr)
+	}
+	insert.Node = within(node)
 	return insert
 }
 
-func (b *binder) insertSource(s *ast.Insert, targets []catalog.Column) plan.Node {
-	q := s.Source
+func (s *scope) insertSource(statement *ast.Insert, targets []catalog.Column) plan.Node {
+	q := statement.Source
 	if q == nil {
 		return oneRow()
 	}
 	list, ok := q.Body.(*ast.Values)
-	if !ok || q.OrderBy != nil || q.Limit != nil || q.Offset != nil {
-		return b.query(q, nil, catalog.Types(targets))
+	if !ok || q.With != nil || q.OrderBy != nil || q.Limit != nil || q.Offset != nil {
+		rows := s.query(q, s, catalog.Types(targets))
+		checkInsertWidth(statement, len(rows.Columns()), len(targets), 0)
+		for _, column := range targets[:len(rows.Columns())] {
+			refuseGenerated(column, 0)
+		}
+		return rows
 	}
 
 	// Each value of a plain list goes straight to its column's type, whatever the other rows hold.
 	checkRowLengths(list)
 	first := list.Rows[0]
-	checkInsertWidth(s, len(first), len(targets), ast.Start(first[min(len(targets), len(first)-1)]))
-	in := &scope{binder: b, clause: "VALUES"}
-	return &plan.Values{
-		Cols: mapped(targets[:len(first)], func(c catalog.Column) expr.Column { return b.newColumn(c.Name, c.Type) }),
-		Rows: mapped(list.Rows, func(values []ast.Expr) []*expr.Expr {
-			row := make([]*expr.Expr, len(values))
-			for i, value := range values {
-				row[i] = in.stored(value, targets[i])
-			}
-			return row
-		}),
-	}
+	checkInsertWidth(statement, len(first), len(targets), ast.Start(first[min(len(targets), len(first)-1)]))
+	in := s.in("VALUES")
+	columns := mapped(targets[:len(first)], func(c catalog.Column) expr.Column { return in.newColumn(c.Name, c.Type) })
+	return in.valuesOf(columns, mapped(list.Rows, func(values []ast.Expr) []*expr.Expr {
+		row := make([]*expr.Expr, len(values))
+		for i, value := range values {
+			row[i] = in.stored(value, targets[i])
+		}
+		return row
+	}))
 }
 
 func checkInsertWidth(s *ast.Insert, values, targets, surplusAt int) {
@@ -73,10 +90,7 @@ func (b *binder) onConflict(table *catalog.Table, alias ast.Alias, clause *ast.O
 	if len(table.Key) == 0 {
 		return nil
 	}
-	row := func() []expr.Column {
-		return mapped(table.Columns, func(c catalog.Column) expr.Column { return b.newColumn(c.Name, c.Type) })
-	}
-	bound := &plan.OnConflict{Existing: row(), Excluded: row()}
+	bound := &plan.OnConflict{Existing: b.newRow(table), Excluded: b.newRow(table)}
 	if clause.Set == nil {
 		return bound
 	}
@@ -84,16 +98,16 @@ func (b *binder) onConflict(table *catalog.Table, alias ast.Alias, clause *ast.O
 	if existing.table = table; existing.name == excluded.name {
 		fail(clause.At(), sqlerr.New(sqlerr.DuplicateAlias, `table name "excluded" specified more than once`).WithHint("Give the table an alias."))
 	}
-	s := &scope{binder: b, relations: []*relation{existing, excluded}, clause: "UPDATE"}
-	bound.Set = s.set(table, clause.Set)
+	s := &scope{binder: b, relations: []*relation{existing, excluded}, clause: "ON CONFLICT"}
+	bound.Set = s.set(table, bound.Existing, clause.Set)
 	for i, column := range table.Columns {
 		old := bound.Existing[i].Ref()
 		bound.Set[i] = cmp.Or(bound.Set[i], old)
 		same := expr.Equal(bound.Set[i], old) || expr.Equal(bound.Set[i], bound.Excluded[i].Ref())
-		bound.ChangesKey = bound.ChangesKey || !same && slices.Contains(table.Key, column.ID)
+		bound.ChangesKey = bound.ChangesKey || (!same || column.Generated != "") && slices.Contains(table.Key, column.ID)
 	}
 	if clause.Where != nil {
-		bound.Where = s.in("WHERE").condition(clause.Where, "WHERE")
+		bound.Where = s.condition(clause.Where, "WHERE")
 	}
 	return bound
 }
@@ -102,7 +116,7 @@ func (b *binder) onConflict(table *catalog.Table, alias ast.Alias, clause *ast.O
 func checkConflictTarget(table *catalog.Table, clause *ast.OnConflict) {
 	switch {
 	case clause.Constraint != "":
-		if clause.Constraint != table.Name+"_pkey" || len(table.Key) == 0 {
+		if clause.Constraint != table.KeyName {
 			failf(clause.At(), sqlerr.UndefinedObject, "constraint %q for table %q does not exist", clause.Constraint, table.Name)
 		}
 	case clause.Columns != nil:

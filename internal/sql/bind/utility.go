@@ -1,42 +1,34 @@
 package bind
 
 import (
-	"slices"
 	"strings"
 
-	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
-func (b *binder) dropTable(s *ast.DropTable) *plan.DropTable {
-	drop := &plan.DropTable{}
-	for _, name := range s.Tables {
-		switch table := b.findTable(name); {
-		case table != nil:
-			if !slices.Contains(drop.Tables, table) {
-				drop.Tables = append(drop.Tables, table)
-			}
-		case s.IfExists:
-			drop.Missing = append(drop.Missing, name.Name)
-		case name.Schema != "" && name.Schema != catalog.DefaultSchema:
-			fail(name.At(), noSuchSchema(name.Schema))
-		default:
-			fail(name.At(), b.noSuchTable("table", name))
-		}
-	}
-	return drop
-}
-
-func (b *binder) vacuum(s *ast.Vacuum) *plan.Vacuum {
+// vacuum accepts FULL, since every VACUUM rewrites, and ANALYZE, since statistics are always current.
+func (b *binder) vacuum(s *ast.Vacuum) plan.Statement {
+	analyzes := s.AnalyzeOnly
 	for _, o := range s.Options {
-		refuseOptionIf(isOn(o) && o.Name != "full", "VACUUM", o) // every VACUUM rewrites, as FULL asks
+		refuseOptionIf(isOn(o) && o.Name != "full" && o.Name != "analyze", "VACUUM", o)
+		analyzes = analyzes || o.Name == "analyze" && isOn(o)
 	}
-	if s.Tables == nil {
-		return &plan.Vacuum{Tables: b.Catalog.Tables}
+	vacuum := &plan.Vacuum{Tables: b.Catalog.Tables}
+	if s.Tables != nil {
+		vacuum.Tables = b.tables(mapped(s.Tables, func(t ast.VacuumTable) ast.Name {
+			if t.Columns != nil && !analyzes {
+				failf(0, sqlerr.FeatureNotSupported, "ANALYZE option must be specified when a column list is provided")
+			}
+			columnList(b.table(t.Name), t.Columns)
+			return t.Name
+		}))
 	}
-	return &plan.Vacuum{Tables: b.tables(s.Tables)}
+	if s.AnalyzeOnly {
+		return &plan.Analyze{}
+	}
+	return vacuum
 }
 
 func (b *binder) explain(s *ast.Explain) *plan.Explain {
@@ -47,7 +39,9 @@ func (b *binder) explain(s *ast.Explain) *plan.Explain {
 			given[o.Name] = isOn(o)
 		case "format":
 			refuseOptionIf(text(o) != "text", "EXPLAIN", o)
-		case "verbose", "costs", "settings", "generic_plan", "buffers", "serialize", "wal", "memory":
+		case "verbose": // a plan always shows its outputs
+			isOn(o)
+		case "costs", "settings", "generic_plan", "buffers", "serialize", "wal", "memory":
 			refuseOptionIf(isOn(o), "EXPLAIN", o)
 		default:
 			failf(o.At(), sqlerr.SyntaxError, "unrecognized EXPLAIN option %q", o.Name)

@@ -9,25 +9,24 @@ import (
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
-// A definition is a CREATE TABLE under conversion. It goes on past a refusal, so that all are reported.
+// A definition is a table's elements under conversion. It goes on past a refusal, so that all are reported.
 type definition struct {
 	*converter
-	table *ast.CreateTable
+	table    string
+	elements *ast.Elements
+	refused  *[]error
 }
 
 func (c *converter) createTable(s *pg.CreateStmt) *ast.CreateTable {
 	at := s.Relation.Location
-	refuseIf(s.Relation.Relpersistence == "t", at, "CREATE TEMPORARY TABLE")
-	refuseIf(s.Relation.Relpersistence == "u", at, "CREATE UNLOGGED TABLE")
 	refuseIf(s.Partbound != nil, at, "PARTITION OF")
 	refuseIf(s.Partspec != nil, at, "PARTITION BY")
 	refuseIf(s.InhRelations != nil, at, "INHERITS")
 	refuseIf(s.OfTypename != nil, at, "CREATE TABLE ... OF")
-	refuseIf(s.Oncommit > pg.OnCommitAction_ONCOMMIT_NOOP, at, "ON COMMIT")
-	refuseIf(s.Tablespacename != "", at, "TABLESPACE")
-	refuseIf(s.AccessMethod != "", at, "CREATE TABLE ... USING")
+	refuseStorage(s.Relation, s.Oncommit, s.Tablespacename, s.AccessMethod)
 
-	d := definition{c, &ast.CreateTable{Name: tableName(s.Relation), IfNotExists: s.IfNotExists}}
+	table := &ast.CreateTable{Name: newName(s.Relation), IfNotExists: s.IfNotExists}
+	d := definition{c, s.Relation.Relname, &table.Elements, &table.Refused}
 	for _, element := range s.TableElts {
 		switch {
 		case element.GetColumnDef() != nil:
@@ -39,81 +38,128 @@ func (c *converter) createTable(s *pg.CreateStmt) *ast.CreateTable {
 		}
 	}
 	for _, node := range s.Options {
-		d.attempt(func() { d.table.Options = append(d.table.Options, option(node)) })
+		d.attempt(func() { table.Options = append(table.Options, option(node)) })
 	}
-	return d.table
+	return table
+}
+
+func newName(relation *pg.RangeVar) ast.NewName {
+	refuseIf(relation.Relpersistence == "u", relation.Location, "UNLOGGED")
+	return ast.NewName{Name: tableName(relation), Temporary: relation.Relpersistence == "t"}
+}
+
+func refuseStorage(table *pg.RangeVar, onCommit pg.OnCommitAction, tablespace, method string) {
+	preserves := onCommit == pg.OnCommitAction_ONCOMMIT_PRESERVE_ROWS && newName(table).Temporary
+	refuseIf(onCommit > pg.OnCommitAction_ONCOMMIT_NOOP && !preserves, table.Location, "ON COMMIT")
+	refuseIf(tablespace != "", table.Location, "TABLESPACE")
+	refuseIf(method != "", table.Location, "CREATE TABLE ... USING")
+}
+
+func (c *converter) createTableAs(into *pg.IntoClause, query *pg.SelectStmt, ifNotExists bool) *ast.CreateTableAs {
+	refuseIf(query == nil, nowhere, "CREATE TABLE AS EXECUTE")
+	refuseStorage(into.Rel, into.OnCommit, into.TableSpaceName, into.AccessMethod)
+	return &ast.CreateTableAs{
+		Name: newName(into.Rel), IfNotExists: ifNotExists, Columns: each(into.ColNames, word),
+		Options: each(into.Options, option), Query: c.query(query), NoData: into.SkipData,
+	}
+}
+
+// selectInto takes INTO off the first SELECT of a query, where the grammar leaves it.
+func (c *converter) selectInto(s *pg.SelectStmt) ast.Statement {
+	first := s
+	for first.Larg != nil {
+		first = first.Larg
+	}
+	into := first.IntoClause
+	if into == nil {
+		return c.query(s)
+	}
+	first.IntoClause = nil
+	return c.createTableAs(into, s, false)
 }
 
 func (d definition) attempt(convert func()) {
 	if err := d.try(convert); err != nil {
-		d.table.Refused = append(d.table.Refused, err)
+		*d.refused = append(*d.refused, err)
 	}
 }
 
 func (d definition) column(def *pg.ColumnDef) {
 	column := ast.ColumnDef{Name: ast.Ident{Pos: pos(def.Location), Name: def.Colname}}
-	d.attempt(func() {
-		column.Type = typeName(def.TypeName)
-		refuseIf(def.Compression != "", def.Location, "COMPRESSION")
-		refuseIf(def.StorageName != "", def.Location, "STORAGE")
-		refuseIf(def.Fdwoptions != nil, def.Location, "OPTIONS")
-		if def.CollClause != nil {
-			checkCollation(def.CollClause)
-		}
-	})
+	d.attempt(func() { column.Type = columnType(def) })
 	seen := map[pg.ConstrType]bool{}
 	for _, node := range def.Constraints {
 		d.attempt(func() { d.columnConstraint(&column, node.GetConstraint(), seen) })
 	}
-	d.table.Columns = append(d.table.Columns, column)
+	d.elements.Columns = append(d.elements.Columns, column)
+}
+
+func columnType(def *pg.ColumnDef) *ast.TypeName {
+	refuseIf(def.Compression != "", def.Location, "COMPRESSION")
+	refuseIf(def.StorageName != "", def.Location, "STORAGE")
+	refuseIf(def.Fdwoptions != nil, def.Location, "OPTIONS")
+	if def.CollClause != nil {
+		checkCollation(def.CollClause)
+	}
+	return typeName(def.TypeName)
 }
 
 func (d definition) columnConstraint(column *ast.ColumnDef, k *pg.Constraint, seen map[pg.ConstrType]bool) {
-	conflict := func(what string) {
-		fail(sqlerr.New(sqlerr.SyntaxError, "%s for column %q of table %q", what, column.Name.Name, d.table.Name.Name).
-			At(pos(k.Location).At()))
+	conflictIf := func(conflicts bool, what string) {
+		if conflicts {
+			fail(sqlerr.New(sqlerr.SyntaxError, "%s for column %q of table %q", what, column.Name.Name, d.table).At(pos(k.Location).At()))
+		}
 	}
 	seen[k.Contype] = true
 	switch k.Contype {
 	case pg.ConstrType_CONSTR_NULL, pg.ConstrType_CONSTR_NOTNULL:
 		refuseIf(k.IsNoInherit, k.Location, "NO INHERIT")
-		if seen[pg.ConstrType_CONSTR_NULL] && seen[pg.ConstrType_CONSTR_NOTNULL] {
-			conflict("conflicting NULL/NOT NULL declarations")
-		}
+		conflictIf(seen[pg.ConstrType_CONSTR_NULL] && seen[pg.ConstrType_CONSTR_NOTNULL], "conflicting NULL/NOT NULL declarations")
 		column.NotNull = seen[pg.ConstrType_CONSTR_NOTNULL]
 	case pg.ConstrType_CONSTR_DEFAULT:
-		if column.Default != nil {
-			conflict("multiple default values specified")
+		conflictIf(column.Default != nil, "multiple default values specified")
+		conflictIf(column.Generated != nil, "both default and generation expression specified")
+		column.Default = d.deparsed(k.RawExpr)
+	case pg.ConstrType_CONSTR_GENERATED:
+		conflictIf(column.Generated != nil, "multiple generation clauses specified")
+		conflictIf(column.Default != nil, "both default and generation expression specified")
+		if k.GeneratedKind != "s" {
+			fail(sqlerr.Unsupported("a virtual generated column").WithHint("Add STORED.").At(pos(k.Location).At()))
 		}
-		column.Default, column.DefaultSQL = d.expr(k.RawExpr), deparse(k.RawExpr)
+		column.Generated = d.bracketed(k.RawExpr, k.Location)
 	case pg.ConstrType_CONSTR_PRIMARY:
 		d.primaryKey(k, []string{column.Name.Name})
+	default:
+		d.tableConstraint(k)
+	}
+}
+
+func (d definition) tableConstraint(k *pg.Constraint) {
+	switch k.Contype {
+	case pg.ConstrType_CONSTR_PRIMARY:
+		d.primaryKey(k, each(k.Keys, word))
+	case pg.ConstrType_CONSTR_CHECK:
+		refuseIf(!k.IsEnforced, k.Location, "NOT ENFORCED")
+		refuseIf(k.SkipValidation, k.Location, "NOT VALID")
+		refuseIf(k.IsNoInherit, k.Location, "NO INHERIT")
+		name := ast.Ident{Pos: pos(k.Location), Name: k.Conname}
+		d.elements.Checks = append(d.elements.Checks, ast.Check{Name: name, Condition: d.bracketed(k.RawExpr, k.Location)})
 	default:
 		refuseConstraint(k)
 	}
 }
 
-func (d definition) tableConstraint(k *pg.Constraint) {
-	if k.Contype != pg.ConstrType_CONSTR_PRIMARY {
-		refuseConstraint(k)
-	}
-	d.primaryKey(k, each(k.Keys, word))
-}
-
-// primaryKey accepts a constraint's name and does not keep it: a key is always called table_pkey.
 func (d definition) primaryKey(k *pg.Constraint, columns []string) {
 	refuseIf(k.Deferrable || k.Initdeferred, k.Location, "DEFERRABLE")
 	refuseIf(k.WithoutOverlaps, k.Location, "WITHOUT OVERLAPS")
 	refuseIf(k.Including != nil, k.Location, "INCLUDE")
 	refuseIf(k.Options != nil || k.Indexname != "" || k.Indexspace != "", k.Location, "an index parameter of a primary key")
-	d.table.Keys = append(d.table.Keys, ast.PrimaryKey{Pos: pos(k.Location), Columns: columns})
+	d.elements.Keys = append(d.elements.Keys, ast.PrimaryKey{Pos: pos(k.Location), Name: k.Conname, Columns: columns})
 }
 
 var constraintNames = map[pg.ConstrType]string{
 	pg.ConstrType_CONSTR_NOTNULL:   "NOT NULL as a table constraint",
 	pg.ConstrType_CONSTR_IDENTITY:  "an identity column",
-	pg.ConstrType_CONSTR_GENERATED: "a generated column",
-	pg.ConstrType_CONSTR_CHECK:     "CHECK",
 	pg.ConstrType_CONSTR_UNIQUE:    "UNIQUE",
 	pg.ConstrType_CONSTR_EXCLUSION: "EXCLUDE",
 	pg.ConstrType_CONSTR_FOREIGN:   "a foreign key",
@@ -127,12 +173,36 @@ func refuseConstraint(k *pg.Constraint) {
 	refuse(k.Location, name)
 }
 
-// deparse prints an expression. The tree says where one starts, but not where it ends.
-func deparse(e *pg.Node) string {
-	query := &pg.SelectStmt{TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(e, nowhere)}, Op: pg.SetOperation_SETOP_NONE}
-	sql, err := pg.Deparse(&pg.ParseResult{Stmts: []*pg.RawStmt{{Stmt: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}}}})
-	if err != nil {
-		fail(sqlerr.From(err))
-	}
-	return strings.TrimPrefix(sql, "SELECT ")
+func createSchema(s *pg.CreateSchemaStmt) *ast.CreateSchema {
+	refuseIf(s.Authrole != nil, nowhere, "CREATE SCHEMA ... AUTHORIZATION")
+	refuseIf(s.SchemaElts != nil, nowhere, "creating objects within CREATE SCHEMA")
+	return &ast.CreateSchema{Name: s.Schemaname, IfNotExists: s.IfNotExists}
+}
+
+func (c *converter) createView(s *pg.ViewStmt) *ast.CreateView {
+	at := s.View.Location
+	refuseIf(strings.Contains(commandName(c.sql[c.start:]), "RECURSIVE"), at, "CREATE RECURSIVE VIEW")
+	refuseIf(s.Options != nil, at, "a view option")
+	refuseIf(s.WithCheckOption > pg.ViewCheckOption_NO_CHECK_OPTION, at, "WITH CHECK OPTION")
+	view := &ast.CreateView{Name: newName(s.View), Replace: s.Replace, Columns: each(s.Aliases, word), Query: c.query(s.Query.GetSelectStmt())}
+	view.SQL, view.SQLAt = c.afterAs(at)
+	return view
+}
+
+// createIndex accepts CONCURRENTLY: no index holds up writes.
+func createIndex(s *pg.IndexStmt) *ast.CreateIndex {
+	at := s.Relation.Location
+	refuseIf(s.AccessMethod != "btree", at, "an index USING "+s.AccessMethod)
+	refuseIf(s.WhereClause != nil, at, "a partial index")
+	refuseIf(s.IndexIncludingParams != nil, at, "INCLUDE")
+	refuseIf(s.Options != nil, at, "an index option")
+	refuseIf(s.TableSpace != "", at, "TABLESPACE")
+	columns := each(s.IndexParams, func(node *pg.Node) ast.IndexColumn {
+		term := node.GetIndexElem()
+		refuseIf(term.Expr != nil, at, "an index on an expression")
+		refuseIf(term.Collation != nil || term.Opclass != nil, at, "a collation or operator class in an index")
+		refuseIf(term.NullsOrdering > pg.SortByNulls_SORTBY_NULLS_DEFAULT, at, "NULLS FIRST or LAST in an index")
+		return ast.IndexColumn{Name: term.Name, Descending: term.Ordering == pg.SortByDir_SORTBY_DESC}
+	})
+	return &ast.CreateIndex{Name: s.Idxname, Table: tableName(s.Relation), Columns: columns, Unique: s.Unique, IfNotExists: s.IfNotExists}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // sessionStatement returns nil if the node is not one.
-func sessionStatement(node *pg.Node) ast.Statement {
+func (c *converter) sessionStatement(node *pg.Node) ast.Statement {
 	switch {
 	case node.GetTransactionStmt() != nil:
 		return transaction(node.GetTransactionStmt())
@@ -20,6 +20,16 @@ func sessionStatement(node *pg.Node) ast.Statement {
 			return &ast.Show{Name: name}
 		}
 		return &ast.Show{}
+	case node.GetPrepareStmt() != nil:
+		s := node.GetPrepareStmt()
+		types := each(s.Argtypes, func(t *pg.Node) *ast.TypeName { return typeName(t.GetTypeName()) })
+		return &ast.Prepare{Name: s.Name, Types: types, Statement: c.statement(s.Query)}
+	case node.GetExecuteStmt() != nil:
+		return &ast.Execute{Name: node.GetExecuteStmt().Name, Args: each(node.GetExecuteStmt().Params, c.expr)}
+	case node.GetFetchStmt() != nil:
+		return fetch(node.GetFetchStmt())
+	case node.GetClosePortalStmt() != nil:
+		return &ast.Close{Cursor: node.GetClosePortalStmt().Portalname}
 	case node.GetDeallocateStmt() != nil:
 		return &ast.Deallocate{Name: node.GetDeallocateStmt().Name}
 	case node.GetDiscardStmt() != nil:

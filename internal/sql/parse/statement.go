@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,7 +14,7 @@ import (
 func (c *converter) statement(node *pg.Node) ast.Statement {
 	switch {
 	case node.GetSelectStmt() != nil:
-		return c.query(node.GetSelectStmt())
+		return c.selectInto(node.GetSelectStmt())
 	case node.GetInsertStmt() != nil:
 		return c.insert(node.GetInsertStmt())
 	case node.GetUpdateStmt() != nil:
@@ -22,27 +23,67 @@ func (c *converter) statement(node *pg.Node) ast.Statement {
 		return c.delete(node.GetDeleteStmt())
 	case node.GetCopyStmt() != nil:
 		return copyFrom(node.GetCopyStmt())
-	case node.GetCreateStmt() != nil:
-		return c.createTable(node.GetCreateStmt())
-	case node.GetDropStmt().GetRemoveType() == pg.ObjectType_OBJECT_TABLE:
-		return dropTable(node.GetDropStmt())
 	case node.GetTruncateStmt() != nil:
 		return truncate(node.GetTruncateStmt())
 	case node.GetCheckPointStmt() != nil:
 		return &ast.Checkpoint{}
-	case node.GetVacuumStmt().GetIsVacuumcmd():
+	case node.GetVacuumStmt() != nil:
 		return vacuum(node.GetVacuumStmt())
 	case node.GetExplainStmt() != nil:
-		explain := node.GetExplainStmt()
-		return &ast.Explain{Statement: c.statement(explain.Query), Options: each(explain.Options, option)}
-	case node.GetCreateTableAsStmt().GetObjtype() == pg.ObjectType_OBJECT_TABLE:
-		refuse(nowhere, "CREATE TABLE AS")
+		return c.explain(node.GetExplainStmt())
+	case node.GetDeclareCursorStmt() != nil:
+		return c.declare(node.GetDeclareCursorStmt())
 	}
-	statement := sessionStatement(node)
+	statement := cmp.Or(c.definition(node), c.sessionStatement(node))
 	if statement == nil {
 		refuse(nowhere, commandName(c.sql[c.start:]))
 	}
 	return statement
+}
+
+// definition returns nil if the node is no DDL that Millrace has.
+func (c *converter) definition(node *pg.Node) ast.Statement {
+	switch {
+	case node.GetCreateSchemaStmt() != nil:
+		return createSchema(node.GetCreateSchemaStmt())
+	case node.GetCreateStmt() != nil:
+		return c.createTable(node.GetCreateStmt())
+	case node.GetCreateTableAsStmt().GetObjtype() == pg.ObjectType_OBJECT_TABLE:
+		s := node.GetCreateTableAsStmt()
+		return c.createTableAs(s.Into, s.Query.GetSelectStmt(), s.IfNotExists)
+	case node.GetViewStmt() != nil:
+		return c.createView(node.GetViewStmt())
+	case node.GetIndexStmt() != nil:
+		return createIndex(node.GetIndexStmt())
+	case node.GetAlterTableStmt() != nil:
+		return c.alterTable(node.GetAlterTableStmt())
+	case node.GetRenameStmt() != nil:
+		return c.rename(node.GetRenameStmt())
+	case node.GetAlterObjectSchemaStmt() != nil:
+		s := node.GetAlterObjectSchemaStmt()
+		return c.alter(s.ObjectType, s.Relation, s.MissingOk, &ast.Move{Schema: s.Newschema})
+	case node.GetDropStmt() != nil:
+		return c.drop(node.GetDropStmt())
+	case node.GetCommentStmt() != nil:
+		return c.comment(node.GetCommentStmt())
+	}
+	return nil
+}
+
+func (c *converter) explain(s *pg.ExplainStmt) ast.Statement {
+	explain := &ast.Explain{Options: each(s.Options, option)}
+	switch explained := c.statement(s.Query).(type) {
+	case *ast.Execute:
+		explained.Explain = explain
+		return explained
+	case *ast.CreateTableAs:
+		refuse(nowhere, "EXPLAIN CREATE TABLE AS")
+	case *ast.Declare:
+		refuse(nowhere, "EXPLAIN DECLARE")
+	default:
+		explain.Statement = explained
+	}
+	return explain
 }
 
 // commandWords are the keywords after which a command's name goes on.
@@ -95,22 +136,17 @@ func option(node *pg.Node) ast.Option {
 	return o
 }
 
-// dropTable accepts CASCADE as it does RESTRICT: nothing can depend on a table.
-func dropTable(s *pg.DropStmt) *ast.DropTable {
-	return &ast.DropTable{IfExists: s.MissingOk, Tables: each(s.Objects, func(name *pg.Node) ast.Name {
-		return qualifiedName(name.GetList().Items, nowhere)
-	})}
-}
-
 // truncate accepts CASCADE and RESTART IDENTITY: no table has a foreign key or a sequence.
 func truncate(s *pg.TruncateStmt) *ast.Truncate {
 	return &ast.Truncate{Tables: each(s.Relations, func(table *pg.Node) ast.Name { return tableName(table.GetRangeVar()) })}
 }
 
 func vacuum(s *pg.VacuumStmt) *ast.Vacuum {
-	return &ast.Vacuum{Options: each(s.Options, option), Tables: each(s.Rels, func(node *pg.Node) ast.Name {
+	tables := each(s.Rels, func(node *pg.Node) ast.VacuumTable {
 		table := node.GetVacuumRelation()
-		refuseIf(table.VaCols != nil, table.Relation.Location, "VACUUM with a column list")
-		return tableName(table.Relation)
-	})}
+		return ast.VacuumTable{Name: tableName(table.Relation), Columns: each(table.VaCols, ident)}
+	})
+	return &ast.Vacuum{AnalyzeOnly: !s.IsVacuumcmd, Tables: tables, Options: each(s.Options, option)}
 }
+
+func ident(name *pg.Node) ast.Ident { return ast.Ident{Name: word(name)} }

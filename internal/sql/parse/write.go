@@ -8,22 +8,26 @@ import (
 )
 
 func (c *converter) insert(s *pg.InsertStmt) *ast.Insert {
-	refuseWith(s.WithClause)
-	refuseIf(s.ReturningClause != nil, nowhere, "RETURNING")
 	refuseIf(s.Override > pg.OverridingKind_OVERRIDING_NOT_SET, nowhere, "OVERRIDING")
-	insert := &ast.Insert{Table: tableRef(s.Relation), Columns: each(s.Cols, targetColumn)}
+	insert := &ast.Insert{With: c.with(s.WithClause), Table: tableRef(s.Relation), Columns: each(s.Cols, targetColumn)}
 	if s.SelectStmt != nil {
 		insert.Source = c.query(s.SelectStmt.GetSelectStmt())
 	}
 	if s.OnConflictClause != nil {
 		insert.OnConflict = c.onConflict(s.OnConflictClause)
 	}
+	insert.Returning = c.returning(s.ReturningClause)
 	return insert
+}
+
+func (c *converter) returning(clause *pg.ReturningClause) []ast.Target {
+	refuseIf(clause.GetOptions() != nil, nowhere, "RETURNING WITH")
+	return each(clause.GetExprs(), c.target)
 }
 
 func targetColumn(node *pg.Node) ast.Ident {
 	target := node.GetResTarget()
-	refuseIf(target.Indirection != nil, target.Location, "assigning to a field or element of a column")
+	refuseIf(target.Indirection != nil, target.Location, "inserting into a field or element of a column")
 	return ast.Ident{Pos: pos(target.Location), Name: target.Name}
 }
 
@@ -40,36 +44,57 @@ func (c *converter) onConflict(clause *pg.OnConflictClause) *ast.OnConflict {
 			refuseIf(!plain, target.Location, "an ON CONFLICT target other than column names")
 			return ast.Ident{Pos: pos(target.Location), Name: column.Name}
 		}),
-		Set:   each(clause.TargetList, c.assignment),
+		Set:   c.assignments(clause.TargetList),
 		Where: c.optional(clause.WhereClause),
 	}
 }
 
-func (c *converter) assignment(node *pg.Node) ast.Assignment {
-	column, value := targetColumn(node), node.GetResTarget().Val
-	if multiple := value.GetMultiAssignRef(); multiple != nil { // SET (a, b) = (1, 2)
-		row := multiple.Source.GetRowExpr()
-		refuseIf(row == nil, node.GetResTarget().Location, "assigning several columns from anything but a list of values")
-		if len(row.Args) != int(multiple.Ncolumns) {
-			fail(sqlerr.New(sqlerr.SyntaxError, "number of columns does not match number of values").At(pos(row.Location).At()))
+func (c *converter) assignments(nodes []*pg.Node) []ast.Assignment {
+	var shared ast.Expr
+	return each(nodes, func(node *pg.Node) ast.Assignment {
+		target := node.GetResTarget()
+		a := ast.Assignment{Column: ast.Ident{Pos: pos(target.Location), Name: target.Name}, Subscripts: c.assignedPath(target)}
+		switch several := target.Val.GetMultiAssignRef(); {
+		case several == nil:
+			a.Value = c.expr(target.Val)
+		case several.Source.GetRowExpr() != nil:
+			row := several.Source.GetRowExpr()
+			if len(row.Args) != int(several.Ncolumns) {
+				fail(sqlerr.New(sqlerr.SyntaxError, "number of columns does not match number of values").At(pos(row.Location).At()))
+			}
+			a.Value = c.expr(row.Args[several.Colno-1])
+		default:
+			refuseIf(several.Source.GetSubLink().GetSubLinkType() != pg.SubLinkType_EXPR_SUBLINK, target.Location,
+				"assigning several columns from anything but a list or a subquery")
+			if several.Colno == 1 {
+				shared = c.expr(several.Source)
+			}
+			a.Value, a.Field, a.Width = shared, int(several.Colno)-1, int(several.Ncolumns)
 		}
-		value = row.Args[multiple.Colno-1]
-	}
-	return ast.Assignment{Column: column, Value: c.expr(value)}
+		return a
+	})
+}
+
+func (c *converter) assignedPath(target *pg.ResTarget) []ast.Expr {
+	return each(target.Indirection, func(step *pg.Node) ast.Expr {
+		index := step.GetAIndices()
+		refuseIf(index == nil || index.IsSlice, target.Location, "assigning to a field or a slice")
+		return c.expr(index.Uidx)
+	})
 }
 
 func (c *converter) update(s *pg.UpdateStmt) *ast.Update {
-	refuseWith(s.WithClause)
-	refuseIf(s.ReturningClause != nil, nowhere, "RETURNING")
-	refuseIf(s.FromClause != nil, nowhere, "UPDATE ... FROM")
-	return &ast.Update{Table: tableRef(s.Relation), Set: each(s.TargetList, c.assignment), Where: c.optional(s.WhereClause)}
+	return &ast.Update{
+		With: c.with(s.WithClause), Table: tableRef(s.Relation), Set: c.assignments(s.TargetList),
+		From: each(s.FromClause, c.from), Where: c.optional(s.WhereClause), Returning: c.returning(s.ReturningClause),
+	}
 }
 
 func (c *converter) delete(s *pg.DeleteStmt) *ast.Delete {
-	refuseWith(s.WithClause)
-	refuseIf(s.ReturningClause != nil, nowhere, "RETURNING")
-	refuseIf(s.UsingClause != nil, nowhere, "DELETE ... USING")
-	return &ast.Delete{Table: tableRef(s.Relation), Where: c.optional(s.WhereClause)}
+	return &ast.Delete{
+		With: c.with(s.WithClause), Table: tableRef(s.Relation),
+		Using: each(s.UsingClause, c.from), Where: c.optional(s.WhereClause), Returning: c.returning(s.ReturningClause),
+	}
 }
 
 func copyFrom(s *pg.CopyStmt) *ast.CopyFrom {
@@ -81,7 +106,7 @@ func copyFrom(s *pg.CopyStmt) *ast.CopyFrom {
 	}
 	return &ast.CopyFrom{
 		Table:   tableName(s.Relation),
-		Columns: each(s.Attlist, func(name *pg.Node) ast.Ident { return ast.Ident{Name: word(name)} }),
+		Columns: each(s.Attlist, ident),
 		Options: each(s.Options, option),
 	}
 }

@@ -1,0 +1,45 @@
+package cli
+
+import (
+	"cmp"
+	"math"
+	"os"
+	"runtime/debug"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+)
+
+const (
+	leastMemoryLimit = 1 << 20
+	leastHeadroom    = 256 << 20
+)
+
+// storage says how to open a data directory.
+type storage struct{ data, memoryLimit string }
+
+func (s *storage) addFlags(command *cobra.Command, usage string) {
+	command.Flags().StringVar(&s.data, "data", cmp.Or(os.Getenv("MILLRACE_DATA"), "./millrace-data"), usage+" (MILLRACE_DATA)")
+	command.Flags().StringVar(&s.memoryLimit, "memory-limit", os.Getenv("MILLRACE_MEMORY_LIMIT"),
+		"let all queries together hold this `SIZE`, such as 512MiB; by default half of the memory (MILLRACE_MEMORY_LIMIT)")
+}
+
+// open also has the garbage collector keep the heap near the limit, with room for what no query is charged for.
+func (s storage) open() (*engine.DB, error) {
+	limit := engine.DefaultMemoryLimit()
+	if s.memoryLimit != "" {
+		bytes, err := humanize.ParseBytes(s.memoryLimit)
+		if err != nil || bytes < leastMemoryLimit || bytes > math.MaxInt64/2 {
+			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "%q is not a memory limit", s.memoryLimit).
+				WithHint("Give a size of at least 1MiB, such as 512MiB or 4GiB.")
+		}
+		limit = int64(bytes)
+	}
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(limit + max(limit/2, leastHeadroom))
+	}
+	return engine.Open(s.data, engine.Options{MemoryLimit: limit})
+}

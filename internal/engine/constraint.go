@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"strings"
+
+	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/format"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// compile returns a program for each expression that is not nil.
+func (x *execution) compile(list []*expr.Expr, layout []expr.Column) (programs []*expr.Program, err error) {
+	for _, e := range list {
+		var program *expr.Program
+		if e != nil {
+			if program, err = expr.Compile(e, layout, &x.env); err != nil {
+				return nil, err
+			}
+		}
+		programs = append(programs, program)
+	}
+	return programs, nil
+}
+
+// evaluate returns a column for each program.
+func evaluate(programs []*expr.Program, input *vector.Batch) (_ *vector.Batch, err error) {
+	rows := &vector.Batch{Len: input.Len, Cols: make([]*vector.Vector, len(programs))}
+	for i, program := range programs {
+		if rows.Cols[i], err = program.Eval(input); err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+func (w *rowWriter) compile() (err error) {
+	conditions := make([]*expr.Expr, len(w.target.Checks))
+	for i, check := range w.target.Checks {
+		conditions[i] = check.Fails
+	}
+	if w.checks, err = w.x.compile(conditions, w.target.Row); err == nil {
+		w.generators, err = w.x.compile(w.target.Generated, w.target.Row)
+	}
+	return err
+}
+
+// generate computes the generated columns of rows that no plan has made.
+func (w *rowWriter) generate(rows *vector.Batch) (err error) {
+	for i, program := range w.generators {
+		if program != nil {
+			if rows.Cols[i], err = program.Eval(rows); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// check reports the first row that breaks a constraint.
+func (w *rowWriter) check(rows *vector.Batch) error {
+	row := rows.Len
+	var failure *sqlerr.Error
+	note := func(failing vector.Bitmap, code sqlerr.Code, format, name string) {
+		for first := range failing.Ones() {
+			if first < row {
+				row, failure = first, sqlerr.New(code, format, name, w.table.Name)
+			}
+			break
+		}
+	}
+	for i, column := range w.table.Columns {
+		if column.NotNull {
+			note(rows.Cols[i].NullRows(&w.nulls), sqlerr.NotNullViolation,
+				"null value in column %q of relation %q violates not-null constraint", column.Name)
+		}
+	}
+	for i, program := range w.checks {
+		w.failing = w.failing.Filled(rows.Len)
+		if err := program.Filter(rows, w.failing); err != nil {
+			return err
+		}
+		note(w.failing, sqlerr.CheckViolation, "new row for relation %[2]q violates check constraint %[1]q", w.target.Checks[i].Name)
+	}
+	if failure == nil {
+		return nil
+	}
+	return failure.WithDetail("Failing row contains (%s).", w.describe(rows, row))
+}
+
+// describe prints one row for an error.
+func (w *rowWriter) describe(b *vector.Batch, row int) string {
+	const longest = 64
+	values := make([]string, len(b.Cols))
+	for i, col := range b.Cols {
+		if values[i] = "null"; col.IsNull(row) {
+			continue
+		}
+		text := format.TextPrinter(col.Type, w.x.env.Func.Zone)(nil, col.Flat(new(vector.Vector)), row)
+		if values[i] = string(text); len(text) > longest {
+			values[i] = strings.ToValidUTF8(values[i][:longest], "") + "..."
+		}
+	}
+	return strings.Join(values, ", ")
+}

@@ -1,0 +1,162 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/sql/ast"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// A cursor is a query that runs as far as it is fetched. One that outlives its transaction has spooled the rest.
+type cursor struct {
+	columns []Column
+	hold    bool
+	query   int // its number within the transaction that declared it, until that has committed
+
+	rows   source
+	batch  *vector.Batch // the last that rows gave
+	unread int           // the first such row of it
+	onRow  bool          // it is neither before the first row nor after the last
+	err    error         // once it has failed
+	reader *Result       // of the last FETCH, which may have a part of batch on loan
+}
+
+func (s *Session) cursor(name string) (*cursor, error) {
+	if c := s.cursors[name]; c != nil {
+		return c, nil
+	}
+	return nil, sqlerr.New(sqlerr.InvalidCursorName, "cursor %q does not exist", name)
+}
+
+// CursorColumns describes the rows of a cursor that DECLARE opened.
+func (s *Session) CursorColumns(name string) ([]Column, error) {
+	c, err := s.cursor(name)
+	if err != nil {
+		return nil, err
+	}
+	return c.columns, nil
+}
+
+func (s *Session) closeCursors(match func(*cursor) bool) {
+	maps.DeleteFunc(s.cursors, func(_ string, c *cursor) bool {
+		if !match(c) {
+			return false
+		}
+		c.reader.Close()
+		c.rows.close()
+		return true
+	})
+}
+
+func (x *execution) declare(p *Prepared) error {
+	s := x.session
+	if err := x.readFor(p); err != nil {
+		return err
+	}
+	declare := p.plan.(*plan.Declare)
+	switch {
+	case s.txn == nil && !declare.Hold:
+		return outsideBlock("DECLARE CURSOR")
+	case s.cursors[declare.Name] != nil:
+		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", declare.Name)
+	}
+	own := s.newExecution(context.WithoutCancel(x.ctx), x.env.Params)
+	own.view, x.view = x.view, nil
+	c := &cursor{columns: resultColumns(&declare.Query), hold: declare.Hold, rows: own.pull(declare.Node), reader: new(Result)}
+	if s.txn != nil {
+		c.query = s.txn.queries
+	} else if err := c.spool(x.ctx, s.db); err != nil {
+		c.rows.close()
+		return err
+	}
+	s.cursors[declare.Name] = c
+	return nil
+}
+
+// holdCursors readies the cursors that are to outlive the transaction.
+func (s *Session) holdCursors(ctx context.Context) error {
+	for _, c := range s.cursors {
+		if c.hold && c.query > 0 {
+			if err := c.spool(ctx, s.db); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (c *cursor) spool(ctx context.Context, db *DB) error {
+	c.reader.Close()
+	rest, onRow := db.newSpool(), c.onRow
+	var rows vector.Batch
+	for c.take(ctx, vector.BlockRows, &rows) {
+		c.err = rest.add(&rows)
+	}
+	c.rows.close()
+	c.rows, c.batch, c.onRow = rest, nil, onRow
+	return c.err
+}
+
+// take makes dst up to n more rows. It reports false at the end, or if it has set c.err.
+func (c *cursor) take(ctx context.Context, n int64, dst *vector.Batch) bool {
+	if c.err == nil && (c.batch == nil || c.unread == c.batch.Len) {
+		if query, ok := c.rows.(*running); ok {
+			defer context.AfterFunc(ctx, func() { query.x.cancel(context.Cause(ctx)) })()
+		}
+		c.batch, c.err = c.rows.next()
+		c.unread = 0
+	}
+	if c.onRow = c.err == nil && c.batch != nil; c.onRow {
+		dst.Slice(c.batch, c.unread, c.unread+int(min(n, int64(c.batch.Len-c.unread))))
+		c.unread += dst.Len
+	}
+	return c.onRow
+}
+
+func (x *execution) fetch(statement *ast.Fetch, r *Result) error {
+	c, err := x.session.cursor(statement.Cursor)
+	switch {
+	case err != nil:
+		return err
+	case c.err != nil:
+		return sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "portal %q cannot be run", statement.Cursor)
+	case statement.Count == 0 && c.onRow:
+		return sqlerr.Unsupported("fetching a cursor's current row again")
+	case !statement.Move && !slices.Equal(c.columns, r.Columns):
+		return errResultChanged
+	}
+	c.reader.Close()
+	f := &fetched{ctx: x.ctx, cursor: c, left: statement.Count}
+	if !statement.Move {
+		r.tag, c.reader = "FETCH", r
+		r.stream(x, f)
+		return nil
+	}
+	for r.tag, r.counts = "MOVE", true; ; r.rows += int64(f.rows.Len) {
+		if rows, err := f.next(); rows == nil {
+			return err
+		}
+	}
+}
+
+// fetched is the source of one FETCH.
+type fetched struct {
+	ctx    context.Context
+	cursor *cursor
+	left   int64
+	rows   vector.Batch
+}
+
+func (f *fetched) next() (*vector.Batch, error) {
+	if f.left == 0 || !f.cursor.take(f.ctx, f.left, &f.rows) {
+		return nil, f.cursor.err
+	}
+	f.left -= int64(f.rows.Len)
+	return &f.rows, nil
+}
+
+func (f *fetched) close() { f.rows = vector.Batch{} }

@@ -1,0 +1,29 @@
+package engine
+
+import (
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/plan"
+)
+
+// A glance shows the optimizer the latest rows and a transaction's own. Unlike a read it does not count as the
+// transaction's first query, and it takes no snapshot unless the optimizer asks for a table.
+type glance struct {
+	session *Session
+	view    view
+}
+
+// Parts implements plan.Source.
+func (g *glance) Parts(table catalog.TableID) ([]plan.Part, error) {
+	if g.view == nil {
+		g.view = g.session.db.snapshot()
+		if txn := g.session.txn; txn != nil {
+			for i, snapshot := range g.view {
+				g.view[i] = snapshot.With(&txn.overlays[i])
+				snapshot.Release()
+			}
+		}
+	}
+	return g.view.Parts(table)
+}
+
+func (g *glance) release() { g.view.release() }

@@ -1,0 +1,250 @@
+package bind
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/format"
+	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/sql/ast"
+	"github.com/millrace-db/millrace/internal/sql/parse"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/types"
+	"github.com/millrace-db/millrace/internal/vector"
+)
+
+const (
+	maxMistakes  = 50 // reported for one definition
+	maxNameBytes = 63
+)
+
+// Define works out what a statement does to the catalog. Env evaluates the default of a column that is added.
+// Catalog.Apply has the last word on whether a name is taken.
+func Define(statement ast.Definition, context Context, env *expr.Env) (*plan.Definition, error) {
+	d := &definition{binder: newBinder(context), env: env}
+	d.Edit.Base = context.Catalog.Version
+	if err := try(func() { d.define(statement) }); err != nil {
+		return nil, err
+	}
+	if len(d.Params) > 0 {
+		return nil, sqlerr.New(sqlerr.UndefinedParameter, "there is no parameter $%d", len(d.Params))
+	}
+	return &d.Definition, nil
+}
+
+// A definition is an edit under construction. It goes on past a mistake in a table, so that all are reported at once.
+type definition struct {
+	*binder
+	plan.Definition
+	env      *expr.Env
+	draft    *catalog.Table // that is being created or altered
+	mistakes []*sqlerr.Error
+}
+
+func (d *definition) define(statement ast.Definition) {
+	switch s := statement.(type) {
+	case *ast.CreateSchema:
+		d.createSchema(s)
+	case *ast.CreateTable:
+		d.createTable(s)
+	case *ast.CreateView:
+		d.createView(s)
+	case *ast.CreateIndex:
+		d.createIndex(s)
+	case *ast.Alter:
+		d.alter(s)
+	case *ast.Drop:
+		d.drop(s)
+	case *ast.Comment:
+		d.comment(s)
+	}
+	if d.report(); d.draft != nil {
+		d.Edit.Tables = append(d.Edit.Tables, d.draft)
+	}
+}
+
+func (d *definition) notice(code sqlerr.Code, format string, args ...any) {
+	d.Notices = append(d.Notices, sqlerr.New(code, format, args...))
+}
+
+// failUnless fails with err, or gives it as a notice if IF EXISTS or IF NOT EXISTS excuses it.
+func (d *definition) failUnless(excused bool, err *sqlerr.Error) {
+	if !excused {
+		fail(0, err)
+	}
+	code := err.Code
+	if strings.HasSuffix(err.Message, "does not exist") {
+		code = sqlerr.SuccessfulCompletion
+	}
+	d.notice(code, "%s, skipping", err.Message)
+}
+
+// isFree reports whether a relation can be created, and fails instead of saying no unless that is excused.
+func (d *definition) isFree(schema, name string, excused bool) bool {
+	taken := d.Catalog.Lookup(schema, name).Exists()
+	if taken {
+		d.failUnless(excused, sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists", name))
+	}
+	return !taken
+}
+
+func (d *definition) attempt(step func()) {
+	if len(d.mistakes) < maxMistakes {
+		if err := try(step); err != nil {
+			d.mistakes = append(d.mistakes, err)
+		}
+	}
+}
+
+func (d *definition) note(at int, err error) { d.attempt(func() { fail(at, err) }) }
+
+// report fails with the first mistake in the text, and lists the others in its detail.
+func (d *definition) report() {
+	if len(d.mistakes) == 0 {
+		return
+	}
+	slices.SortStableFunc(d.mistakes, func(a, b *sqlerr.Error) int { return a.Offset - b.Offset })
+	first := d.mistakes[0]
+	if others := d.mistakes[1:]; len(others) > 0 {
+		lines := mapped(others, func(e *sqlerr.Error) string { return strings.TrimSpace(fmt.Sprintf("Also: %s. %s", e.Message, e.Hint)) })
+		first = first.WithDetail("%s", strings.TrimSpace(first.Detail+"\n"+strings.Join(lines, "\n")))
+	}
+	fail(0, first)
+}
+
+// noteMoment remembers how a literal date or time was read.
+func (b *binder) noteMoment(at int, value *vector.Vector) {
+	if k := value.Type.Kind; b.moments != nil && (k == types.Date || k == types.Timestamp || k == types.TimestampTZ) {
+		b.moments[at] = string(format.TextPrinter(value.Type, b.Zone)(nil, value, 0))
+	}
+}
+
+// withMomentsFixed binds SQL that is to be stored, and returns it with its literal dates and times spelled out, so
+// that they do not move with the time zone of whoever reads it.
+func (b *binder) withMomentsFixed(sql string, start ast.Pos, bind func()) string {
+	b.moments = map[int]string{}
+	defer func() { b.moments = nil }()
+	bind()
+	byOffset := map[int]string{}
+	for at, text := range b.moments {
+		byOffset[at-start.At()] = text
+	}
+	return strings.TrimSpace(parse.ReplaceStrings(sql, byOffset))
+}
+
+// inStored binds text from the catalog, in which the statement's positions mean nothing.
+func inStored(place string, bind func()) {
+	if err := try(bind); err != nil {
+		err.Offset = 0
+		fail(0, err.In("%s", cmp.Or(err.Where, place)))
+	}
+}
+
+// chooseName joins words and a suffix as PostgreSQL does for an object that was given no name.
+func chooseName(words []string, suffix string, taken func(string) bool) string {
+	stem := strings.Join(words, "_")
+	for n, ending := 1, "_"+suffix; ; n, ending = n+1, "_"+suffix+strconv.Itoa(n) {
+		if name := strings.ToValidUTF8(stem[:min(len(stem), maxNameBytes-len(ending))], "") + ending; !taken(name) {
+			return name
+		}
+	}
+}
+
+func (d *definition) createSchema(s *ast.CreateSchema) {
+	switch {
+	case strings.HasPrefix(s.Name, "pg_") || s.Name == "information_schema":
+		fail(0, sqlerr.New(sqlerr.ReservedName, "unacceptable schema name %q", s.Name).
+			WithDetail(`The prefix "pg_" and the name "information_schema" are reserved.`))
+	case d.Catalog.Schema(s.Name) != nil:
+		d.failUnless(s.IfNotExists, sqlerr.New(sqlerr.DuplicateSchema, "schema %q already exists", s.Name))
+	default:
+		d.Edit.Schemas = []catalog.Schema{{Name: s.Name}}
+	}
+}
+
+func (d *definition) createIndex(s *ast.CreateIndex) {
+	d.draft = d.table(s.Table).Clone()
+	index, words := catalog.Index{Name: s.Name, Unique: s.Unique}, []string{d.draft.Name}
+	if len(s.Columns) > maxIndexColumns {
+		failf(0, sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxIndexColumns)
+	}
+	for _, term := range s.Columns {
+		d.attempt(func() {
+			index.Columns = append(index.Columns, catalog.Order{Column: d.named(term.Name, "index", 0).ID, Descending: term.Descending})
+		})
+		words = append(words, term.Name)
+	}
+	d.report()
+	if index.Name == "" {
+		index.Name = chooseName(words, "idx", func(name string) bool { return d.Catalog.Lookup(d.draft.Schema, name).Exists() })
+	}
+	if !d.isFree(d.draft.Schema, index.Name, s.IfNotExists) {
+		d.draft = nil
+		return
+	}
+	leftOut := func(id catalog.ColumnID) bool {
+		return !slices.ContainsFunc(index.Columns, func(o catalog.Order) bool { return o.Column == id })
+	}
+	if s.Unique && (len(d.draft.Key) == 0 || slices.ContainsFunc(d.draft.Key, leftOut)) {
+		fail(0, sqlerr.Unsupported("a unique index that does not hold the primary key").
+			WithHint("Leave UNIQUE out, or make these columns the table's key."))
+	}
+	d.draft.Indexes = append(d.draft.Indexes, index)
+}
+
+func (d *definition) comment(s *ast.Comment) {
+	if s.Kind == ast.SchemaKind {
+		schema := d.Catalog.Schema(s.Name.Name)
+		if schema == nil || schema.Temporary {
+			fail(0, noSuchSchema(s.Name.Name))
+		}
+		d.Edit.Schemas = []catalog.Schema{{Name: schema.Name, Comment: s.Text}}
+		return
+	}
+	r := d.existing(s.Name)
+	if s.Kind != ast.ColumnKind {
+		checkKind(r, s.Name, s.Kind)
+	} else if r.View == nil {
+		checkKind(r, s.Name, ast.TableKind)
+	}
+	switch e := d.editable(r); s.Kind {
+	case ast.ColumnKind:
+		e.column(s.Column).Comment = s.Text
+	default:
+		*e.comment = s.Text
+	}
+}
+
+// An editable points at what tables, views and indexes have in common, in a copy that is part of the edit.
+type editable struct {
+	schema, name, comment *string
+	columns               []catalog.Column
+}
+
+func (d *definition) editable(r catalog.Relation) editable {
+	if r.View != nil {
+		view := *r.View
+		view.Columns, d.Edit.Views = slices.Clone(view.Columns), append(d.Edit.Views, &view)
+		return editable{&view.Schema, &view.Name, &view.Comment, view.Columns}
+	}
+	t := r.Table.Clone()
+	if d.draft = t; r.Index != nil {
+		index := &t.Indexes[slices.IndexFunc(t.Indexes, func(x catalog.Index) bool { return x.Name == r.Index.Name })]
+		return editable{name: &index.Name, comment: &index.Comment}
+	}
+	return editable{&t.Schema, &t.Name, &t.Comment, t.Columns}
+}
+
+func (e editable) column(name string) *catalog.Column {
+	names := catalog.Names(e.columns)
+	i := slices.Index(names, name)
+	if i < 0 {
+		fail(0, noSuchColumn(name, *e.name, names))
+	}
+	return &e.columns[i]
+}

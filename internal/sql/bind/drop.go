@@ -1,0 +1,97 @@
+package bind
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/sql/ast"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+)
+
+func (d *definition) drop(s *ast.Drop) {
+	what := "desired object(s)"
+	if len(s.Names) == 1 {
+		what = noun(s.Kind) + " " + s.Names[0].String()
+	}
+	if s.Kind == ast.SchemaKind {
+		d.dropSchemas(s, what)
+		return
+	}
+	for _, name := range s.Names {
+		r := d.lookUp(name)
+		if !r.Exists() {
+			d.failUnless(s.IfExists, d.missing(name, s.Kind))
+			continue
+		}
+		switch checkKind(r, name, s.Kind); s.Kind {
+		case ast.IndexKind:
+			d.dropIndex(r)
+		case ast.ViewKind:
+			d.Edit.Drop = append(d.Edit.Drop, r.View.ID)
+		default:
+			d.Edit.Drop = append(d.Edit.Drop, r.Table.ID)
+		}
+	}
+	views := d.Catalog.Dependents(d.Edit.Drop...)
+	d.cascade(what, mapped(views, describeView), s.Cascade)
+	d.Edit.Drop = append(d.Edit.Drop, mapped(views, viewID)...)
+}
+
+func (d *definition) missing(name ast.Name, kind ast.Kind) *sqlerr.Error {
+	switch {
+	case d.lacksSchema(name):
+		return noSuchSchema(name.Schema)
+	case kind == ast.IndexKind:
+		return sqlerr.New(sqlerr.UndefinedObject, "index %q does not exist", name.Name)
+	}
+	return d.undefinedRelation(noun(kind), name)
+}
+
+func (d *definition) dropIndex(r catalog.Relation) {
+	i := slices.IndexFunc(d.Edit.Tables, func(t *catalog.Table) bool { return t.ID == r.Table.ID })
+	if i < 0 {
+		i, d.Edit.Tables = len(d.Edit.Tables), append(d.Edit.Tables, r.Table.Clone())
+	}
+	table := d.Edit.Tables[i]
+	table.Indexes = slices.DeleteFunc(table.Indexes, func(x catalog.Index) bool { return x.Name == r.Index.Name })
+}
+
+func (d *definition) dropSchemas(s *ast.Drop, what string) {
+	chosen := map[string]bool{}
+	for _, name := range s.Names {
+		if schema := d.Catalog.Schema(name.Name); schema == nil || schema.Temporary {
+			d.failUnless(s.IfExists, noSuchSchema(name.Name))
+		} else {
+			chosen[name.Name] = true
+		}
+	}
+	d.Edit = d.Catalog.DropSchemas(func(schema catalog.Schema) bool { return chosen[schema.Name] })
+	d.cascade(what, mapped(d.Edit.Drop, func(id catalog.TableID) string {
+		if table := d.Catalog.Table(id); table != nil {
+			return "table " + table.Name
+		}
+		return describeView(d.Catalog.View(id))
+	}), s.Cascade)
+}
+
+func viewID(v *catalog.View) catalog.TableID { return v.ID }
+
+func describeView(v *catalog.View) string { return "view " + v.Name }
+
+// cascade tells of the objects that go with another, or refuses to drop that if CASCADE was not given.
+func (d *definition) cascade(what string, dependents []string, allowed bool) {
+	if len(dependents) == 0 {
+		return
+	}
+	const longest = 100
+	list := strings.Join(dependents[:min(len(dependents), longest)], ", ")
+	if len(dependents) > longest {
+		list += " and more"
+	}
+	if !allowed {
+		fail(0, sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot drop %s because other objects depend on it", what).
+			WithDetail("They are %s.", list).WithHint("Use DROP ... CASCADE to drop them too."))
+	}
+	d.notice(sqlerr.SuccessfulCompletion, "drop cascades to %s", list)
+}

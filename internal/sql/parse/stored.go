@@ -1,0 +1,112 @@
+package parse
+
+import (
+	"strings"
+
+	pg "github.com/sqlc-dev/oliphant"
+	"google.golang.org/protobuf/reflect/protopath"
+	"google.golang.org/protobuf/reflect/protorange"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/millrace-db/millrace/internal/sql/ast"
+	"github.com/millrace-db/millrace/internal/sqlerr"
+)
+
+// The tree says where a piece of SQL starts, but not where it ends. This file finds and edits the text that the
+// catalog keeps.
+
+// bracketed returns an expression that is written in the first parentheses after a location.
+func (c *converter) bracketed(e *pg.Node, after int32) *ast.Stored {
+	text, start, depth := c.sql[after:], 0, 0
+	for t := range tokens(text) {
+		if t.kind == pg.Token_ASCII_40 {
+			if depth++; depth == 1 {
+				start = t.end
+			}
+		} else if t.kind == pg.Token_ASCII_41 {
+			if depth--; depth == 0 {
+				text = text[start:t.start]
+				break
+			}
+		}
+	}
+	return &ast.Stored{Pos: pos(after + int32(start)), Expr: c.expr(e), SQL: text}
+}
+
+// deparsed returns an expression whose end nothing marks.
+func (c *converter) deparsed(e *pg.Node) *ast.Stored {
+	stored := &ast.Stored{Expr: c.expr(e)}
+	query := &pg.SelectStmt{TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(e, nowhere)}, Op: pg.SetOperation_SETOP_NONE}
+	sql, err := pg.Deparse(&pg.ParseResult{Stmts: []*pg.RawStmt{{Stmt: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}}}})
+	if err != nil {
+		fail(sqlerr.From(err))
+	}
+	stored.SQL = strings.TrimPrefix(sql, "SELECT ")
+	return stored
+}
+
+// afterAs returns the rest of the statement after the first AS that follows a name.
+func (c *converter) afterAs(name int32) (string, ast.Pos) {
+	text, start, end := c.sql[name:], 0, 0
+	var previous pg.Token
+	for t := range tokens(text) {
+		if t.kind == pg.Token_ASCII_59 {
+			break
+		}
+		if start == 0 && t.kind == pg.Token_AS && previous != pg.Token_ASCII_46 {
+			start = t.end
+		}
+		previous, end = t.kind, t.end
+	}
+	return text[start:end], pos(name + int32(start))
+}
+
+// ReplaceStrings returns SQL with other values in the string literals that start at the given offsets.
+func ReplaceStrings(sql string, values map[int]string) string {
+	var edited strings.Builder
+	copied := 0
+	for t := range tokens(sql) {
+		if value, found := values[t.start]; found && t.kind == pg.Token_SCONST {
+			edited.WriteString(sql[copied:t.start] + " '" + strings.ReplaceAll(value, "'", "''") + "'")
+			copied = t.end
+		}
+	}
+	return edited.String() + sql[copied:]
+}
+
+// RenameColumns returns an expression on one table with each column under the name that rename gives it, unqualified.
+func RenameColumns(expression string, rename func(column string) string) (string, error) {
+	const prefix = "SELECT "
+	tree, err := pg.Parse(prefix + expression)
+	if err != nil {
+		return "", syntaxError(expression, err)
+	}
+	refs := map[int][]*pg.Node{}
+	err = protorange.Range(tree.ProtoReflect(), func(path protopath.Values) error {
+		if message, ok := path.Index(-1).Value.Interface().(protoreflect.Message); ok {
+			if ref, ok := message.Interface().(*pg.ColumnRef); ok {
+				refs[int(ref.Location)-len(prefix)] = ref.Fields
+			}
+		}
+		return nil
+	})
+	var edited strings.Builder
+	copied, left := 0, 0 // left counts the tokens of the reference that is being replaced
+	for t := range tokens(expression) {
+		if fields := refs[t.start]; fields != nil {
+			edited.WriteString(expression[copied:t.start])
+			if t.start > 0 && expression[t.start] == '"' {
+				edited.WriteByte(' ') // the quotes may have been all that parted it from a keyword
+			}
+			edited.WriteString(QuoteIdent(rename(word(fields[len(fields)-1]))))
+			left = 2*len(fields) - 1
+		}
+		if left > 0 {
+			left, copied = left-1, t.end
+			if left == 0 && expression[t.end-1] == '"' && t.end < len(expression) {
+				edited.WriteByte(' ')
+			}
+		}
+	}
+	return edited.String() + expression[copied:], err
+}
