@@ -11,7 +11,7 @@ type Zone struct {
 	location *time.Location
 	period   // the last one used
 	misses   int
-	periods  *[periodSlots]period // by fortnight, roughly; made only once times prove to be scattered
+	periods  *[periodSlots][2]period // by fortnight, roughly; made only once times prove to be scattered
 }
 
 // A period is a stretch of time, [from, to), with one offset.
@@ -44,15 +44,17 @@ func (z *Zone) Offset(utc int64) int64 {
 func (z *Zone) seek(utc int64) {
 	if z.periods == nil {
 		if z.period, z.misses = periodAt(z.location, utc), z.misses+1; z.misses == missesForTable {
-			z.periods = new([periodSlots]period)
+			z.periods = new([periodSlots][2]period)
 		}
 		return
 	}
 	slot := &z.periods[uint64(utc>>periodShift)%periodSlots]
-	if !slot.holds(utc) {
-		*slot = periodAt(z.location, utc)
+	if !slot[0].holds(utc) { // the slot of a clock change needs the periods on both sides
+		if slot[0], slot[1] = slot[1], slot[0]; !slot[0].holds(utc) {
+			slot[0] = periodAt(z.location, utc)
+		}
 	}
-	z.period = *slot
+	z.period = slot[0]
 }
 
 func periodAt(location *time.Location, utc int64) period {

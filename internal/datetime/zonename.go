@@ -25,6 +25,18 @@ func LoadZone(name string) (*time.Location, error) {
 	return nil, unknownZone(name)
 }
 
+// LiteralZone finds a zone as a timestamp's text does: like LoadZone, but a bare offset counts eastwards.
+func LiteralZone(name string) (*time.Location, error) {
+	if name == "" || name[0] > '9' {
+		return LoadZone(name)
+	}
+	offset, err := parseOffset(name[1:], name[0] == '-')
+	if err != nil || name[0] != '+' && name[0] != '-' {
+		return nil, unknownZone(name)
+	}
+	return fixedZone(int(offset / MicrosPerSecond)), nil
+}
+
 // SettingZone finds a zone as SET TIME ZONE does: by a name, a POSIX offset, or a number of hours east.
 // The String of any location from this package is such a setting, and is what SHOW prints.
 func SettingZone(value string) (*time.Location, error) {

@@ -2,6 +2,7 @@ package function
 
 import (
 	"math"
+	"slices"
 
 	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/types"
@@ -10,13 +11,13 @@ import (
 func init() {
 	numbers.register("+", "Sum.", example{"2 + 3", "5"},
 		overPairs(integers, checkedInts(intRange.add)), overPairs(floats, addFloats.prepare),
-		takes(decimal, decimal).gives(decimal, try2(numeric.Decimal.Add)))
+		takes(decimal, decimal).orOnDigits((*digitOperator).add).gives(decimal, try2(numeric.Decimal.Add)))
 	numbers.register("-", "Difference.", example{"2 - 3.50", "-1.50"},
 		overPairs(integers, checkedInts(intRange.subtract)), overPairs(floats, subtractFloats.prepare),
-		takes(decimal, decimal).gives(decimal, try2(numeric.Decimal.Sub)))
+		takes(decimal, decimal).orOnDigits((*digitOperator).subtract).gives(decimal, try2(numeric.Decimal.Sub)))
 	numbers.register("*", "Product.", example{"1.5 * 1.5", "2.25"},
 		overPairs(integers, checkedInts(intRange.multiply)), overPairs(floats, multiplyFloats.prepare),
-		takes(decimal, decimal).gives(decimal, try2(numeric.Decimal.Mul)))
+		takes(decimal, decimal).orOnDigits((*digitOperator).multiply).gives(decimal, try2(numeric.Decimal.Mul)))
 	numbers.register("/", "Quotient. Integers round toward zero.", example{"-7 / 2", "-3"},
 		overPairs(integers, prepareIntDivide), overPairs(floats, divideFloats.prepare),
 		takes(decimal, decimal).gives(decimal, try2(numeric.Decimal.Div)))
@@ -30,11 +31,9 @@ func init() {
 	numbers.register("-", "Negation.", example{"-(2 + 3)", "-5"},
 		over(integers, func(k types.Kind) []*Func { return takes(k).gives(k, batch1(rangeOf(k).negate)) }),
 		over(floats, func(k types.Kind) []*Func { return takes(k).gives(k, each1(func(x float64) float64 { return -x })) }),
-		takes(decimal).gives(decimal, each1(numeric.Decimal.Neg)))
-	numbers.register("abs", "Distance from zero.", example{"abs(-4)", "4"},
-		over(integers, func(k types.Kind) []*Func { return takes(k).gives(k, batch1(rangeOf(k).abs)) }),
-		over(floats, func(k types.Kind) []*Func { return takes(k).gives(k, each1(math.Abs)) }),
-		takes(decimal).gives(decimal, each1(numeric.Decimal.Abs)))
+		takes(decimal).orOnDigits((*digitOperator).negate).gives(decimal, each1(numeric.Decimal.Neg)))
+	numbers.register("abs", "Distance from zero.", example{"abs(-4)", "4"}, magnitudes())
+	numbers.register("@", "The same as `abs`.", example{"@ -2.5", "2.5"}, magnitudes())
 	numbers.register("sign", "-1, 0 or 1.", example{"sign(-8.4)", "-1"}, floatAndDecimal(signFloat, signDecimal))
 
 	numbers.register("round", "Nearest integer. A half goes away from zero in numeric, and to even in double precision.",
@@ -48,6 +47,13 @@ func init() {
 	numbers.register("floor", "Rounds down to an integer.", example{"floor(-2.1)", "-3"}, floatAndDecimal(math.Floor, numeric.Decimal.Floor))
 	numbers.register("ceil", "Rounds up to an integer.", example{"ceil(2.1)", "3"}, floatAndDecimal(math.Ceil, numeric.Decimal.Ceil))
 	numbers.register("ceiling", "The same as `ceil`.", example{"ceiling(-2.1)", "-2"}, floatAndDecimal(math.Ceil, numeric.Decimal.Ceil))
+}
+
+func magnitudes() []*Func {
+	return slices.Concat(
+		over(integers, func(k types.Kind) []*Func { return takes(k).gives(k, batch1(rangeOf(k).abs)) }),
+		over(floats, func(k types.Kind) []*Func { return takes(k).gives(k, each1(math.Abs)) }),
+		takes(decimal).gives(decimal, each1(numeric.Decimal.Abs)))
 }
 
 func remainders() []*Func {

@@ -27,6 +27,7 @@ func BenchmarkKernels(b *testing.B) {
 	streets := column(text, func() string { return fmt.Sprintf("%03dXX W %dTH ST", r.IntN(999), r.IntN(99)) })
 	scattered := column(timestamptz, func() int64 { return 1e15 + r.Int64N(25*365*datetime.MicrosPerDay) })
 	ordered := vector.Of(scattered.Type, slices.Sorted(slices.Values(scattered.Ints))...)
+	minutes := constantOf(interval, types.Span{Micros: 5 * datetime.MicrosPerMinute}.Pair())
 	for _, c := range []struct {
 		label, name, zone string
 		args              []*vector.Vector
@@ -44,6 +45,10 @@ func BenchmarkKernels(b *testing.B) {
 		{"month scattered", "date_trunc", "UTC", []*vector.Vector{constantOf(text, "month"), scattered}},
 		{"month scattered in zone", "date_trunc", "America/Chicago", []*vector.Vector{constantOf(text, "month"), scattered}},
 		{"day scattered in zone", "date_trunc", "America/Chicago", []*vector.Vector{constantOf(text, "day"), scattered}},
+		{"bucket", "time_bucket", "UTC", []*vector.Vector{minutes, scattered}},
+		{"bucket scattered in zone", "time_bucket", "UTC", []*vector.Vector{minutes, scattered, constantOf(text, "America/Chicago")}},
+		{"bucket of months", "time_bucket", "UTC", []*vector.Vector{constantOf(interval, types.Span{Months: 2}.Pair()), scattered}},
+		{"to_char", "to_char", "UTC", []*vector.Vector{scattered, constantOf(text, "YYYY-MM-DD")}},
 		{"extract year", "extract", "UTC", []*vector.Vector{constantOf(text, "year"), scattered}},
 		{"extract hour", "extract", "UTC", []*vector.Vector{constantOf(text, "hour"), scattered}},
 		{"date", "date", "UTC", []*vector.Vector{scattered}},

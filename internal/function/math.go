@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 
 	"github.com/millrace-db/millrace/internal/numeric"
+	"github.com/millrace-db/millrace/internal/vector"
 )
 
 const leastNormal = 0x1p-1022
@@ -14,29 +15,57 @@ func init() {
 	numbers.register("power", "The same as `^`.", example{"power(1.5, 2)", "2.2500000000000000"}, powers())
 	numbers.register("pow", "The same as `^`.", example{"pow(9, 2)", "81"}, powers())
 	numbers.register("sqrt", "Square root.", example{"sqrt(2.0)", "1.414213562373095"},
-		takes(float8).gives(float8, try1(sqrtFloat)), takes(decimal).gives(decimal, try1(numeric.Decimal.Sqrt)))
+		takes(float8).gives(float8, try1(sqrtFloat)), takes(decimal).prepares(decimal, slow1(numeric.Decimal.Sqrt)))
+	numbers.register("|/", "Square root.", example{"|/ 25", "5"}, takes(float8).gives(float8, try1(sqrtFloat)))
+	numbers.register("cbrt", "Cube root.", example{"cbrt(-64)", "-4"}, takes(float8).gives(float8, each1(math.Cbrt)))
+	numbers.register("||/", "The same as `cbrt`.", example{"||/ 64", "4"}, takes(float8).gives(float8, each1(math.Cbrt)))
 	numbers.register("exp", "Raises e to a power.", example{"exp(1.0)", "2.7182818284590452"},
 		takes(float8).gives(float8, try1(func(x float64) (float64, error) { return checkFloat(x, math.Exp(x)) })),
-		takes(decimal).gives(decimal, try1(numeric.Decimal.Exp)))
+		takes(decimal).prepares(decimal, slow1(numeric.Decimal.Exp)))
 	numbers.register("ln", "Natural logarithm.", example{"ln(2.0)", "0.6931471805599453"},
-		takes(float8).gives(float8, logarithm(lnFloat)), takes(decimal).gives(decimal, try1(numeric.Decimal.Ln)))
+		takes(float8).gives(float8, logarithm(lnFloat)), takes(decimal).prepares(decimal, slow1(numeric.Decimal.Ln)))
 	numbers.register("log10", "Logarithm in base 10.", example{"log10(1000)", "3"}, commonLogarithms())
 	numbers.register("log", "Logarithm in base 10, or in the base given first.", example{"log(2.0, 8.0)", "3.0000000000000000"},
 		commonLogarithms(),
-		takes(decimal, decimal).gives(decimal, swapped(try2(numeric.Decimal.Log))))
+		takes(decimal, decimal).prepares(decimal, slow2(func(base, d numeric.Decimal) (numeric.Decimal, error) { return d.Log(base) })))
 	numbers.register("pi", "The ratio of a circle's circumference to its diameter.", example{"pi()", "3.141592653589793"},
 		takes().gives(float8, each0(func() float64 { return math.Pi })))
 	numbers.register("random", "A random number from 0 up to, but not including, 1.", example{"random() < 1", "t"},
 		takes().is(Volatile).gives(float8, each0(rand.Float64)))
 }
 
+// slow1 is try1 for a function of which one row can take milliseconds. It looks for a cancellation before each.
+func slow1[A vector.Value](f func(A) (numeric.Decimal, error)) func(Site) Kernel {
+	return func(site Site) Kernel {
+		pace := newPacer(site)
+		return try1(func(x A) (d numeric.Decimal, err error) {
+			if err = pace.look(); err == nil {
+				d, err = f(x)
+			}
+			return d, err
+		})
+	}
+}
+
+func slow2(f func(x, y numeric.Decimal) (numeric.Decimal, error)) func(Site) Kernel {
+	return func(site Site) Kernel {
+		pace := newPacer(site)
+		return try2(func(x, y numeric.Decimal) (d numeric.Decimal, err error) {
+			if err = pace.look(); err == nil {
+				d, err = f(x, y)
+			}
+			return d, err
+		})
+	}
+}
+
 func powers() []*Func {
-	return append(takes(float8, float8).gives(float8, try2(powFloat)), takes(decimal, decimal).gives(decimal, try2(numeric.Decimal.Pow))...)
+	return append(takes(float8, float8).gives(float8, try2(powFloat)), takes(decimal, decimal).prepares(decimal, slow2(numeric.Decimal.Pow))...)
 }
 
 func commonLogarithms() []*Func {
 	return append(takes(float8).gives(float8, logarithm(log10Float)),
-		takes(decimal).gives(decimal, try1(func(d numeric.Decimal) (numeric.Decimal, error) { return d.Log(numeric.New(10, 0)) }))...)
+		takes(decimal).prepares(decimal, slow1(func(d numeric.Decimal) (numeric.Decimal, error) { return d.Log(numeric.New(10, 0)) }))...)
 }
 
 func sqrtFloat(x float64) (float64, error) {

@@ -87,7 +87,7 @@ func expressionSQL(f *Func, args []string) string {
 	literals := make([]string, len(args))
 	for i, arg := range args {
 		if arg != null {
-			arg = "'" + arg + "'"
+			arg = "'" + strings.ReplaceAll(arg, "'", "''") + "'"
 		}
 		literals[i] = arg + "::" + f.Args[i].ShortName()
 	}
@@ -111,8 +111,15 @@ var knownDifference = regexp.MustCompile(strings.Join([]string{
 	`'Nowhere'::text, '-?infinity'`,                 // we refuse an unknown zone, even for an infinity
 	`~~\*? '.*%.*\\'::text`,                         // PostgreSQL notices a final backslash after % a character sooner
 	`^'1e-?400'::numeric \^|^"pow(er)?"\('1e-?400'`, // an exact power of ten may be estimated as just below or above
+	`^"make_timestamptz".*'Nowhere'`,                // of two mistakes, we report the zone
+	`^"to_char"\('178000000 years.*(DDD|WW)`,        // PostgreSQL's count of days wraps around
+	`^"to_char"\('(NaN|-?Infinity)'.*(TH|th)`,       // PostgreSQL fails to find a suffix; we print none
+	`^"age"\([^,]*$`,                                // depends on the day
 	`'timezone\w*'::text, '-?infinity'`,             // we refuse a field that the type lacks, even for an infinity
 }, "|"))
+
+// isExtension reports whether PostgreSQL lacks a function.
+func isExtension(name string) bool { return name == "time_bucket" }
 
 // agrees compares only the SQLSTATE where PostgreSQL's wording varies with the route that it took.
 func agrees(got, want string) bool {
@@ -129,10 +136,11 @@ func agrees(got, want string) bool {
 
 // closeEnough allows for the last bits of results that come from the C library in PostgreSQL, or that it sums in steps.
 func closeEnough(f *Func, got, want string) bool {
-	inexact := []string{"^", "pow", "power", "exp", "ln", "log", "log10", "date_part"}
+	inexact := strings.Fields(`^ pow power exp ln log log10 date_part cbrt ||/ erf erfc sin cos tan cot asin acos atan atan2
+		sind cosd tand cotd asind acosd atand atan2d sinh cosh tanh asinh acosh atanh`)
 	x, errX := strconv.ParseFloat(got, 64)
 	y, errY := strconv.ParseFloat(want, 64)
-	return f.Result.Kind == float8 && slices.Contains(inexact, f.Name) && errX == nil && errY == nil && math.Abs(x-y) <= 1e-12*math.Abs(y)
+	return f.Result.Kind == float8 && slices.Contains(inexact, f.Name) && errX == nil && errY == nil && math.Abs(x-y) <= 1e-12*math.Abs(y)+1e-320
 }
 
 func TestResultsAgreeWithPostgres(t *testing.T) {
@@ -140,7 +148,7 @@ func TestResultsAgreeWithPostgres(t *testing.T) {
 	for _, name := range testZones {
 		zone := zoneNamed(t, name)
 		o.exec("SET TIME ZONE '" + name + "'")
-		for _, f := range allFuncs(t) {
+		for _, f := range slices.DeleteFunc(allFuncs(t), func(f *Func) bool { return isExtension(f.Name) }) {
 			var expressions, got []string
 			for range *calls {
 				args := s.arguments(f)
@@ -192,7 +200,7 @@ func TestOverloadsResolveAsInPostgres(t *testing.T) {
 			}
 		}
 		for n := 1; n <= 2; n++ {
-			if lengths[n] {
+			if lengths[n] && !isExtension(name) {
 				compareResolution(o, name, argumentLists(n))
 			}
 		}
@@ -201,11 +209,11 @@ func TestOverloadsResolveAsInPostgres(t *testing.T) {
 
 // otherOverloads matches the calls that resolve otherwise because PostgreSQL has types or overloads that we lack.
 var otherOverloads = regexp.MustCompile(strings.Join([]string{
-	`^trunc\(unknown\)`,                                                  // macaddr
+	`^(trunc|age)\(unknown\)`,                                            // macaddr and xid
 	`^unknown (->>?|#>>?|@>|&&|\?\|) | <@ unknown$`,                      // json, ranges and geometry
 	`^timezone\(.*, time without`,                                        // time with time zone
 	`^(.trim|like_escape|reverse|bit_length)\(.*bytea|bytea ~~|~~ bytea`, // bytea
-	`^array_\w+\((unknown, .*\[\]|.*\[\], unknown)\)`,                    // arrays of arrays
+	`^(array_\w+|width_bucket)\((unknown, .*\[\]|.*\[\], unknown)\)`,     // arrays of arrays
 }, "|"))
 
 func compareResolution(o oracle, name string, lists [][]types.Type) {
@@ -259,7 +267,7 @@ func TestExamplesHoldInPostgres(t *testing.T) {
 	o := connect(t)
 	o.exec("SET TIME ZONE 'UTC'")
 	for _, e := range entries() {
-		if got := o.outcomes([]string{e.example.sql})[0]; e.topic != system && e.example.sql != "" && got != e.example.result {
+		if got := o.outcomes([]string{e.example.sql})[0]; e.topic != system && !isExtension(e.name) && e.example.sql != "" && got != e.example.result {
 			t.Errorf("%s is %s in PostgreSQL, not %s", e.example.sql, got, e.example.result)
 		}
 	}

@@ -65,8 +65,9 @@ func allFuncs(t testing.TB) (all []*Func) {
 			}
 		}
 	}
+	all = append(all, textAndDocumentInstances(t)...)
 	all = append(all, resolve(t, Quantified("~~", false), text, text.Array()), resolve(t, "~~", bpchar, text))
-	return slices.DeleteFunc(all, func(f *Func) bool { return len(f.Args) == 0 })
+	return slices.DeleteFunc(all, func(f *Func) bool { return len(f.Args) == 0 || f.Volatility == Volatile })
 }
 
 // scalarInstances returns an entry's overloads that give one value, the polymorphic ones for each class of element.
@@ -120,6 +121,9 @@ func (s sampler) word(alphabet string, most int) (word string) {
 }
 
 func (s sampler) arguments(f *Func) []string {
+	if args := s.fittingArguments(f); args != nil {
+		return args
+	}
 	args := make([]string, len(f.Args))
 	for i, t := range f.Args {
 		args[i] = s.argument(f, i, t.Kind)
@@ -128,6 +132,9 @@ func (s sampler) arguments(f *Func) []string {
 }
 
 func (s sampler) argument(f *Func, i int, k types.Kind) string {
+	if sample, ok := s.textOrDocumentArgument(f, i, k); ok {
+		return sample
+	}
 	takesUnit := f.Name == "date_trunc" || f.Name == "extract" || f.Name == "date_part"
 	switch {
 	case f.SeesNulls && s.IntN(4) == 0:

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/millrace-db/millrace/internal/datetime"
+	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 )
@@ -52,19 +53,42 @@ func truncation(site Site, location *time.Location) stretch {
 		if !known {
 			return nil, unitNotRecognized(name, site.Result.Kind).WithHint("The units run from microsecond to millennium.")
 		}
-		if isUTC(location) && datetime.Microsecond < unit && unit < datetime.Month {
+		isEven := datetime.Microsecond < unit && unit < datetime.Month
+		if isEven && isUTC(location) {
 			return onArgument(1, truncateEvenly(unit)), nil
 		}
 		zone := datetime.NewZone(location)
-		return onArgument(1, newBucketCache(unit, func(t int64) datetime.Bucket { return zone.Truncate(t, unit) }).lookUp), nil
+		cache := newBucketCache(unit, func(t int64) datetime.Bucket { return zone.Truncate(t, unit) })
+		return onArgument(1, func(dst, ts []int64) error {
+			if isEven && !cache.hasRoomFor(ts) {
+				return truncateScattered(dst, ts, unit, zone)
+			}
+			return cache.lookUp(dst, ts)
+		}), nil
 	})
+}
+
+const firstMonday = 4 * datetime.MicrosPerDay
+
+// truncateScattered is for more buckets of one length than a cache holds.
+func truncateScattered(dst, ts []int64, unit datetime.Unit, zone *datetime.Zone) error {
+	grid := newEvenGrid(leastLength(unit), firstMonday, 0)
+	if unit >= datetime.Day {
+		return grid.roundInZone(dst, ts, zone)
+	}
+	for i, t := range ts[:len(dst)] {
+		if dst[i] = t; datetime.IsFinite(t) {
+			dst[i] -= grid.excess(t + zone.Offset(t))
+		}
+	}
+	return nil
 }
 
 // truncateEvenly is for buckets of one length, which a multiplication finds faster than any cache.
 func truncateEvenly(unit datetime.Unit) func(dst, ts []int64) error {
 	length, origin := newDivisor(leastLength(unit)), int64(0)
 	if unit == datetime.Week {
-		origin = 4 * datetime.MicrosPerDay // the first Monday of 1970
+		origin = firstMonday
 	}
 	return func(dst, ts []int64) error {
 		length, origin := length, origin
@@ -111,6 +135,12 @@ type window struct {
 
 func newBucketCache(unit datetime.Unit, compute func(t int64) datetime.Bucket) *bucketCache {
 	return &bucketCache{shift: uint8(bits.Len64(uint64(leastLength(unit))) - 1), compute: compute}
+}
+
+// hasRoomFor reports whether the times are so close together that no two of their windows share a slot.
+func (c *bucketCache) hasRoomFor(ts []int64) bool {
+	first, last := kernel.MinMaxInt(ts)
+	return uint64(last-first)>>c.shift < uint64(len(c.slots))
 }
 
 func (c *bucketCache) lookUp(dst, ts []int64) error {
