@@ -188,7 +188,7 @@ func (p *pass) bind(columns []catalog.Column) *sqlerr.Error {
 		} else if !isUnnamed(p.header[j]) {
 			e := sqlerr.New(sqlerr.UndefinedColumn, "the table has no column %q for the field %q", names[j], excerpt(p.header[j], shownBytes))
 			if e.Hint = sqlerr.Suggest(names[j], catalog.Names(columns)); e.Hint == "" {
-				e.Hint = "The first line must name columns of the table: " + excerpt(strings.Join(catalog.Names(columns), ", "), shownBytes) + "."
+				e.Hint = "Remove the field, or load into a new table. The columns are: " + excerpt(strings.Join(catalog.Names(columns), ", "), shownBytes)
 			}
 			return e
 		}
