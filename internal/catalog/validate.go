@@ -114,7 +114,7 @@ func successor(old *Table, t Table) (*Table, error) {
 			return nil, malformed("the rows of column %q could not be read", c.Name)
 		}
 		stricter = stricter || c.NotNull && !was.NotNull || c.Generated != "" && c.Generated != was.Generated ||
-			was.Type.Kind == types.Date && c.Type.Kind != types.Date
+			was.Type != c.Type && (was.Type.Kind == types.Date || len(t.Checks) > 0) // a check may now give other answers
 	}
 	if t.LastColumnID, t.Strictness = max(t.LastColumnID, old.LastColumnID), old.Strictness; stricter {
 		t.Strictness++

@@ -30,22 +30,14 @@ type UsedColumn struct {
 	Read bool     `json:"read,omitempty"` // the view depends on it
 }
 
-// ViewsOn returns the views that name a table or view themselves, in order of id.
-func (c *Catalog) ViewsOn(id TableID) []*View {
-	return c.viewsWith(func(u Use) bool { return u.Relation == id })
-}
-
 // ViewsReading returns the views that read a column themselves, in order of id.
 func (c *Catalog) ViewsReading(id TableID, column ColumnID) []*View {
-	return c.viewsWith(func(u Use) bool {
+	reads := func(u Use) bool {
 		return u.Relation == id && slices.ContainsFunc(u.Columns, func(c UsedColumn) bool { return c.Read && c.ID == column })
-	})
-}
-
-func (c *Catalog) viewsWith(use func(Use) bool) []*View {
+	}
 	var views []*View
 	for _, v := range c.Views {
-		if slices.ContainsFunc(v.Uses, use) {
+		if slices.ContainsFunc(v.Uses, reads) {
 			views = append(views, v)
 		}
 	}

@@ -13,7 +13,7 @@ import (
 
 // An index is used on a part if it leaves one row in indexShare, or indexRows. Beyond that a plain scan is quicker.
 const (
-	indexShare = 100
+	indexShare = 500
 	indexRows  = 16
 )
 

@@ -26,7 +26,6 @@ type request struct {
 //
 // An error that wraps log.ErrUnknownOutcome means that the changes may yet take effect.
 func (s *Shard) Commit(ctx context.Context, changes ...Change) (Outcome, error) {
-	changes = s.shim(changes)
 	if s.closed.Load() {
 		return Outcome{}, errClosed
 	}
@@ -58,7 +57,6 @@ func (s *Shard) Commit(ctx context.Context, changes ...Change) (Outcome, error) 
 // Check returns the error with which Commit would reject the changes now. It logs and applies nothing, so the
 // answer holds only while the caller keeps other commits away.
 func (s *Shard) Check(ctx context.Context, changes ...Change) error {
-	changes = s.shim(changes)
 	if err := s.admit(ctx, changes); err != nil {
 		return err
 	}

@@ -63,11 +63,10 @@ func (c Config) withDefaults() Config {
 
 // An Observer follows the rows of a shard's tables.
 type Observer interface {
-	// Observe is called for each table whose rows or definition a record changed,
-	// in log order, before the record is visible,
-	// and again if the record is replayed after a restart. It holds up all writes, must not call the Shard, and
-	// may use the delta only until it returns. An error fails the table. A follower that skips to a checkpoint
-	// does not report the records that it skipped.
+	// Observe is called for each table whose rows or definition a record changed, in log order, before the record
+	// is visible, and again if the record is replayed after a restart. It holds up all writes, must not call the
+	// Shard, and may use the delta only until it returns. An error fails the table. A follower that skips to a
+	// checkpoint does not report the records that it skipped.
 	Observe(stamp table.Stamp, delta table.Delta) error
 }
 

@@ -143,8 +143,12 @@ func TestRowsCheckedAgainstLaxerConstraintsAreRejected(t *testing.T) {
 			t.Errorf("%d rows gave %v", len(rows), err)
 		}
 	}
-	n.do(write{def: lax, delete: true, rows: span(0, 5, 0)}, write{def: n.newest().catalog.Table(lax.ID), rows: span(9, 10, 1)})
-	n.expect(lax, span(5, 10, 1))
+	strict = n.newest().catalog.Table(lax.ID)
+	n.do(write{def: lax, delete: true, rows: span(0, 5, 0)}, write{def: strict, rows: span(9, 10, 1)})
+	vouched := n.prepare(write{def: lax, rows: span(10, 11, 1)})
+	vouched.Revalidated(strict)
+	n.commit(vouched)
+	n.expect(lax, span(5, 11, 1))
 }
 
 func TestVacuumFreesADroppedColumn(t *testing.T) {

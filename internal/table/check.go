@@ -49,7 +49,8 @@ func (t *Table) Check(edits []Edit) error {
 			}
 			var suspects vector.Batch
 			suspects.Gather(keys, unexpected)
-			if strangers, err := earlier.unexpected(&earlier.finder, &suspects, Expectation{Kind: Unchanged}); err != nil || len(strangers) == 0 {
+			strangers, err := earlier.unexpected(&earlier.finder, &suspects, Expectation{Kind: Unchanged})
+			if err != nil || len(strangers) == 0 {
 				return err
 			}
 			return ErrUnexpected

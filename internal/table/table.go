@@ -47,7 +47,10 @@ type Table struct {
 // New returns an empty table as of the given sequence number. No memtable of it exceeds partRows rows.
 func New(def *catalog.Table, partRows int, sequence uint64) *Table {
 	l := newLayout(def)
-	return &Table{layout: l, partRows: partRows, bySlot: []*Part{nil}, finder: finder{layout: l}, lastEdit: sequence, lastDelete: sequence}
+	return &Table{
+		layout: l, partRows: partRows, bySlot: []*Part{nil}, finder: finder{layout: l},
+		lastEdit: sequence, lastDelete: sequence,
+	}
 }
 
 // Fail gives up on rows that could not be kept right, because a write to them could not be applied.
