@@ -88,12 +88,12 @@ func (s *scope) jsonbSubscript(arg operand, e *ast.Subscript) *expr.Expr {
 	if e.Slice {
 		failf(ast.Start(cmp.Or(e.To, e.Index, e.Arg)), sqlerr.DatatypeMismatch, "jsonb subscript does not support slices")
 	}
-	step := s.operand(e.Index)
-	if _, err := function.Resolve(function.Subscript, []types.Type{arg.Type, step.Type}); err != nil {
+	step, text := s.operand(e.Index), types.Text.Type()
+	if !function.CanCast(step.Type, text, function.Implicit) && !function.CanCast(step.Type, types.Int4.Type(), function.Implicit) {
 		fail(step.at(), sqlerr.New(sqlerr.DatatypeMismatch, "subscript type %s is not supported", step.Type.Kind).
 			WithHint("jsonb subscript must be coercible to either integer or text."))
 	}
-	return s.apply(function.Subscript, e.At(), arg, step)
+	return s.apply("jsonb_extract_path", e.At(), arg, step.with(s.convert(step, text, function.Explicit)))
 }
 
 func (s *scope) quantifiedArray(e *ast.Quantified) *expr.Expr {
@@ -121,12 +121,15 @@ func (s *scope) quantifiedArray(e *ast.Quantified) *expr.Expr {
 	return call
 }
 
-// knownElements returns those of a constructor or a constant, or nil.
+// maxListed is the most elements of a constant that are worth an expression each.
+const maxListed = 1000
+
+// knownElements returns those of a constructor or a short constant, or nil.
 func knownElements(array *expr.Expr) (items []operand) {
 	switch {
 	case array.Op == expr.Call && array.Func.Name == function.ArrayConstructor:
 		return mapped(array.Args, func(e *expr.Expr) operand { return operand{Expr: e} })
-	case array.Op == expr.Const && !array.Value.IsNull(0):
+	case array.Op == expr.Const && !array.Value.IsNull(0) && vector.ArrayLen(array.Value.Strings[0]) <= maxListed:
 		for i := range vector.ArrayLen(array.Value.Strings[0]) {
 			one := vector.New(array.Type.Elem())
 			one.AppendElements(array.Value.Strings[0], i, i+1)

@@ -76,6 +76,12 @@ func (s *scope) arguments(call *ast.Call) []operand {
 		return append(s.operands(call.Args[:last]), knownElements(s.array(array))...)
 	case call.Name.Name == "make_interval" && len(call.Args) <= len(intervalParts):
 		return s.namedArguments(call, intervalParts)
+	case len(call.Args) == 1 && (call.Name.Name == "to_jsonb" || call.Name.Name == "jsonb_agg"):
+		if star := s.wholeRow(call.Args[0]); star != nil {
+			return []operand{{s.rowAsObject(star), star}}
+		}
+	case len(call.Args) == 1 && call.Name.Name == "count" && call.Distinct && isRow(call.Args[0]):
+		return []operand{{s.rowAsKey(call.Args[0]), call.Args[0]}}
 	}
 	return s.operands(call.Args)
 }

@@ -137,7 +137,7 @@ func interval(l *ast.Interval) *expr.Expr {
 	check(l.At(), err)
 	if unit != datetime.Second {
 		span = datetime.TruncateSpan(span, unit)
-	} else if 0 <= l.Precision && l.Precision < maxTimeDigits {
+	} else if 0 <= l.Precision && l.Precision < maxTimeDigits && datetime.IsFiniteSpan(span) {
 		step := int64(math.Pow10(maxTimeDigits - l.Precision))
 		rest := span.Micros % step
 		span.Micros += 2*rest/step*step - rest // halves round away from zero

@@ -59,7 +59,9 @@ func (g *grouping) term(term ast.Expr) *expr.Expr {
 		return g.settle(g.in("GROUP BY", setCalls).operand(term))
 	}
 	e := g.outputs[listed].Expr
-	g.eachRef(e, g.checkKeyPart)
+	if indexOf(g.node.Groups, e) < 0 {
+		g.eachRef(e, g.checkKeyPart)
+	}
 	return e
 }
 
@@ -125,22 +127,19 @@ func (g *grouping) liftSubquery(sub *subquery) {
 		sub.join.MarkTest = g.lift(test)
 	}
 	if firstAfter(sub.reads, g.lastOuter) != nil {
-		eachExpr(sub.join.Right, func(e **expr.Expr) { *e = g.liftColumns(*e) })
+		eachExpr(sub.join.Right, func(e **expr.Expr) { *e = (*e).Rewrite(g.liftColumn) })
 	}
 }
 
-// liftColumns is lift inside a subquery, where only columns match keys. One that FULL JOIN merged is a Coalesce.
-func (g *grouping) liftColumns(e *expr.Expr) *expr.Expr {
-	isInput := g.isInput(e)
-	if isInput || e.Op == expr.Coalesce && e.Contains(g.isInput) {
-		if i := indexOf(g.node.Groups, e); i >= 0 {
-			return g.node.Groups[i].Column.Ref()
-		}
+// liftColumn is lift inside a subquery, where only columns match keys.
+func (g *grouping) liftColumn(e *expr.Expr) *expr.Expr {
+	if !g.isInput(e) {
+		return e
 	}
-	if isInput {
-		return g.dependent(e, `subquery uses ungrouped column "%s" from outer query`)
+	if i := indexOf(g.node.Groups, e); i >= 0 {
+		return g.node.Groups[i].Column.Ref()
 	}
-	return e.WithArgs(mapped(e.Args, g.liftColumns))
+	return g.dependent(e, `subquery uses ungrouped column "%s" from outer query`)
 }
 
 func eachExpr(node plan.Node, visit func(**expr.Expr)) {

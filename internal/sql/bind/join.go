@@ -38,6 +38,10 @@ func (s *scope) join(j *ast.Join) (plan.Node, []*relation) {
 	}
 
 	relations := beside(left.relations, right.relations)
+	for i, r := range relations {
+		isLeft := i < len(left.relations)
+		r.padded = r.padded || isLeft && j.KeepsRight || !isLeft && j.KeepsLeft
+	}
 	var condition *expr.Expr
 	if j.On != nil {
 		condition = s.seeing(relations, left.before).in("JOIN conditions").condition(j.On, "JOIN/ON")

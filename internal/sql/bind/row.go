@@ -7,6 +7,7 @@ import (
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
+	"github.com/millrace-db/millrace/internal/vector"
 )
 
 // A row is no value here: a construct that takes rows is written out in terms of their fields.
@@ -125,6 +126,50 @@ func (s *scope) rowBetween(e *ast.Between) *expr.Expr {
 		return within
 	}
 	return expr.NewPredicate(expr.Or, within, expr.NewPredicate(expr.And, compare(">=", high), compare("<=", low)))
+}
+
+// wholeRow returns table.* if e is that, or is the name of a relation and of no column.
+func (s *scope) wholeRow(e ast.Expr) *ast.Star {
+	ref, ok := e.(*ast.ColumnRef)
+	if !ok || ref.Table.Name != "" {
+		star, _ := e.(*ast.Star)
+		return star
+	}
+	var star *ast.Star
+	for owner := s; owner != nil; owner = owner.parent {
+		if r, _ := owner.find(ref); r != nil {
+			return nil
+		}
+		if slices.ContainsFunc(owner.relations, func(r *relation) bool { return r.name == ref.Name }) {
+			star = &ast.Star{Pos: ref.Pos, Table: ast.Name{Pos: ref.Pos, Name: ref.Name}}
+		}
+	}
+	return star
+}
+
+// rowAsObject returns what stands for a relation's row where that is turned into jsonb.
+func (s *scope) rowAsObject(star *ast.Star) *expr.Expr {
+	var pairs []operand
+	s.eachColumn(star, func(name string, e *expr.Expr) {
+		pairs = append(pairs, operand{Expr: expr.NewConst(vector.Of(types.Text.Type(), name))}, operand{e, star})
+	})
+	if _, r := s.relation(star.Table); r.isScalar {
+		return pairs[1].Expr
+	} else if r.padded {
+		fail(star.At(), sqlerr.Unsupported("a whole row that an outer join may pad").WithHint("Use jsonb_build_object."))
+	}
+	return s.apply("jsonb_build_object", star.At(), pairs...)
+}
+
+// rowAsKey returns a value that differs wherever two rows are distinct.
+func (s *scope) rowAsKey(row ast.Expr) *expr.Expr {
+	fields := s.fields(row)
+	for _, field := range fields {
+		if k := field.Type.Kind.Elem(); k == types.Interval || k == types.Char || k == types.JSONB { // jsonb would compare them otherwise
+			fail(field.at(), sqlerr.Unsupported("counting distinct rows that hold type %s", k))
+		}
+	}
+	return s.apply("jsonb_build_array", row.At(), fields...)
 }
 
 func allRows(list ...ast.Expr) bool {

@@ -18,6 +18,7 @@ type relation struct {
 	index   map[string]int // into columns, or ambiguous
 
 	covered  bool // by a join that has its columns, so that only qualified names reach them
+	padded   bool // by an outer join, so that a row of NULLs may be no row
 	isScalar bool // a function of one column, for which the relation's name stands too
 
 	// For a table:
@@ -58,6 +59,7 @@ func (r *relation) isCalled(name ast.Name) bool {
 // read returns the expression that reads a relation's column.
 func (b *binder) read(column expr.Column) *expr.Expr {
 	if merged := b.merged[column.ID]; merged != nil {
+		b.used.exprs += len(merged.Args)
 		return merged.WithArgs(merged.Args) // a copy, to have a position of its own
 	}
 	if source, first := b.unread[column.ID]; first {
@@ -205,7 +207,9 @@ func (s *scope) column(ref *ast.ColumnRef) *expr.Expr {
 	return nil
 }
 
-func wholeRow() error { return sqlerr.Unsupported("a whole row as a value") }
+func wholeRow() error {
+	return sqlerr.Unsupported("a whole row as a value").WithHint("Name its columns, or use to_jsonb.")
+}
 
 // find returns a nil relation if none of the scope's own has the column.
 func (s *scope) find(ref *ast.ColumnRef) (found *relation, column expr.Column) {

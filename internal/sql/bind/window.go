@@ -144,6 +144,11 @@ func (s *scope) windowCall(call *ast.Call) *expr.Expr {
 	if spec.frame != nil {
 		bound.Frame, bound.StartOffset, bound.EndOffset = *spec.frame, spec.startOffset, spec.endOffset
 	}
+	for _, offset := range []*expr.Expr{spec.startOffset, spec.endOffset} {
+		if offset != nil {
+			s.repeat(offset.Size(), call.At())
+		}
+	}
 	w := &s.level.windowFor(spec.ordering, call.At()).node
 	i := slices.IndexFunc(w.Calls, bound.Repeats)
 	if i < 0 {
