@@ -15,7 +15,9 @@ import (
 )
 
 // window sorts its input, and holds each partition until the next one begins.
-func (r *run) window(n *plan.Window) (input stream, err error) {
+func (r *run) window(n *plan.Window) (stream, error) {
+	var input stream
+	var err error
 	if keys := n.SortKeys(); len(keys) > 0 {
 		input, err = r.sort(&plan.Sort{Input: n.Input, Keys: keys}, keepAll)
 	} else {
