@@ -27,18 +27,36 @@ const schema = `
 	CREATE TABLE log (at timestamptz DEFAULT now(), line text)`
 
 func testContext(t testing.TB) Context {
-	context := Context{Catalog: &catalog.Catalog{}, Zone: time.UTC}
-	for i, sql := range strings.Split(schema, ";") {
-		table := mustBind[*plan.CreateTable](t, context, sql).Table
-		table.ID = catalog.TableID(i + 1)
-		context.Catalog.Tables = append(context.Catalog.Tables, table)
+	context := Context{Catalog: catalog.New(), Zone: time.UTC, SearchPath: []string{"public"}, TempSchema: "pg_temp_1"}
+	for sql := range strings.SplitSeq(schema, ";") {
+		var err error
+		if context.Catalog, err = context.Catalog.Apply(mustDefine(t, context, sql)); err != nil {
+			t.Fatal(err)
+		}
 	}
 	return context
+}
+
+func mustDefine(t testing.TB, context Context, sql string) catalog.Edit {
+	t.Helper()
+	statements, err := parse.Parse(sql)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defined, err := Define(statements[0].(ast.Definition), context, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return defined.Edit
 }
 
 func bindSQL(context Context, sql string) (plan.Statement, []types.Type, error) {
 	statements, err := parse.Parse(sql)
 	if err != nil {
+		return nil, nil, err
+	}
+	if definition, ok := statements[0].(ast.Definition); ok {
+		_, err := Define(definition, context, nil)
 		return nil, nil, err
 	}
 	return Bind(statements[0], context)
@@ -110,9 +128,13 @@ func checkFile(t *testing.T, path string, rewrite bool, outcome func(sql string)
 	}
 }
 
+var postgresFiles = []string{"testdata/postgres.txt", "testdata/queries.txt"}
+
 func TestOutcomesArePostgres(t *testing.T) {
 	context := testContext(t)
-	checkFile(t, "testdata/postgres.txt", false, func(sql string) string { return outcome(context, sql, false) })
+	for _, path := range postgresFiles {
+		checkFile(t, path, false, func(sql string) string { return outcome(context, sql, false) })
+	}
 }
 
 func TestOwnOutcomes(t *testing.T) {
@@ -123,10 +145,10 @@ func TestOwnOutcomes(t *testing.T) {
 func TestCreateTable(t *testing.T) {
 	context := testContext(t)
 	context.Zone = time.FixedZone("", 2*60*60)
-	got := mustBind[*plan.CreateTable](t, context, `CREATE TABLE x (a int DEFAULT 1+2, "B" varchar(3) NOT NULL,
-		c timestamptz DEFAULT '2020-01-01 12:00', PRIMARY KEY (c, a)) WITH (order_by = '"B" DESC, a')`).Table
+	got := mustDefine(t, context, `CREATE TABLE x (a int DEFAULT 1+2, "B" varchar(3) NOT NULL,
+		c timestamptz DEFAULT '2020-01-01 12:00', PRIMARY KEY (c, a)) WITH (order_by = '"B" DESC, a')`).Tables[0]
 	want := &catalog.Table{
-		Schema: "public", Name: "x",
+		ID: context.Catalog.LastTableID + 1, Schema: "public", Name: "x", KeyName: "x_pkey", LastColumnID: 3,
 		Columns: []catalog.Column{
 			{ID: 1, Name: "a", Type: types.Int4.Type(), NotNull: true, Default: "1 + 2"},
 			{ID: 2, Name: "B", Type: types.VarcharOf(3), NotNull: true},
@@ -138,9 +160,13 @@ func TestCreateTable(t *testing.T) {
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v\nwant %+v", got, want)
 	}
+	load, err := Load(got, time.UTC)
+	if err != nil {
+		t.Fatal(err)
+	}
 	for i, want := range []string{"1 + 2", "NULL", "'2020-01-01 10:00:00+00'::timestamptz"} {
-		if e, err := Default(got.Columns[i], time.UTC); err != nil || e.String() != want || e.Type != got.Columns[i].Type {
-			t.Errorf("default of column %d: got %v, %v, want %s", i, e, err, want)
+		if e := load.Defaults[i]; e.String() != want || e.Type != got.Columns[i].Type {
+			t.Errorf("default of column %d: got %v, want %s", i, e, want)
 		}
 	}
 }
@@ -152,7 +178,7 @@ func TestCopy(t *testing.T) {
 		Format: plan.CopyCSV, Delimiter: ',', Quote: '\'', Escape: '\'', Null: "-", Header: true, MatchHeader: true,
 		ForceNull: []catalog.ColumnID{2}, ForceNotNull: []catalog.ColumnID{2},
 	}
-	if !reflect.DeepEqual(got.Options, want) || got.Defaults[0].String() != "now()" || got.Defaults[1] != nil {
+	if !reflect.DeepEqual(got.Options, want) || got.Defaults[0].String() != "now()" {
 		t.Errorf("got %+v with defaults %v", got.Options, got.Defaults)
 	}
 }

@@ -118,7 +118,7 @@ func (s *scope) using(j *ast.Join, leftRelations, rightRelations []*relation) ([
 		}
 		isMerged[name] = true
 		l, r := s.usingSide(left, name, "left"), s.usingSide(right, name, "right")
-		merged, equalities = append(merged, s.merge(j, name, l, r)), append(equalities, s.compare(expr.Eq, l, r, 0))
+		equalities, merged = append(equalities, s.compare(expr.Eq, l, r, 0)), append(merged, s.merge(j, name, l, r))
 	}
 
 	relations := mapped(slices.Concat(leftRelations, rightRelations), func(r *relation) *relation {

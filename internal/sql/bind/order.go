@@ -128,7 +128,7 @@ func (s *scope) invariant(e ast.Expr, construct string) operand {
 	reads := s.level.reads
 	o := s.operand(e)
 	if s.level.reads > reads {
-		failf(ast.Start(e), sqlerr.InvalidColumnReference, "argument of %s must not contain variables", construct)
+		failf(s.level.lastRead, sqlerr.InvalidColumnReference, "argument of %s must not contain variables", construct)
 	}
 	return o
 }

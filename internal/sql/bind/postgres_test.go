@@ -14,7 +14,7 @@ import (
 	"github.com/millrace-db/millrace/internal/types"
 )
 
-// TestPostgres proves that the outcomes in postgres.txt are PostgreSQL's.
+// TestPostgres proves that the outcomes in postgresFiles are PostgreSQL's.
 func TestPostgres(t *testing.T) {
 	url := os.Getenv("MILLRACE_TEST_POSTGRES")
 	if url == "" {
@@ -33,7 +33,7 @@ func TestPostgres(t *testing.T) {
 		found, _ := types.ByOID(oid)
 		return found
 	}
-	checkFile(t, "testdata/postgres.txt", *update, func(sql string) string {
+	prepare := func(sql string) string {
 		prepared, err := conn.Prepare(ctx, "", sql, nil)
 		if refusal := (*pgconn.PgError)(nil); errors.As(err, &refusal) {
 			return fmt.Sprintf("%s at %d: %s", refusal.Code, refusal.Position, refusal.Message)
@@ -46,5 +46,8 @@ func TestPostgres(t *testing.T) {
 				return types.Type{Kind: typeOf(f.DataTypeOID).Kind, Mod: f.TypeModifier + 1}
 			}),
 			mapped(prepared.ParamOIDs, typeOf))
-	})
+	}
+	for _, path := range postgresFiles {
+		checkFile(t, path, *update, prepare)
+	}
 }

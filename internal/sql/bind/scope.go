@@ -96,9 +96,10 @@ type scope struct {
 
 // A level is what the clauses of one query have gathered. In expressions, each call stands as its column.
 type level struct {
-	seen   []*relation // even those that a clause cannot see, for hints
-	joined int         // relations and subqueries
-	reads  int         // of its own columns
+	seen     []*relation // even those that a clause cannot see, for hints
+	joined   int         // relations and subqueries
+	reads    int         // of its own columns
+	lastRead int         // where
 
 	aggregates []plan.Call
 	direct     []*expr.Expr // arguments of ordered-set aggregates that need one value for each group
@@ -108,6 +109,8 @@ type level struct {
 	lastSet    *ast.Call
 	sets       []*setCall
 }
+
+func (l *level) noteRead(at int) { l.reads, l.lastRead = l.reads+1, at }
 
 func (b *binder) newScope(parent *scope) *scope {
 	return &scope{binder: b, parent: parent, level: &level{}, lastOuter: b.lastID}
@@ -142,7 +145,7 @@ func (s *scope) use(owner *scope, r *relation, column expr.Column, at int) *expr
 	if owner != s {
 		s.outerReads = append(s.outerReads, outerRead{column.ID, r.name, at})
 	} else if s.level != nil {
-		s.level.reads++
+		s.level.noteRead(at)
 	}
 	if joined := owner.level != nil && len(owner.relations) > 1; (owner != s || joined) && r.name != "" && e.Op == expr.Ref {
 		e.Column.Name = r.name + "." + column.Name

@@ -14,6 +14,7 @@ import (
 
 const (
 	seriesName  = "generate_series"
+	inTableFunc = "functions in FROM"
 	lateralHint = "Move the function into FROM, where it can read the columns to its left."
 )
 
@@ -50,6 +51,8 @@ func noSetsIn(clause string) error {
 	switch clause {
 	case inAggregate:
 		err.Message = "aggregate function calls cannot contain set-returning function calls"
+	case inTableFunc:
+		err.Message = "set-returning functions must appear at top level of FROM"
 	case inWindowCall:
 		err.Message = "window function calls cannot contain set-returning function calls"
 	}
@@ -133,7 +136,7 @@ func (s *scope) expandSets(input plan.Node, outputs []plan.Output) plan.Node {
 
 // tableFunc binds functions in FROM. It returns what gives their rows for each row of an input, which may be nil.
 func (s *scope) tableFunc(from *ast.TableFunc) (func(*scope, plan.Node) plan.Node, *relation) {
-	inside := s.newScope(s).in("functions in FROM")
+	inside := s.newScope(s).in(inTableFunc)
 	node := &plan.Expand{}
 	for _, syntax := range from.Calls {
 		node.Calls = append(node.Calls, inside.tableCalls(syntax)...)

@@ -31,8 +31,8 @@ func (s *scope) subquery(kind plan.JoinKind, q *ast.Query, at int) *subquery {
 	start, lastOuter := len(s.outerReads), s.lastID
 	sub := &subquery{join: &plan.Join{Kind: kind, Right: s.query(q, s, nil)}, at: at}
 	sub.reads = s.readsSince(start, lastOuter)
-	if firstAfter(sub.reads, s.lastOuter) != nil {
-		s.level.reads++
+	if read := firstAfter(sub.reads, s.lastOuter); read != nil {
+		s.level.noteRead(read.at)
 	}
 	return sub
 }
