@@ -219,3 +219,45 @@ func TestOneHolderAtATime(t *testing.T) {
 		t.Errorf("a second Open gave %v", err)
 	}
 }
+
+func TestArraysBytesAndDocuments(t *testing.T) {
+	type place struct {
+		City string `json:"city"`
+	}
+	type row struct {
+		Tags  []*string
+		Sizes []int32
+		Raw   []byte
+		Place place
+		Opens time.Duration
+		Code  string
+		None  map[string]int
+	}
+	db := open(t, "CREATE TABLE t (tags text[], sizes int[], raw bytea, place jsonb, opens time, code char(2), nothing jsonb)")
+	want := row{[]*string{new(`a"\,`), nil, new("NULL")}, []int32{}, []byte{0, '\\', 0xff}, place{"Oslo"}, 9*time.Hour + 1500*time.Millisecond, "no", nil}
+	var got row
+	err := db.QueryRow(t.Context(), "INSERT INTO t VALUES ($1, $2, $3, $4, $5, $6, $7) RETURNING *",
+		want.Tags, want.Sizes, want.Raw, want.Place, want.Opens, want.Code, want.None).
+		Scan(&got.Tags, &got.Sizes, &got.Raw, &got.Place, &got.Opens, &got.Code, &got.None)
+	if err != nil || !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v, %v; want %+v", got, err, want)
+	}
+	if text := get[string](t, db, "SELECT place FROM t"); text != `{"city": "Oslo"}` {
+		t.Errorf("the document's text is %s", text)
+	}
+	if n := exec(t, db, "DELETE FROM t RETURNING 1"); n != 1 {
+		t.Errorf("Exec counted %d rows", n)
+	}
+}
+
+func TestMemoryLimit(t *testing.T) {
+	db, err := millrace.Open(t.TempDir(), millrace.WithMemoryLimit(1<<20))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	_, err = db.Exec(t.Context(), "CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 200000) ON CONFLICT DO NOTHING")
+	if codeOf(err) != "53200" {
+		t.Errorf("got %v", err)
+	}
+}

@@ -149,3 +149,32 @@ func TestDemoAnswersItsQueriesAndLeavesNothing(t *testing.T) {
 		t.Errorf("%s was left behind", left[0].Name())
 	}
 }
+
+func TestLoadComputesAndChecksColumns(t *testing.T) {
+	bothWays(t, func(t *testing.T, db database) {
+		db.query(t, "CREATE SCHEMA s; CREATE TABLE s.t (name text CHECK (name <> 'x'), k text GENERATED ALWAYS AS (lower(name)) STORED PRIMARY KEY)")
+		db.run(t, "", "load", "s.t", writeFile(t, "a.csv", "name\nAnn\nANN\n"), "--key", "k").expect(t, 0)
+		db.run(t, "", "load", "s.t", writeFile(t, "b.csv", "name\nBo\nx\n")).expect(t, 1, "23514")
+		db.run(t, "", "load", "s.t", writeFile(t, "c.csv", "name,k\nCy,z\n")).expect(t, 1, "generated")
+		db.expectRows(t, "DELETE FROM s.t RETURNING *", "ANN,ann")
+	})
+}
+
+func TestJSONNestsArraysAndDocuments(t *testing.T) {
+	bothWays(t, func(t *testing.T, db database) {
+		got := db.run(t, "", "sql", "--format=json", "-c", `SELECT ARRAY[1, NULL] AS a, ARRAY['x"', '', 'NULL'] AS s,
+			'{"k": [true]}'::jsonb AS j, ARRAY['1'::jsonb] AS js, 'hi'::bytea AS b, time '10:00' AS t, 'c'::char(2) AS c`).expect(t, 0).stdout
+		if want := `[{"a":[1,null],"s":["x\"","","NULL"],"j":{"k": [true]},"js":[1],"b":"\\x6869","t":"10:00:00","c":"c "}]` + "\n"; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	})
+}
+
+func TestMemoryLimit(t *testing.T) {
+	t.Parallel()
+	db := inDirectory(t.TempDir())
+	db.run(t, "", "sql", "--memory-limit=lots", "-c", "SELECT 1").expect(t, 1, "512MiB")
+	const keys = "CREATE TABLE IF NOT EXISTS t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 200000) ON CONFLICT DO NOTHING"
+	db.run(t, "", "sql", "--memory-limit=1MiB", "-c", keys).expect(t, 1, "53200")
+	db.run(t, "", "sql", "--memory-limit=64MiB", "-c", keys).expect(t, 0)
+}

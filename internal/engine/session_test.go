@@ -24,7 +24,8 @@ func TestSettings(t *testing.T) {
 		SET statement_timeout = '1.5min'; SHOW statement_timeout => 90s
 		SET statement_timeout = -1 => 22023
 		SET search_path = "$user", public; SHOW search_path => "$user", public
-		SET search_path = other => 0A000
+		SET search_path = "A b", Other; SHOW search_path => "A b", other
+		RESET search_path
 		SET DateStyle = iso, mdy => SET
 		SET DateStyle = german => 0A000
 		SET client_encoding = latin1 => 0A000

@@ -8,6 +8,7 @@ import (
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sql/bind"
+	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -31,8 +32,13 @@ func (x *execution) validate(v view, t bind.Tightening) error {
 // reopen, and checks only what they have written meanwhile.
 func (x *execution) tighten(was, now *catalog.Table) (reopen func(), err error) {
 	t := bind.Tightening{Was: was, Now: now, Stored: was}
+	var uncommitted records
 	if txn := x.session.txn; txn != nil {
-		if err := x.validate(x.db.onlyRowsOf(txn.records(), was.ID), t); err != nil {
+		uncommitted = txn.records()
+	}
+	hasWritten := slices.Contains(uncommitted.tables(), was.ID)
+	if hasWritten {
+		if err := x.validate(x.db.onlyRowsOf(uncommitted, was.ID), t); err != nil {
 			return nil, err
 		}
 	}
@@ -42,6 +48,9 @@ func (x *execution) tighten(was, now *catalog.Table) (reopen func(), err error) 
 		since = min(since, snapshot.Sequence())
 	}
 	if err := x.validate(v, t); err != nil {
+		if hasWritten && (sqlerr.Is(err, sqlerr.CheckViolation) || sqlerr.Is(err, sqlerr.NotNullViolation)) {
+			err = sqlerr.From(err).WithHint("ALTER TABLE commits at once, so it goes by the committed rows. Commit what mends them first.")
+		}
 		return nil, err
 	}
 	gate := x.db.gate(was.ID)

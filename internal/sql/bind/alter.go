@@ -23,6 +23,9 @@ func (d *definition) alter(s *ast.Alter) {
 		d.failUnless(true, d.undefinedRelation("relation", s.Name))
 		return
 	}
+	if len(s.Actions) > maxTableColumns {
+		failf(0, sqlerr.StatementTooComplex, "ALTER can have at most %d actions", maxTableColumns)
+	}
 	r := d.existing(s.Name)
 	if s.Kind != ast.TableKind { // which may name any relation
 		checkKind(r, s.Name, s.Kind)
@@ -160,7 +163,7 @@ func (d *definition) add(a *ast.Add) {
 // generatedFrom returns the generated columns that read a column.
 func (d *definition) generatedFrom(column catalog.Column) []catalog.Column {
 	return slices.DeleteFunc(slices.Clone(d.draft.Columns), func(c catalog.Column) bool {
-		return c.Generated == "" || !slices.Contains(columnsIn(c.Generated), column.Name)
+		return c.Generated == "" || !slices.Contains(d.columnsIn(c.Generated), column.Name)
 	})
 }
 
@@ -181,7 +184,7 @@ func (d *definition) dropColumn(column catalog.Column, cascade bool) {
 		d.dropColumn(c, true)
 	}
 	d.Edit.Drop = append(d.Edit.Drop, mapped(views, viewID)...)
-	d.draft.Checks = slices.DeleteFunc(d.draft.Checks, func(c catalog.Check) bool { return slices.Contains(columnsIn(c.SQL), column.Name) })
+	d.draft.Checks = slices.DeleteFunc(d.draft.Checks, func(c catalog.Check) bool { return slices.Contains(d.columnsIn(c.SQL), column.Name) })
 	d.draft.DropColumn(column.ID)
 }
 
@@ -209,11 +212,8 @@ func (d *definition) setType(a *ast.SetType) {
 		fail(0, wouldRewrite("changing the type of a generated column"))
 	}
 	check(0, d.draft.Widen(column.ID, to))
-
-	// What is stored as text must still make sense.
 	delete(d.defaults, column.ID)
-	d.defaultOf(*column)
-	d.checksOf(d.draft, rowByID(d.draft))
+	d.defaultOf(*column) // it must still make sense; checks are bound when the rows are validated
 }
 
 func (d *definition) noSuchConstraint(name string) *sqlerr.Error {

@@ -3,6 +3,7 @@ package bind
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/expr"
@@ -46,21 +47,21 @@ func (b *binder) update(statement *ast.Update) *plan.Update {
 		row[i] = cmp.Or(row[i], b.read(old.columns[i]))
 	}
 
-	// RETURNING sees the new row and the other relations, whose columns it may be the first to read. So the
-	// projections in between are filled in afterwards.
-	var carried []*plan.Project
-	key := mapped(old.key, func(c expr.Column) expr.Column { return b.read(c).Column })
-	node, stored := s.storedRows(rows, &update.Target, &carried, row)
-	s.relations[0] = newRelation(table.Name, statement.Table.Alias, stored)
-	outputs := s.in("RETURNING").returned(statement.Returning)
-	passed := slices.DeleteFunc(slices.Clone(rows.Columns()), func(c expr.Column) bool {
-		isOld := expr.Position(old.columns, c.ID) >= 0
-		return expr.Position(key, c.ID) < 0 && (isOld || statement.Returning == nil)
-	})
-	for _, project := range carried {
-		project.Outputs = append(project.Outputs, passing(passed)...)
+	for _, column := range old.key {
+		b.read(column)
 	}
-	update.Node = within(s.yielding(node, &update.Target, slices.Concat(key, stored), outputs))
+	node, stored, projections := s.storedRows(rows, &update.Target, row)
+	s.relations[0] = newRelation(table.Name, statement.Table.Alias, stored)
+	s.alsoCalled("old", old)
+	s.alsoCalled("new", s.relations[0])
+	returned := s.in("RETURNING").returned(statement.Returning)
+	// Only now are all the columns known that must be read, and carried past the new row.
+	for _, project := range projections {
+		for _, column := range rows.Columns() {
+			project.Outputs = append(project.Outputs, plan.Output{Column: column, Expr: column.Ref()})
+		}
+	}
+	update.Node = within(s.yielding(node, &update.Target, slices.Concat(old.key, stored), returned))
 	return update
 }
 
@@ -70,35 +71,34 @@ func (b *binder) delete(statement *ast.Delete) *plan.Delete {
 	rows := s.matching(statement.Table, statement.Using, statement.Where)
 	old := s.relations[0]
 	bound := &plan.Delete{Target: plan.Target{Table: old.table}, Repeats: statement.Using != nil}
+	s.alsoCalled("old", old)
 	bound.Node = within(s.returning(rows, &bound.Target, statement.Returning, old.key))
 	return bound
 }
 
 // storedRows computes the rows to store from a value for each column, and then the generated columns from those.
-// It returns their columns too, and adds its projections to the list, if there is one.
-func (s *scope) storedRows(input plan.Node, target *plan.Target, projections *[]*plan.Project, values []*expr.Expr) (plan.Node, []expr.Column) {
-	project := func(input plan.Node, outputs []plan.Output) *plan.Project {
-		node := s.project(input, outputs)
-		if projections != nil {
-			*projections = append(*projections, node)
-		}
-		return node
-	}
+// It also returns their columns, and the projections that it has made.
+func (s *scope) storedRows(input plan.Node, target *plan.Target, values []*expr.Expr) (plan.Node, []expr.Column, []*plan.Project) {
 	given, complete := make([]plan.Output, len(values)), make([]plan.Output, len(values))
 	for i, column := range target.Row {
 		given[i] = plan.Output{Column: column, Expr: values[i]}
 		complete[i] = s.newOutput(column.Name, cmp.Or(target.Generated[i], column.Ref()))
 	}
-	node := project(input, given)
-	if slices.ContainsFunc(target.Generated, func(e *expr.Expr) bool { return e != nil }) {
-		node = project(node, complete)
+	first := s.project(input, given)
+	if !slices.ContainsFunc(target.Generated, func(e *expr.Expr) bool { return e != nil }) {
+		return first, first.Columns(), []*plan.Project{first}
 	}
-	return node, node.Columns()
+	second := &plan.Project{Input: first, Outputs: complete}
+	return second, second.Columns(), []*plan.Project{first, second}
 }
 
-// passing returns the outputs that hand columns on as they are.
-func passing(columns []expr.Column) []plan.Output {
-	return mapped(columns, func(c expr.Column) plan.Output { return plan.Output{Column: c, Expr: c.Ref()} })
+// alsoCalled lets RETURNING reach a relation as old or new, unless another has that name.
+func (s *scope) alsoCalled(name string, r *relation) {
+	if !slices.ContainsFunc(s.relations, func(other *relation) bool { return other.name == name }) {
+		alias := *r
+		alias.name, alias.covered, alias.table = name, true, nil
+		s.relations = append(s.relations, &alias)
+	}
 }
 
 // returned binds RETURNING, which may be absent.
@@ -106,7 +106,15 @@ func (s *scope) returned(list []ast.Target) []plan.Output {
 	if list == nil {
 		return nil
 	}
-	outputs := s.targets(list)
+	var outputs []plan.Output
+	if err := try(func() { outputs = s.targets(list) }); err != nil {
+		for _, name := range []string{"old", "new"} {
+			if err.Message == s.noSuchRelation(name).Error() {
+				fail(err.Offset, sqlerr.Unsupported("%s in the RETURNING of this statement", strings.ToUpper(name)))
+			}
+		}
+		fail(0, err)
+	}
 	if len(outputs) == 0 {
 		failf(list[0].Expr.At(), sqlerr.SyntaxError, "RETURNING must have at least one column")
 	}

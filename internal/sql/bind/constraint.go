@@ -69,12 +69,17 @@ func parseStored(sql string) ast.Expr {
 }
 
 // columnsIn returns the names of the columns that a stored expression reads.
-func columnsIn(sql string) (names []string) {
+func (d *definition) columnsIn(sql string) []string {
+	names, known := d.reads[sql]
+	if known {
+		return names
+	}
 	_, err := parse.RenameColumns(sql, func(name string) string {
 		names = append(names, name)
 		return name
 	})
 	check(0, err)
+	d.reads[sql] = names
 	return names
 }
 

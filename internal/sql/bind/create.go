@@ -108,7 +108,7 @@ func (d *definition) defaultText(value *ast.Stored, column catalog.Column) strin
 // rowText binds an expression on the draft's columns. It returns the text to store, and the columns that it reads.
 func (d *definition) rowText(e *ast.Stored, bind func(row []expr.Column) *expr.Expr) (sql string, reads []catalog.Column) {
 	row := rowByID(d.draft)
-	for _, name := range columnsIn(e.SQL) {
+	for _, name := range d.columnsIn(e.SQL) {
 		if c, found := d.draft.Column(name); found && isUnknown(c.Type) {
 			return "", nil // that column's mistake is reported already
 		}

@@ -26,7 +26,7 @@ const (
 // Define works out what a statement does to the catalog. Env evaluates the default of a column that is added.
 // Catalog.Apply has the last word on whether a name is taken.
 func Define(statement ast.Definition, context Context, env *expr.Env) (*plan.Definition, error) {
-	d := &definition{binder: newBinder(context), env: env}
+	d := &definition{binder: newBinder(context), env: env, reads: map[string][]string{}}
 	d.Edit.Base = context.Catalog.Version
 	if err := try(func() { d.define(statement) }); err != nil {
 		return nil, err
@@ -44,6 +44,7 @@ type definition struct {
 	env      *expr.Env
 	draft    *catalog.Table // that is being created or altered
 	mistakes []*sqlerr.Error
+	reads    map[string][]string // see columnsIn
 }
 
 func (d *definition) define(statement ast.Definition) {
@@ -77,9 +78,9 @@ func (d *definition) failUnless(excused bool, err *sqlerr.Error) {
 	if !excused {
 		fail(0, err)
 	}
-	code := err.Code
-	if strings.HasSuffix(err.Message, "does not exist") {
-		code = sqlerr.SuccessfulCompletion
+	code := sqlerr.SuccessfulCompletion
+	if slices.Contains([]sqlerr.Code{sqlerr.DuplicateSchema, sqlerr.DuplicateTable, sqlerr.DuplicateColumn}, err.Code) {
+		code = err.Code
 	}
 	d.notice(code, "%s, skipping", err.Message)
 }
@@ -134,7 +135,7 @@ func (b *binder) withMomentsFixed(sql string, start ast.Pos, bind func()) string
 	for at, text := range b.moments {
 		byOffset[at-start.At()] = text
 	}
-	return strings.TrimSpace(parse.ReplaceStrings(sql, byOffset))
+	return parse.ReplaceStrings(sql, byOffset)
 }
 
 // inStored binds text from the catalog, in which the statement's positions mean nothing.
@@ -212,10 +213,9 @@ func (d *definition) comment(s *ast.Comment) {
 	} else if r.View == nil {
 		checkKind(r, s.Name, ast.TableKind)
 	}
-	switch e := d.editable(r); s.Kind {
-	case ast.ColumnKind:
+	if e := d.editable(r); s.Kind == ast.ColumnKind {
 		e.column(s.Column).Comment = s.Text
-	default:
+	} else {
 		*e.comment = s.Text
 	}
 }

@@ -33,6 +33,7 @@ func (d *definition) drop(s *ast.Drop) {
 			d.Edit.Drop = append(d.Edit.Drop, r.Table.ID)
 		}
 	}
+	d.Edit.Drop = slices.Compact(slices.Sorted(slices.Values(d.Edit.Drop)))
 	views := d.Catalog.Dependents(d.Edit.Drop...)
 	d.cascade(what, mapped(views, describeView), s.Cascade)
 	d.Edit.Drop = append(d.Edit.Drop, mapped(views, viewID)...)

@@ -32,13 +32,15 @@ func (b *binder) insert(s *ast.Insert) *plan.Insert {
 	if s.OnConflict != nil {
 		insert.OnConflict = b.onConflict(table, s.Table.Alias, s.OnConflict)
 	}
-	node, stored := top.storedRows(source, &insert.Target, nil, row)
+	node, stored, _ := top.storedRows(source, &insert.Target, row)
 	if insert.OnConflict == nil {
 		top.relations = []*relation{newRelation(table.Name, s.Table.Alias, stored)}
+		top.alsoCalled("new", top.relations[0])
 		insert.Node = within(top.returning(node, &insert.Target, s.Returning, stored))
 		return insert
 	}
 	final := &scope{binder: b, relations: []*relation{newRelation(table.Name, s.Table.Alias, insert.Row)}, clause: "RETURNING with ON CONFLICT"}
+	final.alsoCalled("new", final.relations[0])
 	for _, output := range final.returned(s.Returning) {
 		insert.Returning, insert.OnConflict.Returning = append(insert.Returning, output.Column), append(insert.OnConflict.Returning, output.Expr)
 	}

@@ -1,6 +1,7 @@
 package parse
 
 import (
+	"slices"
 	"strings"
 
 	pg "github.com/sqlc-dev/oliphant"
@@ -181,7 +182,8 @@ func createSchema(s *pg.CreateSchemaStmt) *ast.CreateSchema {
 
 func (c *converter) createView(s *pg.ViewStmt) *ast.CreateView {
 	at := s.View.Location
-	refuseIf(strings.Contains(commandName(c.sql[c.start:]), "RECURSIVE"), at, "CREATE RECURSIVE VIEW")
+	isRecursive := func(t token) bool { return t.kind == pg.Token_RECURSIVE && t.start < int(at) }
+	refuseIf(slices.ContainsFunc(c.tokensFrom(0), isRecursive), at, "CREATE RECURSIVE VIEW")
 	refuseIf(s.Options != nil, at, "a view option")
 	refuseIf(s.WithCheckOption > pg.ViewCheckOption_NO_CHECK_OPTION, at, "WITH CHECK OPTION")
 	view := &ast.CreateView{Name: newName(s.View), Replace: s.Replace, Columns: each(s.Aliases, word), Query: c.query(s.Query.GetSelectStmt())}

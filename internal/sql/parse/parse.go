@@ -27,7 +27,7 @@ func Parse(sql string) ([]ast.Statement, error) {
 	}
 	statements := make([]ast.Statement, len(tree.Stmts))
 	for i, raw := range tree.Stmts {
-		c := converter{sql: sql, start: int(raw.StmtLocation)}
+		c := converter{sql: sql, start: int(raw.StmtLocation), length: int(raw.StmtLen)}
 		if err := c.try(func() { statements[i] = c.statement(raw.Stmt) }); err != nil {
 			return nil, err
 		}
@@ -107,7 +107,9 @@ func bytePosition(text string, character int) int {
 // A converter builds the ast of one statement. It fails by a panic that try recovers.
 type converter struct {
 	sql    string
-	start  int // the statement's offset in sql
+	start  int     // the statement's offset in sql
+	length int     // or 0 if it runs to the end
+	tokens []token // its own, from the first call of tokensFrom
 	depth  int
 	setOps int
 }

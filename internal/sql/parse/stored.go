@@ -1,6 +1,8 @@
 package parse
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 
 	pg "github.com/sqlc-dev/oliphant"
@@ -12,25 +14,36 @@ import (
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
-// The tree says where a piece of SQL starts, but not where it ends. This file finds and edits the text that the
-// catalog keeps.
+// This file finds and edits the text that the catalog keeps. The tree says where a piece starts, but not where it ends.
+
+// tokensFrom returns the rest of the statement.
+func (c *converter) tokensFrom(location int32) []token {
+	if c.tokens == nil {
+		text := c.sql[c.start:]
+		for t := range tokens(text[:cmp.Or(c.length, len(text))]) {
+			c.tokens = append(c.tokens, token{t.kind, c.start + t.start, c.start + t.end})
+		}
+	}
+	i, _ := slices.BinarySearchFunc(c.tokens, int(location), func(t token, at int) int { return t.start - at })
+	return c.tokens[i:]
+}
 
 // bracketed returns an expression that is written in the first parentheses after a location.
 func (c *converter) bracketed(e *pg.Node, after int32) *ast.Stored {
-	text, start, depth := c.sql[after:], 0, 0
-	for t := range tokens(text) {
-		if t.kind == pg.Token_ASCII_40 {
-			if depth++; depth == 1 {
-				start = t.end
-			}
-		} else if t.kind == pg.Token_ASCII_41 {
-			if depth--; depth == 0 {
-				text = text[start:t.start]
-				break
-			}
+	rest := c.tokensFrom(after)
+	rest = rest[slices.IndexFunc(rest, func(t token) bool { return t.kind == pg.Token_ASCII_40 }):]
+	depth := 0
+	closing := slices.IndexFunc(rest, func(t token) bool {
+		switch t.kind {
+		case pg.Token_ASCII_40:
+			depth++
+		case pg.Token_ASCII_41:
+			depth--
 		}
-	}
-	return &ast.Stored{Pos: pos(after + int32(start)), Expr: c.expr(e), SQL: text}
+		return depth == 0
+	})
+	start := rest[1].start
+	return &ast.Stored{Pos: pos(int32(start)), Expr: c.expr(e), SQL: c.sql[start:rest[closing-1].end]}
 }
 
 // deparsed returns an expression whose end nothing marks.
@@ -47,18 +60,12 @@ func (c *converter) deparsed(e *pg.Node) *ast.Stored {
 
 // afterAs returns the rest of the statement after the first AS that follows a name.
 func (c *converter) afterAs(name int32) (string, ast.Pos) {
-	text, start, end := c.sql[name:], 0, 0
-	var previous pg.Token
-	for t := range tokens(text) {
-		if t.kind == pg.Token_ASCII_59 {
-			break
-		}
-		if start == 0 && t.kind == pg.Token_AS && previous != pg.Token_ASCII_46 {
-			start = t.end
-		}
-		previous, end = t.kind, t.end
+	rest := c.tokensFrom(name)
+	for rest[1].kind != pg.Token_AS || rest[0].kind == pg.Token_ASCII_46 {
+		rest = rest[1:]
 	}
-	return text[start:end], pos(name + int32(start))
+	start := rest[2].start
+	return c.sql[start:rest[len(rest)-1].end], pos(int32(start))
 }
 
 // ReplaceStrings returns SQL with other values in the string literals that start at the given offsets.
