@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -40,7 +41,8 @@ func TestBatchesAndMergesAgreeWithSingleRows(t *testing.T) {
 				}
 			}
 		}
-		if !tried && !IsOrderedSet(name) {
+		// The boolean aggregates are min and max by other names.
+		if !tried && !IsOrderedSet(name) && !strings.HasPrefix(name, "bool_") && name != "every" {
 			t.Errorf("%s was never tried", name)
 		}
 	}

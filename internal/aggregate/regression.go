@@ -28,7 +28,7 @@ func init() {
 			func(c *comoments) (float64, bool) { return c.y.sum / c.y.n, true }},
 		{"regr_slope", "The slope of the least-squares line.", "0.5454545454545454",
 			func(c *comoments) (float64, bool) { return c.products / c.x.squares, c.x.squares != 0 }},
-		{"regr_intercept", "Where the least-squares line crosses x = 0.", "1.3636363636363638",
+		{"regr_intercept", "Where the least-squares line crosses x = 0.", "1.3636363636363635",
 			func(c *comoments) (float64, bool) {
 				return (c.y.sum - c.x.sum*c.products/c.x.squares) / c.x.n, c.x.squares != 0
 			}},

@@ -1,20 +1,14 @@
 package function
 
 import (
-	"flag"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
-	"testing"
 
+	"github.com/millrace-db/millrace/internal/reference"
 	"github.com/millrace-db/millrace/internal/types"
 )
-
-var update = flag.Bool("update", false, "rewrite docs/functions.md")
-
-const manualPath = "../../docs/functions.md"
 
 const manualOpening = `<!-- Generated: go test ./internal/function -run TestManual -update -->
 # Functions and operators
@@ -29,9 +23,10 @@ In signatures, *int* is smallint, integer or bigint, *double* is double precisio
 | Differs from PostgreSQL | Here |
 |---|---|
 | Letter case | Each character maps to one character by Unicode's rules, as in the collation ` + "`pg_c_utf8`" + ` |
-| Regular expressions | Refused with SQLSTATE 0A000 |
+| [Regular expressions](regex.md) | Back-references and look-around are refused with SQLSTATE 0A000 |
+| [JSON](jsonb.md) | The types json and jsonpath, and their functions, are refused |
 | Long text | What one function makes for a batch of up to 8,192 rows is limited to 1 GB |
-| Powers and logarithms in double precision | The last digits can differ, as they do between C libraries |
+| Powers, logarithms and angles in double precision | The last digits can differ, as they do between C libraries |
 `
 
 func entries() (all []*entry) {
@@ -46,7 +41,7 @@ func ManualExamples() map[string]string {
 	examples := map[string]string{}
 	for _, e := range entries() {
 		if e.example.sql != "" {
-			examples[e.example.sql] = e.example.result
+			examples["SELECT "+e.example.sql] = e.example.result
 		}
 	}
 	return examples
@@ -92,29 +87,20 @@ func spellOverload(f *Func) string {
 	return call + " → " + result
 }
 
-func manual() string {
+// Manual returns docs/functions.md.
+func Manual() string {
 	var page strings.Builder
 	page.WriteString(manualOpening)
-	cell := strings.NewReplacer("|", `\|`).Replace
-	for _, section := range []topic{numbers, texts, times, binaries, arrays, sets, comparison, system} {
-		fmt.Fprintf(&page, "\n## %s\n\n| Signature | Description | Example | Result |\n|---|---|---|---|\n", section)
+	for _, section := range []topic{numbers, texts, patterns, documents, times, binaries, arrays, sets, comparison, system} {
+		var rows []reference.Entry
 		for _, e := range entries() {
 			if e.topic == section && e.example.sql != "" {
-				fmt.Fprintf(&page, "| `%s` | %s | `%s` | `%s` |\n",
-					cell(strings.Join(e.signatures(), "`<br>`")), cell(e.description), cell(e.example.sql), cell(e.example.result))
+				rows = append(rows, reference.Entry{
+					Signatures: e.signatures(), Description: e.description, Example: e.example.sql, Result: e.example.result,
+				})
 			}
 		}
+		fmt.Fprintf(&page, "\n## %s\n\n%s", section, reference.Table(rows))
 	}
 	return page.String()
-}
-
-func TestManualIsCurrent(t *testing.T) {
-	if *update {
-		if err := os.WriteFile(manualPath, []byte(manual()), 0o600); err != nil {
-			t.Fatal(err)
-		}
-	}
-	if stored, err := os.ReadFile(manualPath); err != nil || string(stored) != manual() {
-		t.Fatalf("docs/functions.md is stale (%v): run go test ./internal/function -run TestManual -update", err)
-	}
 }

@@ -16,14 +16,14 @@ const module = "github.com/millrace-db/millrace"
 // A package may import those listed before it in its own layer, and any in the layers that its layer
 // uses. Names leave out "internal/", and "." is the root package.
 var layers = []layer{
-	{name: "values", packages: `invariant sqlerr kernel vfs memory types numeric datetime jsonb vector spill hashtable format codec
+	{name: "values", packages: `invariant reference sqlerr kernel vfs memory types numeric datetime jsonb regex vector spill hashtable format codec
 		function expr aggregate window catalog`},
 	{name: "storage", uses: "values", packages: "log log/file store store/dir segment table shard"},
 	{name: "queries", uses: "values", packages: "sql/ast sql/parse plan sql/bind sql/optimize exec"},
 	{name: "database", uses: "values storage queries", packages: "ingest ingest/csv engine"},
 	{name: "doors", uses: "values database", packages: "pgwire httpapi . cli cmd/millrace"},
 	{name: "testing", uses: "values storage queries database doors", packages: `vfs/faultfs vector/vectortest
-		log/logtest store/storetest sqltest layers`},
+		reference/referencetest log/logtest store/storetest sqltest tpchtest layers`},
 }
 
 // confined lists the libraries that only one package may import.
