@@ -1,0 +1,268 @@
+package regex
+
+import (
+	"encoding/binary"
+	"slices"
+	"unicode/utf8"
+	"unsafe"
+)
+
+const (
+	// maxCached bounds the bytes of states that a Regexp keeps. Past it they are forgotten and built again.
+	maxCached = 2 << 20
+	// scanStretch is how many bytes a scan reads between two reports of its work.
+	scanStretch = 1 << 16
+	// outside stands for what is before the start of the text and after its end.
+	outside = 0
+)
+
+type direction bool
+
+const forward, backward direction = false, true
+
+// An automaton is a nondeterministic program, and as much of its deterministic form as has been needed.
+type automaton struct {
+	direction   direction
+	program     []instruction // the first one accepts
+	entry       int
+	constrained bool
+
+	states  map[string]*state
+	initial [neighbours]*state
+	seen    positions // of instructions
+}
+
+// An instruction reads a character or tests a constraint, and goes to next. Without a node it goes both ways.
+type instruction struct {
+	node        *node
+	next, other int
+}
+
+// A state is where the program can be after some character.
+type state struct {
+	accepted bool // a match ended before that character
+	stuck    bool
+	notable  bool // either of those
+	behind   neighbour
+	ascii    [utf8.RuneSelf]*state
+	others   map[rune]*state
+	threads  []int
+}
+
+// A neighbour is what a constraint can know of the character on one side.
+type neighbour uint8
+
+const (
+	nothing neighbour = iota
+	newline
+	wordPart
+	punctuation
+	neighbours
+)
+
+func (a *automaton) neighbour(r rune) neighbour {
+	switch {
+	case r == outside || !a.constrained:
+		return nothing
+	case r == '\n':
+		return newline
+	case isWord(r):
+		return wordPart
+	}
+	return punctuation
+}
+
+func holds(constraint rune, left, right neighbour) bool {
+	switch constraint {
+	case 'A':
+		return left == nothing
+	case 'Z':
+		return right == nothing
+	case '^':
+		return left <= newline
+	case '$':
+		return right <= newline
+	case 'm':
+		return left != wordPart && right == wordPart
+	case 'M':
+		return left == wordPart && right != wordPart
+	}
+	return (left == wordPart) == (right == wordPart) == (constraint == 'Y')
+}
+
+// newAutomaton compiles the nodes, which match one after another.
+func (re *Regexp) newAutomaton(d direction, nodes ...*node) *automaton {
+	a := &automaton{direction: d, program: make([]instruction, 1), states: map[string]*state{}}
+	a.entry = a.compile(&node{op: sequence, subs: nodes}, 0)
+	re.automata = append(re.automata, a)
+	return a
+}
+
+func (a *automaton) emit(i instruction) int {
+	a.program = append(a.program, i)
+	return len(a.program) - 1
+}
+
+// compile returns the entry of code that matches n and goes on at next.
+func (a *automaton) compile(n *node, next int) int {
+	switch n.op {
+	case sequence, group:
+		order := slices.Backward(n.subs)
+		if a.direction == backward {
+			order = slices.All(n.subs)
+		}
+		for _, sub := range order {
+			next = a.compile(sub, next)
+		}
+		return next
+	case choice:
+		entry := a.compile(n.subs[0], next)
+		for _, sub := range n.subs[1:] {
+			entry = a.emit(instruction{next: a.compile(sub, next), other: entry})
+		}
+		return entry
+	case repeat:
+		entry := next
+		if n.max == unbounded {
+			loop := a.emit(instruction{other: next})
+			body := a.compile(n.subs[0], loop)
+			if a.program[loop].next, entry = body, loop; n.min > 0 {
+				entry = body
+			}
+		}
+		for range n.max - n.min {
+			entry = a.emit(instruction{next: a.compile(n.subs[0], entry), other: next})
+		}
+		for range n.min + min(n.max, 0) { // an unbounded loop has made one of the copies
+			entry = a.compile(n.subs[0], entry)
+		}
+		return entry
+	}
+	a.constrained = a.constrained || n.op == constraint
+	return a.emit(instruction{node: n, next: next})
+}
+
+// scan runs a from one place in the text to another, and gives visit each place where a match ends.
+func (re *Regexp) scan(a *automaton, from, to int, visit func(end int) (more bool)) {
+	text, step, ahead := re.text, 1, 0
+	if a.direction == backward {
+		step, ahead = -1, -1
+	}
+	behind, _ := charAt(text, from, !a.direction)
+	s, at := re.initial(a, a.neighbour(behind)), from
+	for more := true; more && re.err == nil; from = at {
+		for left := scanStretch; more && left > 0; left-- {
+			for ; at != to && left > 0; at, left = at+step, left-1 { // the usual case, in few instructions
+				c := text[at+ahead]
+				if c >= utf8.RuneSelf || s.ascii[c] == nil || s.ascii[c].notable {
+					break
+				}
+				s = s.ascii[c]
+			}
+			r, size := charAt(text, at, a.direction)
+			s = re.follow(a, s, r)
+			more = (!s.accepted || visit(at)) && !s.stuck && (to-at)*step > 0 && re.err == nil
+			at += size * step
+		}
+		re.spend((at - from) * step)
+	}
+}
+
+func charAt(text string, at int, d direction) (r rune, size int) {
+	switch {
+	case d == forward && at < len(text):
+		return utf8.DecodeRuneInString(text[at:])
+	case d == backward && at > 0:
+		return utf8.DecodeLastRuneInString(text[:at])
+	}
+	return outside, 0
+}
+
+func (re *Regexp) spend(work int) {
+	if re.err == nil {
+		re.err = re.pace(work)
+	}
+}
+
+func (re *Regexp) initial(a *automaton, behind neighbour) *state {
+	if a.initial[behind] == nil {
+		a.initial[behind] = re.state(a, []int{a.entry}, behind, false)
+	}
+	return a.initial[behind]
+}
+
+func (re *Regexp) follow(a *automaton, s *state, r rune) *state {
+	if r < utf8.RuneSelf {
+		if s.ascii[r] == nil {
+			s.ascii[r] = re.advance(a, s, r)
+		}
+		return s.ascii[r]
+	}
+	next := s.others[r]
+	if next == nil {
+		if s.others == nil {
+			s.others = map[rune]*state{}
+		}
+		const entryBytes = 32
+		re.cached += entryBytes
+		next = re.advance(a, s, r)
+		s.others[r] = next
+	}
+	return next
+}
+
+// advance runs the threads of s up to and over one character.
+func (re *Regexp) advance(a *automaton, s *state, r rune) *state {
+	left, right := s.behind, a.neighbour(r)
+	if a.direction == backward {
+		left, right = right, left
+	}
+	var threads []int
+	a.seen.reset(0, len(a.program))
+	for pending := slices.Clone(s.threads); len(pending) > 0; {
+		at := pending[len(pending)-1]
+		if pending = pending[:len(pending)-1]; a.seen.has(at) {
+			continue
+		}
+		a.seen.add(at)
+		switch i := a.program[at]; {
+		case at == 0:
+		case i.node == nil:
+			pending = append(pending, i.next, i.other)
+		case i.node.op == constraint:
+			if holds(i.node.char, left, right) {
+				pending = append(pending, i.next)
+			}
+		case i.node.op == literal && i.node.char == r, i.node.op == class && i.node.has(r):
+			threads = append(threads, i.next)
+		}
+	}
+	re.spend(len(a.program))
+	slices.Sort(threads)
+	return re.state(a, slices.Compact(threads), a.neighbour(r), a.seen.has(0))
+}
+
+func (re *Regexp) state(a *automaton, threads []int, behind neighbour, accepted bool) *state {
+	if re.cached > maxCached {
+		for _, each := range re.automata {
+			clear(each.states)
+			clear(each.initial[:])
+		}
+		re.cached = 0
+	}
+	key := []byte{byte(behind)}
+	if accepted {
+		key[0] += byte(neighbours)
+	}
+	for _, at := range threads {
+		key = binary.AppendUvarint(key, uint64(at))
+	}
+	s := a.states[string(key)]
+	if s == nil {
+		stuck := len(threads) == 0
+		s = &state{accepted: accepted, stuck: stuck, notable: accepted || stuck, behind: behind, threads: threads}
+		a.states[string(key)] = s
+		re.cached += int(unsafe.Sizeof(*s)) + len(key) + 8*cap(threads)
+	}
+	return s
+}
