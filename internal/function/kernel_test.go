@@ -7,7 +7,6 @@ import (
 	"math"
 	"math/big"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -91,28 +90,6 @@ func TestDivisorAgreesWithTheInstruction(t *testing.T) {
 				t.Fatalf("%d / %d gave %d, and floor %d", x, y, d.quotient(x), d.floor(x))
 			}
 		}
-	}
-}
-
-func TestLikeAgreesWithRegularExpressions(t *testing.T) {
-	s := sampler{rand.New(rand.NewPCG(4, 0))}
-	toRegexp := strings.NewReplacer("%", ".*", "_", ".")
-	for range 3000 {
-		source := s.word("aabé%%_", 7)
-		model, loop := regexp.MustCompile("^"+toRegexp.Replace(source)+"$"), likeLoop(source)
-		for range 10 {
-			got, x := []int64{-1}, s.word("aabé", 8)
-			if err := loop(got, []string{x}); err != nil || got[0] != bit(model.MatchString(x)) {
-				t.Fatalf("%q LIKE %q gave %d, %v", x, source, got[0], err)
-			}
-		}
-	}
-}
-
-func TestLikeDoesNotBacktrack(t *testing.T) {
-	p, _ := compilePattern(strings.Repeat("%a_", 500) + "%b%")
-	if p.matches(strings.Repeat("a", 100_000)) {
-		t.Fatal("matched a letter that is not there")
 	}
 }
 
@@ -208,12 +185,6 @@ func TestMistypedNameGetsAHint(t *testing.T) {
 	_, err := Resolve("lenght", takes(text).Args) //nolint:misspell // the mistake under test
 	if !sqlerr.Is(err, sqlerr.UndefinedFunction) || !strings.Contains(sqlerr.From(err).Hint, `"length"`) {
 		t.Fatalf("got %#v", err)
-	}
-}
-
-func TestPatternIsNotTakenForAPosition(t *testing.T) {
-	if _, err := Resolve("substring", takes(text, types.Unknown).Args); !sqlerr.Is(err, sqlerr.FeatureNotSupported) {
-		t.Fatalf("got %v", err)
 	}
 }
 

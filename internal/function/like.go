@@ -12,13 +12,15 @@ import (
 func init() {
 	texts.register("~~", "`LIKE`: in the pattern, `%` matches any text, `_` one character, and `\\` makes the next one plain.",
 		example{"'millrace' LIKE 'm_ll%'", "t"},
-		takes(text, text).prepares(boolean, func(site Site) Kernel { return keyed(site, 1, like).kernel }))
+		takes(text, text).prepares(boolean, func(site Site) Kernel { return keyed(site, 1, newPacer(site).like).kernel }))
 	texts.register("~~*", "`ILIKE`: `LIKE` without regard to case.", example{"'Millrace' ILIKE 'mILL%'", "t"},
-		takes(text, text).prepares(boolean, func(site Site) Kernel { return keyed(site, 1, likeInAnyCase).kernel }))
+		takes(text, text).prepares(boolean, func(site Site) Kernel { return keyed(site, 1, newPacer(site).likeInAnyCase).kernel }))
 	texts.register("like_escape", "Rewrites a pattern that has another escape character, as `LIKE ... ESCAPE` does.",
 		example{"like_escape('100!%', '!')", `100\%`},
 		takes(text, text).prepares(text, building(appendLikeEscape)))
 }
+
+var errLongEscape = sqlerr.New(sqlerr.InvalidEscapeSequence, "invalid escape string").WithHint("Escape string must be empty or one character.")
 
 // A pattern is what stands between the % signs of a LIKE pattern. Each segment has a fixed number of characters,
 // so the earliest match of one is never worse than a later match, and there is no need to backtrack.
@@ -68,16 +70,24 @@ func compilePattern(source string) (p pattern, dangling bool) {
 	return p, dangling
 }
 
-func (p pattern) matches(s string) bool {
-	s, ok := p[0].cutPrefix(s)
-	if !ok || len(p) == 1 {
-		return ok && s == ""
+// matcher returns a function that reports whether all of a text matches p.
+func (p pattern) matcher(pace *pacer) func(s string) (bool, error) {
+	var finders []*finder
+	for i := 1; i < len(p)-1; i++ {
+		finders = append(finders, newFinder(p[i]))
 	}
-	s, ok = p[len(p)-1].cutSuffix(s)
-	for i := 1; ok && i < len(p)-1; i++ {
-		s, ok = p[i].cutFirst(s)
+	return func(s string) (bool, error) {
+		err := pace.spend(len(s))
+		s, ok := p[0].cutPrefix(s)
+		if !ok || len(p) == 1 {
+			return ok && s == "", err
+		}
+		s, ok = p[len(p)-1].cutSuffix(s)
+		for i := 0; ok && err == nil && i < len(finders); i++ {
+			s, ok, err = finders[i].cutFirst(s, pace)
+		}
+		return ok, err
 	}
-	return ok
 }
 
 func (g segment) cutPrefix(s string) (rest string, ok bool) {
@@ -110,21 +120,6 @@ func (g segment) cutSuffix(s string) (rest string, ok bool) {
 	return s, true
 }
 
-// cutFirst returns what follows the earliest match.
-func (g segment) cutFirst(s string) (rest string, ok bool) {
-	for {
-		at := strings.Index(s, g[0].text)
-		if at < 0 {
-			return "", false
-		}
-		if rest, ok = g.cutPrefix(s[at:]); ok || s == "" {
-			return rest, ok
-		}
-		_, size := utf8.DecodeRuneInString(s[at:])
-		s = s[at+size:]
-	}
-}
-
 // texts returns the segments' texts, unless the pattern has an underscore.
 func (p pattern) texts() []string {
 	all := make([]string, len(p))
@@ -138,7 +133,7 @@ func (p pattern) texts() []string {
 }
 
 // likeLoop returns a loop that is specialised for the usual shapes of pattern.
-func likeLoop(source string) func(dst []int64, xs []string) error {
+func likeLoop(source string, pace *pacer) func(dst []int64, xs []string) error {
 	p, dangling := compilePattern(source)
 	switch t := p.texts(); {
 	case len(t) == 2:
@@ -153,13 +148,21 @@ func likeLoop(source string) func(dst []int64, xs []string) error {
 		return func(dst []int64, xs []string) error {
 			for i, s := range xs {
 				dst[i] = bit(strings.Contains(s, t[1]))
+				if err := pace.spend(len(s)); err != nil {
+					return err
+				}
 			}
 			return nil
 		}
 	}
+	matches := p.matcher(pace)
 	return func(dst []int64, xs []string) error {
 		for i, s := range xs {
-			if dst[i] = bit(p.matches(s)); dangling && dst[i] != 0 {
+			found, err := matches(s)
+			if err != nil {
+				return err
+			}
+			if dst[i] = bit(found); dangling && dst[i] != 0 {
 				return sqlerr.New(sqlerr.InvalidEscapeSequence, "LIKE pattern must not end with escape character")
 			}
 		}
@@ -167,17 +170,19 @@ func likeLoop(source string) func(dst []int64, xs []string) error {
 	}
 }
 
-func like(source string) (stretch, error) { return onArgument(0, likeLoop(source)), nil }
+func (p *pacer) like(source string) (stretch, error) { return onArgument(0, likeLoop(source, p)), nil }
 
-func likeInAnyCase(source string) (stretch, error) {
-	loop := likeLoop(strings.Map(unicode.ToLower, source))
+func (p *pacer) likeInAnyCase(source string) (stretch, error) {
+	loop := likeLoop(strings.Map(unicode.ToLower, source), p)
 	var buffer []byte
 	var lowered [1]string
 	return onArgument(0, func(dst []int64, xs []string) (err error) {
 		for i := 0; i < len(xs) && err == nil; i++ {
 			buffer = lowerCase.append(buffer[:0], xs[i])
 			lowered[0] = vector.AsString(buffer)
-			err = loop(dst[i:], lowered[:])
+			if err = p.spend(len(buffer)); err == nil {
+				err = loop(dst[i:], lowered[:])
+			}
 		}
 		return err
 	}), nil
@@ -186,7 +191,7 @@ func likeInAnyCase(source string) (stretch, error) {
 func appendLikeEscape(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
 	source, escape := args[0].Strings[row], args[1].Strings[row]
 	if utf8.RuneCountInString(escape) > 1 {
-		return nil, sqlerr.New(sqlerr.InvalidEscapeSequence, "invalid escape string").WithHint("Escape string must be empty or one character.")
+		return nil, errLongEscape
 	}
 	escaped := false
 	for _, c := range source {

@@ -22,6 +22,9 @@ func overload(name string, args []types.Type) (*Func, error) {
 	if isQuantified(name) {
 		return quantify(name, args)
 	}
+	if isJSONPath(name, args) {
+		return nil, sqlerr.Unsupported("%s with a jsonpath", name).WithHint("Use ->, #>, @> or jsonb_array_elements.")
+	}
 	// A literal beside an operator is an array only if the other side is one: 1 || '2' joins text.
 	skipArrays := isOperator(name) && !slices.ContainsFunc(args, types.Type.IsArray)
 	var overloads []*Func

@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-db/millrace/internal/sqlerr"
-	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
@@ -23,12 +22,10 @@ func init() {
 	texts.register("||", "Joins two texts.", example{"'mill' || 'race'", "millrace"}, takes(text, text).prepares(text, building(appendAll)))
 	texts.registerTemplate("||", "Joins text and a value of another type, on either side.", example{"'No. ' || 7", "No. 7"},
 		template{"text || any → text", joinWithText})
-	texts.registerTemplate("concat", "Joins values of any types, leaving out NULLs.", example{"concat('a', NULL, 1)", "a1"},
-		template{"concat(any, ...) → text", concat})
 	texts.register("lower", "Changes letters to lower case.", example{"lower('ÉTÉ')", "été"}, takes(text).prepares(text, building(lowerCase.appendRow)))
 	texts.register("upper", "Changes letters to upper case.", example{"upper('été')", "ÉTÉ"}, takes(text).prepares(text, building(upperCase.appendRow)))
 	texts.register("replace", "Replaces each occurrence of the second text with the third.", example{"replace('a-b-c', '-', '+')", "a+b+c"},
-		takes(text, text, text).prepares(text, building(appendReplaced)))
+		takes(text, text, text).prepares(text, func(site Site) Kernel { return building(newPacer(site).appendReplaced)(site) }))
 	texts.register("repeat", "Repeats text n times.", example{"repeat('ab', 3)", "ababab"}, takes(text, int4).prepares(text, building(appendRepeated)))
 	texts.register("lpad", "Fills text on the left to a length, with spaces or other text, or cuts it to that length.",
 		example{"lpad('7', 3, '0')", "007"}, pads(true))
@@ -42,10 +39,11 @@ type appender func(dst []byte, args []*vector.Vector, row int) ([]byte, error)
 
 // building makes text without an allocation per row.
 func building(appendRow appender) func(Site) Kernel {
-	return func(Site) Kernel {
+	return func(site Site) Kernel {
 		var buffer []byte
+		pace := newPacer(site)
 		return func(dst *vector.Vector, args []*vector.Vector) (err error) {
-			total := 0
+			total, isLong := 0, stringBytes(args, 0, dst.Len) > longBatch
 			for row := range dst.Len {
 				if buffer, err = appendRow(buffer[:0], args, row); err != nil {
 					return err
@@ -54,6 +52,13 @@ func building(appendRow appender) func(Site) Kernel {
 					return errTextTooLong
 				}
 				dst.Strings[row] = dst.CopyBytes(buffer)
+				work := len(buffer)
+				if isLong {
+					work += stringBytes(args, row, row+1)
+				}
+				if err = pace.spend(work); err != nil {
+					return err
+				}
 			}
 			return nil
 		}
@@ -71,48 +76,6 @@ func appendAll(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
 		dst = append(dst, arg.Strings[row]...)
 	}
 	return dst, nil
-}
-
-func joinWithText(name string, args []types.Type) (*Func, error) {
-	if len(args) != 2 || args[0].Class() != types.StringClass && args[1].Class() != types.StringClass {
-		return nil, undefined(name, args)
-	}
-	return joining(name, args, func(from types.Kind, site Site) Kernel {
-		cast, _ := conversion(from, text)
-		return cast(site)
-	}), nil
-}
-
-// concat prints its arguments, where || casts them: true is "t" in one and "true" in the other.
-func concat(name string, args []types.Type) (*Func, error) {
-	if len(args) == 0 {
-		return nil, undefined(name, args)
-	}
-	f := joining(name, args, func(from types.Kind, site Site) Kernel { return printText(from, site.Env) })
-	f.SeesNulls = true
-	return f, nil
-}
-
-// joining returns a function that joins its arguments after making text of those that are not.
-func joining(name string, args []types.Type, toText func(from types.Kind, site Site) Kernel) *Func {
-	f := &Func{Name: name, Result: text.Type()}
-	for _, t := range args {
-		if t.Class() == types.StringClass {
-			t = text.Type()
-		}
-		_, volatility := conversion(t.Kind, text)
-		f.Args, f.Volatility = append(f.Args, t.Plain()), max(f.Volatility, volatility)
-	}
-	f.Prepare = func(site Site) (Kernel, error) {
-		kernel := building(appendAll)(site)
-		for i, t := range f.Args {
-			if t.Kind != text {
-				kernel = converting(i, text, toText(t.Kind, site), kernel)
-			}
-		}
-		return kernel, nil
-	}
-	return f
 }
 
 // A letterCase maps each character by itself, by Unicode's simple rules.
@@ -146,7 +109,7 @@ func (c *letterCase) appendRow(dst []byte, args []*vector.Vector, row int) ([]by
 	return c.append(dst, args[0].Strings[row]), nil
 }
 
-func appendReplaced(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+func (p *pacer) appendReplaced(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
 	s, old, replacement := args[0].Strings[row], args[1].Strings[row], args[2].Strings[row]
 	if old == "" {
 		return append(dst, s...), nil
@@ -160,6 +123,9 @@ func appendReplaced(dst []byte, args []*vector.Vector, row int) ([]byte, error) 
 			return dst, nil
 		}
 		dst, s = append(dst, replacement...), after
+		if err := p.spend(len(before) + len(old) + len(replacement)); err != nil {
+			return nil, err
+		}
 	}
 }
 

@@ -10,30 +10,33 @@ import (
 
 // These functions measure text or return a part of it, so they copy nothing.
 func init() {
-	texts.register("length", "Number of characters.", example{"length('naïve')", "5"}, takes(text).gives(int4, each1(countChars)))
-	texts.register("char_length", "The same as `length`.", example{"char_length('naïve')", "5"}, takes(text).gives(int4, each1(countChars)))
-	texts.register("character_length", "The same as `length`.", example{"character_length('')", "0"}, takes(text).gives(int4, each1(countChars)))
+	texts.register("length", "Number of characters.", example{"length('naïve')", "5"}, takes(text).prepares(int4, paced(each1(countChars))))
+	texts.register("char_length", "The same as `length`.", example{"char_length('naïve')", "5"}, takes(text).prepares(int4, paced(each1(countChars))))
+	texts.register("character_length", "The same as `length`.", example{"character_length('')", "0"}, takes(text).prepares(int4, paced(each1(countChars))))
 	texts.register("octet_length", "Number of bytes in UTF-8.", example{"octet_length('naïve')", "6"},
 		takes(text).gives(int4, each1(func(s string) int64 { return int64(len(s)) })))
 	texts.register("strpos", "Where the second text first occurs in the first, counting from 1, or 0.", example{"strpos('millrace', 'race')", "5"},
-		takes(text, text).gives(int4, each2(position)))
+		takes(text, text).prepares(int4, paced(each2(position))))
 	texts.register("position", "`strpos` in SQL's syntax.", example{"position('race' IN 'millrace')", "5"},
-		takes(text, text).gives(int4, each2(position)))
-	texts.register("starts_with", "Whether text begins with a prefix.", example{"starts_with('millrace', 'mill')", "t"},
-		takes(text, text).gives(boolean, each2(func(s, prefix string) int64 { return bit(strings.HasPrefix(s, prefix)) })))
+		takes(text, text).prepares(int4, paced(each2(position))))
+	texts.register("bit_length", "Number of bits in UTF-8.", example{"bit_length('é')", "16"},
+		takes(text).gives(int4, each1(func(s string) int64 { return 8 * int64(len(s)) })))
+	startsWith := each2(func(s, prefix string) int64 { return bit(strings.HasPrefix(s, prefix)) })
+	texts.register("starts_with", "Whether text begins with a prefix.", example{"starts_with('millrace', 'mill')", "t"}, takes(text, text).gives(boolean, startsWith))
+	texts.register("^@", "`starts_with` as an operator.", example{"'millrace' ^@ 'mill'", "t"}, takes(text, text).gives(boolean, startsWith))
 
 	texts.register("substr", "The characters from a position on, or so many of them.", example{"substr('millrace', 2, 3)", "ill"}, substrings())
 	texts.register("substring", "`substr`, also in SQL's syntax.", example{"substring('millrace' FROM 5 FOR 2)", "ra"}, substrings())
 	texts.register("left", "The first n characters, or all but the last -n.", example{"left('millrace', 4)", "mill"},
-		takes(text, int4).gives(text, each2(left)))
+		takes(text, int4).prepares(text, paced(each2(left))))
 	texts.register("right", "The last n characters, or all but the first -n.", example{"right('millrace', -4)", "race"},
-		takes(text, int4).gives(text, each2(right)))
+		takes(text, int4).prepares(text, paced(each2(right))))
 	texts.register("btrim", "Removes spaces, or the given characters, from both ends. Also written `trim`.", example{"btrim('--a-b-', '-')", "a-b"},
 		trims(strings.Trim))
 	texts.register("ltrim", "`btrim` at the start only.", example{"ltrim('007', '0')", "7"}, trims(strings.TrimLeft))
 	texts.register("rtrim", "`btrim` at the end only.", example{"rtrim('1.500', '0')", "1.5"}, trims(strings.TrimRight))
 	texts.register("split_part", "Field n between delimiters, counting from the end if n is negative.", example{"split_part('a/b/c', '/', 2)", "b"},
-		takes(text, text, int4).gives(text, try3(splitPart)))
+		takes(text, text, int4).prepares(text, paced(try3(splitPart))))
 }
 
 func countChars(s string) int64 { return int64(utf8.RuneCountInString(s)) }
@@ -59,7 +62,7 @@ func position(s, part string) int64 {
 }
 
 func substrings() []*Func {
-	return append(takes(text, int4, int4).gives(text, try3(substring)),
+	return append(takes(text, int4, int4).prepares(text, paced(try3(substring))),
 		takes(text, int4).gives(text, try2(func(s string, start int64) (string, error) { return substring(s, start, math.MaxInt64/2) }))...)
 }
 
@@ -89,7 +92,7 @@ func right(s string, n int64) string {
 }
 
 func trims(trim func(s, characters string) string) []*Func {
-	return append(takes(text).gives(text, each1(func(s string) string { return trim(s, " ") })), takes(text, text).gives(text, each2(trim))...)
+	return append(takes(text).gives(text, each1(func(s string) string { return trim(s, " ") })), takes(text, text).prepares(text, paced(each2(trim)))...)
 }
 
 func splitPart(s, delimiter string, n int64) (string, error) {

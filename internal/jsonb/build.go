@@ -3,6 +3,7 @@ package jsonb
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
@@ -33,6 +34,7 @@ type Builder struct {
 	open    []frame // innermost last
 	order   []int   // for End: the parts to keep, as indexes into starts
 	scratch []byte  // for End: the finished container
+	digits  int     // that wide numbers print as, which count against MaxBytes: 1e99999 is short only here
 	full    bool    // something was left out because of MaxBytes
 }
 
@@ -57,7 +59,7 @@ func (b *Builder) Finish() ([]byte, error) {
 
 // Reset drops the value that was begun.
 func (b *Builder) Reset() {
-	b.data, b.starts, b.open, b.full = b.data[:0], b.starts[:0], b.open[:0], false
+	b.data, b.starts, b.open, b.digits, b.full = b.data[:0], b.starts[:0], b.open[:0], 0, false
 }
 
 // within reports whether v nests no deeper than depth. Each level takes more than a byte.
@@ -124,7 +126,11 @@ func (b *Builder) Number(d numeric.Decimal) {
 		b.data = appendSigned(b.data, coefficient)
 	default:
 		b.start(tag(Number, wide))
+		at := len(b.data)
 		b.data = d.AppendPGBinary(b.data)
+		weight := int16(binary.BigEndian.Uint16(b.data[at+2:])) // of the first digit in base 10,000
+		b.digits += 4*max(int(weight), 0) + d.Scale()
+		b.full = b.full || b.digits > MaxBytes
 	}
 }
 

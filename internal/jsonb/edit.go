@@ -168,7 +168,9 @@ func (b *Builder) editObject(v Value, e *Edit, level int) (err error) {
 	return err
 }
 
-func (e *Edit) creates(level int) bool { return e.Action == Assign || e.Action >= Set && e.endsAt(level) }
+func (e *Edit) creates(level int) bool {
+	return e.Action == Assign || e.Action >= Set && e.endsAt(level)
+}
 
 func (b *Builder) editArray(v Value, e *Edit, level int) (err error) {
 	index, ok := parseIndex(e.Path[level])

@@ -59,6 +59,8 @@ func (p *parser) accept(c byte) bool {
 
 func (p *parser) value() error {
 	switch c := p.peek(); {
+	case p.full:
+		return errTooLarge
 	case c == '"':
 		p.start(tag(String, 0))
 		return p.characters()

@@ -2,18 +2,22 @@ package jsonb
 
 import (
 	"encoding/hex"
+	"math"
 	"strconv"
 	"strings"
 )
 
 // AppendText appends a value as PostgreSQL prints it.
-func AppendText(dst []byte, value string) []byte { return Value(value).appendText(dst, "") }
+func AppendText(dst []byte, value string) []byte {
+	return Value(value).appendText(dst, "", math.MaxInt)
+}
 
-// AppendPretty appends v with each element and pair on an indented line of its own.
-func (v Value) AppendPretty(dst []byte) []byte { return v.appendText(dst, "\n") }
+// AppendPretty appends v with each element and pair on an indented line of its own. That can be hundreds of
+// times its size, so it leaves out what would come after dst has grown past limit.
+func (v Value) AppendPretty(dst []byte, limit int) []byte { return v.appendText(dst, "\n", limit) }
 
 // appendText starts each line with margin, or stays on one line if that is empty.
-func (v Value) appendText(dst []byte, margin string) []byte {
+func (v Value) appendText(dst []byte, margin string, limit int) []byte {
 	brackets := "[]"
 	switch v.Kind() {
 	case Null:
@@ -36,7 +40,7 @@ func (v Value) appendText(dst []byte, margin string) []byte {
 	}
 	dst = append(dst, brackets[0])
 	c := v.open()
-	for i := range c.count {
+	for i := 0; i < c.count && len(dst) <= limit; i++ {
 		if i > 0 {
 			dst = append(dst, separator...)
 		}
@@ -45,7 +49,7 @@ func (v Value) appendText(dst []byte, margin string) []byte {
 		if v.Kind() == Object {
 			dst, part = append(appendQuoted(dst, string(part)), ": "...), c.part(c.count+i)
 		}
-		dst = part.appendText(dst, inner)
+		dst = part.appendText(dst, inner, limit)
 	}
 	return append(append(dst, margin...), brackets[1])
 }
