@@ -87,4 +87,3 @@ func (s *scope) between(e *ast.Between) *expr.Expr {
 		return expr.NewPredicate(expr.Or, within(arg, low, high), within(s.retyped(arg), s.again(high), s.again(low)))
 	})
 }
-
