@@ -28,6 +28,10 @@ func BenchmarkKernels(b *testing.B) {
 	scattered := column(timestamptz, func() int64 { return 1e15 + r.Int64N(25*365*datetime.MicrosPerDay) })
 	ordered := vector.Of(scattered.Type, slices.Sorted(slices.Values(scattered.Ints))...)
 	minutes := constantOf(interval, types.Span{Micros: 5 * datetime.MicrosPerMinute}.Pair())
+	tags := column(text.Array(), func() string {
+		return string(vector.AppendArray(nil, streets, []uint32{r.Uint32N(50), r.Uint32N(50), r.Uint32N(50), r.Uint32N(50)}))
+	})
+	oneTag := constantOf(text.Array(), string(vector.AppendArray(nil, streets, []uint32{7})))
 	for _, c := range []struct {
 		label, name, zone string
 		args              []*vector.Vector
@@ -41,6 +45,11 @@ func BenchmarkKernels(b *testing.B) {
 		{"divide numerics", "/", "UTC", []*vector.Vector{prices, prices}},
 		{"like prefix", "~~", "UTC", []*vector.Vector{streets, constantOf(text, "01%")}},
 		{"like contains", "~~", "UTC", []*vector.Vector{streets, constantOf(text, "%7TH%")}},
+		{"array element", Subscript, "UTC", []*vector.Vector{tags, constantOf[int64](int4, 2)}},
+		{"any of a column", Quantified("=", false), "UTC", []*vector.Vector{constantOf(text, streets.Strings[7]), tags}},
+		{"any of a constant", Quantified("=", false), "UTC", []*vector.Vector{streets, constantOf(text.Array(), tags.Strings[0])}},
+		{"array contains", "@>", "UTC", []*vector.Vector{tags, oneTag}},
+		{"array append", "||", "UTC", []*vector.Vector{tags, streets}},
 		{"hour", "date_trunc", "UTC", []*vector.Vector{constantOf(text, "hour"), scattered}},
 		{"month scattered", "date_trunc", "UTC", []*vector.Vector{constantOf(text, "month"), scattered}},
 		{"month scattered in zone", "date_trunc", "America/Chicago", []*vector.Vector{constantOf(text, "month"), scattered}},
