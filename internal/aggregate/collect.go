@@ -117,9 +117,26 @@ func (c *collector) Result() (*vector.Vector, error) {
 	return c.finish(c.site, sorted)
 }
 
+// Groups of this many rows are worth a sort of their own, which stays in a core's cache.
+const largeGroup = 512
+
 func (c *collector) sorted() (*collection, error) {
 	ctx := c.site.Env.Context
-	return c.arrange(vector.SortedRowsUntil(ctx.Done(), c.rows, c.keys)), ctx.Err()
+	if c.keys == nil || c.groups == 1 || c.rows.Len < largeGroup*c.groups {
+		return c.arrange(vector.SortedRowsUntil(ctx.Done(), c.rows, c.keys)), ctx.Err()
+	}
+	arranged := c.arrange(vector.Sequence(nil, c.rows.Len))
+	var members vector.Batch
+	for group := 0; group < c.groups && ctx.Err() == nil; group++ {
+		rows := arranged.rowsOf(group)
+		members.Gather(c.rows, rows)
+		order := vector.SortedRowsUntil(ctx.Done(), &members, c.keys)
+		for i, member := range order {
+			order[i] = rows[member]
+		}
+		copy(rows, order)
+	}
+	return arranged, ctx.Err()
 }
 
 // arrange deals the rows out to their groups, in the given order.
