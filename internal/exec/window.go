@@ -80,11 +80,9 @@ func (r *run) newWindower(n *plan.Window, emit sink) (*windower, error) {
 		if err != nil {
 			return nil, err
 		}
-		f.present.Nullable = func(int) bool { return true }
-		if c.Func.IsAggregate() {
-			if f.present.Nullable, f.present.GroupsOnly = c.Func.Aggregate.IsNullable, c.Func.Aggregate.CountsOnly; f.present.GroupsOnly {
-				call.Args.Cols = nil
-			}
+		f.present.Nullable = func(column int) bool { return !c.Func.IsAggregate() || c.Func.Aggregate.IsNullable(column) }
+		if c.Func.IsAggregate() && c.Func.Aggregate.CountsOnly {
+			f.present.GroupsOnly, call.Args.Cols = true, nil
 		}
 		w.calls, w.feeds = append(w.calls, call), append(w.feeds, f)
 	}

@@ -200,20 +200,22 @@ func (a *framing) addAtoms(parts aggregate.Accumulator, atomOf []uint32) error {
 // pairs gathers steps of work, and applies them a block at a time. After an error it drops them.
 type pairs struct {
 	apply      func(into, from []uint32) error
-	into, from []uint32
+	into, from [1024]uint32
+	n          int
 	err        error
 }
 
 func (p *pairs) push(into, from uint32) {
-	if p.into, p.from = append(p.into, into), append(p.from, from); len(p.into) == vector.BlockRows {
+	p.into[p.n], p.from[p.n] = into, from
+	if p.n++; p.n == len(p.into) {
 		p.err = p.flush()
 	}
 }
 
 func (p *pairs) flush() error {
-	if p.err == nil && len(p.into) > 0 {
-		p.err = p.apply(p.into, p.from)
+	if p.err == nil && p.n > 0 {
+		p.err = p.apply(p.into[:p.n], p.from[:p.n])
 	}
-	p.into, p.from = p.into[:0], p.from[:0]
+	p.n = 0
 	return p.err
 }

@@ -184,8 +184,8 @@ func ascending(n int, frame Frame, offset int64) *model {
 
 // Reserve is called once for each block of merges, so it counts the work.
 func TestWideFramesTakeLinearWork(t *testing.T) {
-	const blocks, reach = 8, 20_000
-	m := ascending(blocks*vector.BlockRows, Frame{Unit: Range, Start: Preceding, End: Following}, reach)
+	const blocks, reach = 64, 20_000
+	m := ascending(blocks*len(pairs{}.into), Frame{Unit: Range, Start: Preceding, End: Following}, reach)
 	steps := 0
 	got := must(m.compute(must(Resolve("max", []types.Type{bigint})), func(int64) error { steps++; return nil }))
 	for i, x := range got.Ints {
