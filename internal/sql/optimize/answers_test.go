@@ -6,12 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
-	"github.com/millrace-db/millrace/internal/exec"
-	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/format"
-	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -60,8 +56,7 @@ func generate(r *rand.Rand, symbol string, depth int) string {
 
 func answer(t *testing.T, sql string, node plan.Node) []string {
 	var rows []string
-	config := exec.Config{Env: &expr.Env{Func: function.Env{Zone: time.UTC}}, Workers: 1}
-	err := exec.Run(t.Context(), node, config, func(b *vector.Batch) error {
+	err := testData().run(node, func(b *vector.Batch) {
 		texts := make([]string, b.Len)
 		for _, column := range b.Cols {
 			flat := column.Clone()
@@ -72,7 +67,6 @@ func answer(t *testing.T, sql string, node plan.Node) []string {
 			}
 		}
 		rows = append(rows, texts...)
-		return nil
 	})
 	if err != nil {
 		t.Fatalf("%s: %v", sql, err)
@@ -87,7 +81,7 @@ func TestAnswersDoNotChange(t *testing.T) {
 	for range queries {
 		sql := fmt.Sprintf("SELECT %s, %s FROM (%s) q WHERE %s",
 			generate(r, "int", 2), generate(r, "bool", 3), generate(r, "query", 4), generate(r, "bool", 2))
-		want, got := answer(t, sql, *bound(t, sql).Rows()), answer(t, sql, Optimize(*bound(t, sql).Rows()))
+		want, got := answer(t, sql, *bound(t, sql).Rows()), answer(t, sql, optimized(*bound(t, sql).Rows()))
 		if !slices.Equal(got, want) {
 			t.Fatalf("%s\n got %v\nwant %v", sql, got, want)
 		}
@@ -101,7 +95,7 @@ func TestAnswersDoNotChange(t *testing.T) {
 func TestVolatileOperandsRunOnce(t *testing.T) {
 	const sql = `SELECT count(CASE floor(random() * 2) WHEN 0 THEN 'a' WHEN 1 THEN 'b' END),
 		coalesce(max(nullif(floor(random() * 2), 1)), 0) FROM generate_series(1, 1000)`
-	for _, node := range []plan.Node{*bound(t, sql).Rows(), Optimize(*bound(t, sql).Rows())} {
+	for _, node := range []plan.Node{*bound(t, sql).Rows(), optimized(*bound(t, sql).Rows())} {
 		if got := answer(t, sql, node); !slices.Equal(got, []string{"|1000|0"}) {
 			t.Errorf("got %v", got)
 		}

@@ -4,9 +4,14 @@
 // and never lets a plan grow without bound. As in PostgreSQL, only CASE guards against errors: a condition may
 // meet rows that another would have removed. What depends on a run, such as parameters, now() and the order
 // of filters, is left to the executor.
+//
+// Between normalize and orderJoins a join has no Keys and does not keep its right rows alone, and whatever reads
+// columns by position has a Project of its own below it. So rules are free to add and reorder columns.
 package optimize
 
 import (
+	"slices"
+
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/plan"
 )
@@ -14,25 +19,55 @@ import (
 // A rule may change the nodes that it is given, and returns the new root.
 type rule func(plan.Node) plan.Node
 
-var rules = []rule{
-	everywhere(simplifyExprs),
-	pushFilters,
-	everywhere(dropIdleSort),
-	pruneColumns, // so that unused outputs do not keep projections apart
-	everywhere(mergeProjection),
-	everywhere(simplifyExprs),
-	everywhere(lowerLimit),
-	reuseColumns,
-	pruneColumns,
-	everywhere(dropIdleProjection),
-}
-
-// Optimize takes a plan over, and returns one whose columns have the same order and types.
-func Optimize(node plan.Node) plan.Node {
-	for _, apply := range rules {
+// Optimize takes a plan over, and returns one whose columns have the same order and types. If the plan has
+// joins, it samples their tables in source, and returns the sizes that it relied on.
+func Optimize(node plan.Node, source plan.Source) (plan.Node, Sizes) {
+	ids, stats := idsAfter(node), newStatistics(source)
+	for _, apply := range []rule{
+		normalize,
+		everywhere(simplifyExprs),
+		everywhere(ids.inlineShared),
+		everywhere(relaxSingleJoin),
+		narrowOuterJoins,
+		pushFilters,
+		when(hasJoins,
+			everywhere(lowerLimit),
+			downwards(ids.decorrelate),
+			everywhere(simplifyExprs),
+			everywhere(ids.inlineShared),
+			chainLargeJoins,
+			narrowOuterJoins,
+			pushFilters,
+			everywhere(copyBounds),
+			downwards(copyBounds),
+			downwards(implyFilters),
+			everywhere(limitExistence),
+		),
+		everywhere(dropIdleSort),
+		pruneColumns, // so that unused outputs do not keep projections apart
+		everywhere(mergeProjection),
+		everywhere(simplifyExprs),
+		everywhere(lowerLimit),
+		ids.reuseColumns,
+		when(hasJoins, pruneColumns, orderJoins(ids, stats)),
+		pruneColumnsAndJoins,
+		everywhere(dropIdleProjection),
+	} {
 		node = apply(node)
 	}
-	return node
+	return node, stats.sizes()
+}
+
+// when applies rules only to plans that pass a test.
+func when(test func(plan.Node) bool, rules ...rule) rule {
+	return func(node plan.Node) plan.Node {
+		if test(node) {
+			for _, apply := range rules {
+				node = apply(node)
+			}
+		}
+		return node
+	}
 }
 
 // everywhere applies a rule for one node to all of them, inputs first.
@@ -47,56 +82,56 @@ func everywhere(apply rule) rule {
 	return walk
 }
 
-// definitions say how columns are computed from those below them.
-type definitions map[expr.ColumnID]*expr.Expr
-
-func define(outputs []plan.Output) definitions {
-	d := definitions{}
-	for _, output := range outputs {
-		d[output.Column.ID] = output.Expr
+// downwards applies a rule for one node to all of them, inputs last.
+func downwards(apply rule) rule {
+	var walk rule
+	walk = func(node plan.Node) plan.Node {
+		node = apply(node)
+		for _, input := range node.Inputs() {
+			*input = walk(*input)
+		}
+		return node
 	}
-	return d
+	return walk
 }
 
-// inline replaces the defined columns in e by their definitions.
-func (d definitions) inline(e *expr.Expr) *expr.Expr {
-	return e.Rewrite(func(part *expr.Expr) *expr.Expr {
-		if part.Op == expr.Ref && d[part.Column.ID] != nil {
-			return d[part.Column.ID]
-		}
-		return part
+// anyNode reports whether match holds for node or anything below it.
+func anyNode(node plan.Node, match func(plan.Node) bool) bool {
+	return match(node) || slices.ContainsFunc(node.Inputs(), func(input *plan.Node) bool { return anyNode(*input, match) })
+}
+
+// visit calls look for node and everything below it.
+func visit(node plan.Node, look func(plan.Node)) {
+	look(node)
+	for _, input := range node.Inputs() {
+		visit(*input, look)
+	}
+}
+
+// anyExpr reports whether match holds for one of node's own expressions.
+func anyExpr(node plan.Node, match func(*expr.Expr) bool) bool {
+	return slices.ContainsFunc(node.Exprs(), func(e **expr.Expr) bool { return match(*e) })
+}
+
+func hasJoins(node plan.Node) bool {
+	return anyNode(node, func(n plan.Node) bool {
+		_, ok := n.(*plan.Join)
+		return ok
 	})
 }
 
-// maxInlined is the size up to which inlining may grow an expression.
-const maxInlined = 256
-
-// canInline reports whether e stays small, and calls nothing volatile twice, with the definitions in it.
-func (d definitions) canInline(e *expr.Expr) bool {
-	room := maxInlined - e.Size()
-	return !e.Contains(func(part *expr.Expr) bool {
-		definition := d[part.Column.ID]
-		if part.Op != expr.Ref || definition == nil || isLeaf(definition) {
-			return false
-		}
-		room -= definition.Size()
-		return room < 0 || definition.IsVolatile()
-	})
+func isVolatile(node plan.Node) bool {
+	return anyNode(node, func(n plan.Node) bool { return anyExpr(n, (*expr.Expr).IsVolatile) })
 }
 
-func isLeaf(e *expr.Expr) bool { return e.Op == expr.Ref || e.Op == expr.Const || e.Op == expr.Param }
-
-// uses counts how often each column is read.
-type uses map[expr.ColumnID]int
-
-func (u uses) add(exprs []**expr.Expr) uses {
-	for _, e := range exprs {
-		(*e).Contains(func(part *expr.Expr) bool {
-			if part.Op == expr.Ref {
-				u[part.Column.ID]++
-			}
-			return false
-		})
+// split returns the items that pass a test, and the others.
+func split[T any](items []T, test func(T) bool) (passed, failed []T) {
+	for _, item := range items {
+		if test(item) {
+			passed = append(passed, item)
+		} else {
+			failed = append(failed, item)
+		}
 	}
-	return u
+	return passed, failed
 }

@@ -4,13 +4,11 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/plan"
-	"github.com/millrace-db/millrace/internal/sql/bind"
-	"github.com/millrace-db/millrace/internal/sql/parse"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected plans")
@@ -22,19 +20,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-var tables = func() *catalog.Catalog {
-	c := &catalog.Catalog{}
-	for _, statement := range must(parse.Parse(`CREATE TABLE log (line text);
-		CREATE TABLE t (id bigint PRIMARY KEY, i int, n numeric, city text, d date, b bool)`)) {
-		create, _, _ := bind.Bind(statement, bind.Context{})
-		c.Tables = append(c.Tables, create.(*plan.CreateTable).Table)
-	}
-	return c
-}()
-
 func bound(t *testing.T, sql string) plan.Statement {
 	t.Helper()
-	statement, _, err := bind.Bind(must(parse.Parse(sql))[0], bind.Context{Catalog: tables})
+	statement, err := testData().bind(sql)
 	if err != nil {
 		t.Fatalf("%s: %v", sql, err)
 	}
@@ -43,15 +31,20 @@ func bound(t *testing.T, sql string) plan.Statement {
 
 func explain(s plan.Statement) string { return strings.Join(plan.Describe(s, nil), "\n") }
 
-// TestPlans checks a file of paragraphs: a comment, a statement and its plan.
+// TestPlans checks files of paragraphs: a comment, a statement and its plan.
 func TestPlans(t *testing.T) {
-	const path = "testdata/plans.txt"
+	for _, path := range must(filepath.Glob("testdata/*.txt")) {
+		t.Run(filepath.Base(path), func(t *testing.T) { checkPlans(t, path) })
+	}
+}
+
+func checkPlans(t *testing.T, path string) {
 	cases := strings.Split(strings.TrimSpace(string(must(os.ReadFile(path)))), "\n\n")
 	for i, want := range cases {
 		lines := strings.Split(want, "\n")
 		statement := bound(t, lines[1])
 		root := statement.Rows()
-		*root = Optimize(*root)
+		*root = optimized(*root)
 		cases[i] = lines[0] + "\n" + lines[1] + "\n" + explain(statement)
 		if cases[i] != want && !*update {
 			t.Errorf("got\n%s\nwant\n%s", cases[i], want)
@@ -80,7 +73,7 @@ func TestInliningCannotExplode(t *testing.T) {
 			size += (*e).Size()
 		}
 		return node
-	})(Optimize(*bound(t, sql).Rows()))
+	})(optimized(*bound(t, sql).Rows()))
 	if size > levels*maxInlined {
 		t.Errorf("the plan has %d expression nodes", size)
 	}

@@ -1,25 +1,47 @@
 package optimize
 
-import "github.com/millrace-db/millrace/internal/plan"
+import (
+	"slices"
 
-// dropIdleSort removes a Sort whose order an Aggregate discards. No aggregate depends on the order of its rows.
+	"github.com/millrace-db/millrace/internal/plan"
+)
+
+// dropIdleSort removes a Sort whose order the node above it discards.
 func dropIdleSort(node plan.Node) plan.Node {
-	aggregate, ok := node.(*plan.Aggregate)
-	if !ok {
-		return node
-	}
-	for input := &aggregate.Input; ; {
-		switch n := (*input).(type) {
-		case *plan.Sort:
-			*input = n.Input
-		case *plan.Project:
-			input = &n.Input
-		case *plan.Filter:
-			input = &n.Input
-		default:
-			return node
+	switch n := node.(type) {
+	case *plan.Aggregate:
+		if !slices.ContainsFunc(n.Calls, plan.Call.ShowsInputOrder) {
+			dropSort(&n.Input)
 		}
+	case *plan.Join:
+		dropSort(&n.Right)
 	}
+	return node
+}
+
+func dropSort(node *plan.Node) {
+	switch n := (*node).(type) {
+	case *plan.Sort:
+		*node = n.Input
+		dropSort(node)
+	case *plan.Project, *plan.Filter:
+		dropSort(n.Inputs()[0])
+	}
+}
+
+// showsOrder reports whether a node's rows come in an order that a query can count on.
+func showsOrder(node plan.Node) bool {
+	switch n := node.(type) {
+	case *plan.Sort, *plan.Expand, *plan.Series, *plan.Union, *plan.Shared:
+		return true
+	case *plan.Values:
+		return len(n.Rows) > 1
+	case *plan.Project, *plan.Filter, *plan.Limit, *plan.Window:
+		return showsOrder(*n.Inputs()[0])
+	case *plan.With:
+		return showsOrder(n.Body)
+	}
+	return false
 }
 
 // lowerLimit moves a Limit below projections, where it may meet a Sort and run as a top-N.

@@ -25,34 +25,40 @@ func mergeProjection(node plan.Node) plan.Node {
 	exprs, d := node.Exprs(), define(below.Outputs)
 	used := uses{}.add(exprs)
 	repeats := func(o plan.Output) bool { return used[o.Column.ID] > 1 && !isLeaf(o.Expr) }
-	if slices.ContainsFunc(below.Outputs, repeats) || slices.ContainsFunc(exprs, func(e **expr.Expr) bool { return !d.canInline(*e) }) {
+	if slices.ContainsFunc(below.Outputs, repeats) || !d.canInlineAll(exprs) {
 		return node
 	}
-	for _, e := range exprs {
-		*e = d.inline(*e)
-	}
+	d.inlineAll(exprs)
 	*input = below.Input
 	return node
 }
 
 // reuseColumns replaces each column that only repeats another by that other: the output of a Project that
 // passes a column on, and the result of an aggregate call that is made twice.
-func reuseColumns(root plan.Node) plan.Node {
+func (ids *idSource) reuseColumns(root plan.Node) plan.Node {
 	same := definitions{}
 	return everywhere(func(node plan.Node) plan.Node {
-		for _, e := range node.Exprs() {
-			*e = same.inline(*e)
-		}
+		same.inlineAll(node.Exprs())
 		switch n := node.(type) {
 		case *plan.Sort:
-			for i, key := range n.Keys {
-				n.Keys[i].Column = same.inline(key.Column.Ref()).Column
+			same.renameKeys(n.Keys)
+		case *plan.Window:
+			same.renameKeys(n.Order)
+			for i, c := range n.Partition {
+				n.Partition[i] = same.rename(c)
+			}
+			for i, call := range n.Calls {
+				if first := slices.IndexFunc(n.Calls[:i], call.Repeats); first >= 0 {
+					same[call.Column.ID] = n.Calls[first].Column.Ref()
+				}
 			}
 		case *plan.Project:
-			passed := map[expr.ColumnID]bool{} // a node's columns have different ids
+			free := setOf(n.Input.Columns()) // a node's columns have different ids, and none of an outer query
 			for i, output := range n.Outputs {
-				if source := output.Expr.Column; output.Expr.Op == expr.Ref && !passed[source.ID] {
-					passed[source.ID], same[output.Column.ID], n.Outputs[i].Column = true, output.Expr, source
+				if source := output.Expr.Column; output.Expr.Op == expr.Ref && free.has(source) {
+					free[source.ID], same[output.Column.ID], n.Outputs[i].Column = false, output.Expr, source
+				} else if output.Expr.Op == expr.Ref && output.Column.ID == source.ID {
+					n.Outputs[i].Column = ids.column(output.Column.Name, output.Column.Type)
 				}
 			}
 		case *plan.Aggregate:
@@ -64,6 +70,12 @@ func reuseColumns(root plan.Node) plan.Node {
 		}
 		return node
 	})(root)
+}
+
+func (d definitions) renameKeys(keys []plan.SortKey) {
+	for i, key := range keys {
+		keys[i].Column = d.rename(key.Column)
+	}
 }
 
 // dropIdleProjection removes a Project that gives just what it is given.

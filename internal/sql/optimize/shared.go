@@ -1,0 +1,76 @@
+package optimize
+
+import (
+	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/plan"
+)
+
+// inlineShared puts the definition of a With in place of its readers, where filters and joins can reach into it.
+// It does so if that repeats no work, or less work than storing the rows would be.
+func (ids *idSource) inlineShared(node plan.Node) plan.Node {
+	n, ok := node.(*plan.With)
+	if !ok {
+		return node
+	}
+	readers, repeated := findReaders(n.ID, &n.Body)
+	once := len(readers) == 1 && !repeated
+	if len(readers) > 0 && (n.Materialized || !once && !isCheap(n.Definition) || isVolatile(n.Definition)) {
+		return node
+	}
+	for _, reader := range readers {
+		rows := n.Definition
+		if !once {
+			rows = ids.duplicate(rows)
+		}
+		*reader = &plan.Project{Input: rows, Outputs: renaming((*reader).Columns(), rows.Columns())}
+	}
+	return n.Body
+}
+
+// findReaders returns the nodes that read shared rows, and whether one of them may run more than once.
+func findReaders(id plan.SharedID, node *plan.Node) (readers []*plan.Node, repeated bool) {
+	var loop *plan.Node
+	switch n := (*node).(type) {
+	case *plan.Shared:
+		if n.ID == id {
+			return []*plan.Node{node}, false
+		}
+	case *plan.Recursive:
+		loop = &n.Step
+	case *plan.Join:
+		if n.Lateral {
+			loop = &n.Right
+		}
+	}
+	for _, input := range (*node).Inputs() {
+		found, again := findReaders(id, input)
+		readers, repeated = append(readers, found...), repeated || again || input == loop && len(found) > 0
+	}
+	return readers, repeated
+}
+
+// isCheap reports whether a tree only scans, filters and computes a little.
+func isCheap(root plan.Node) bool {
+	room := maxInlined
+	return !anyNode(root, func(node plan.Node) bool {
+		switch node.(type) {
+		case *plan.Scan, *plan.Values, *plan.Filter, *plan.Project:
+			room--
+			return anyExpr(node, func(e *expr.Expr) bool { room -= e.Size(); return room < 0 })
+		}
+		return true
+	})
+}
+
+// share computes a node's rows once. It returns a With that lacks a Body, and a reader to take the node's place.
+func (ids *idSource) share(node plan.Node) (*plan.With, *plan.Shared) {
+	ids.lastShared++
+	with := &plan.With{ID: ids.lastShared, Name: "outer rows", Definition: extended(ids.duplicate(node))}
+	return with, &plan.Shared{ID: with.ID, Name: with.Name, Cols: node.Columns()}
+}
+
+// readAgain returns another reader of the same rows, and its columns in terms of the first one's ids.
+func (ids *idSource) readAgain(first *plan.Shared) (*plan.Shared, definitions) {
+	again := &plan.Shared{ID: first.ID, Name: first.Name, Cols: ids.columnsLike(first.Cols)}
+	return again, define(renaming(first.Cols, again.Cols))
+}
