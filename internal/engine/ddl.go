@@ -97,10 +97,13 @@ func (x *execution) define(statement ast.Definition) error {
 		notices = d.Notices
 		return x.apply(current, statement.Tag(), d.Edit, nil)
 	})
+	if err != nil {
+		return err
+	}
 	for _, notice := range notices { // only now, as a client may be slow to take them
 		x.session.notify("NOTICE", notice)
 	}
-	return err
+	return nil
 }
 
 // apply commits the edit of a statement, within editing.

@@ -135,6 +135,12 @@ func TestPreparedStatementsFollowDefinitions(t *testing.T) {
 		ALTER TABLE t ADD b int; EXECUTE get => 0A000`)
 }
 
+func TestLongViewsAreNotExpandedWithoutEnd(t *testing.T) {
+	c := connect(t, openInMemory(t))
+	c.play(`CREATE VIEW v AS SELECT /*` + strings.Repeat(" ", 1<<20) + `*/ 1`)
+	c.play(`TABLE v` + strings.Repeat(` UNION TABLE v`, 500) + ` => 54001`)
+}
+
 func TestErrReportsAFailedLog(t *testing.T) {
 	disk := faultfs.New(1)
 	db, err := engine.Open("/db", engine.Options{FS: disk})

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgproto3"
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
@@ -107,4 +109,34 @@ func BenchmarkRoundTrip(b *testing.B) {
 	for b.Loop() {
 		must(b, conn.QueryRow(b.Context(), "SELECT $1::int", 1).Scan(&n))
 	}
+}
+
+func TestCursorsAndReturningInTheExtendedProtocol(t *testing.T) {
+	conn, ctx := startServer(t, Options{}).pgx(""), t.Context()
+	want := func(sql, tag string, numbers []int32, args ...any) {
+		t.Helper()
+		rows, _ := conn.Query(ctx, sql, args...)
+		got, err := pgx.CollectRows(rows, pgx.RowTo[int32])
+		if err != nil || !slices.Equal(got, numbers) || rows.CommandTag().String() != tag {
+			t.Fatalf("%s gave %v, %s, %v", sql, got, rows.CommandTag(), err)
+		}
+	}
+	want("CREATE TEMP TABLE t AS SELECT $1::int AS n", "SELECT 1", nil, 1)
+	want("INSERT INTO t VALUES ($1), (3), (4) RETURNING n + $2", "INSERT 0 3", []int32{12, 13, 14}, 2, 10)
+	want("BEGIN", "BEGIN", nil)
+	want("DECLARE c CURSOR FOR SELECT n FROM t WHERE n > $1 ORDER BY 1", "DECLARE CURSOR", nil, 1)
+
+	wire := conn.PgConn()
+	wire.Frontend().Send(&pgproto3.Describe{ObjectType: portalObject, Name: "c"})
+	wire.Frontend().Send(&pgproto3.Sync{})
+	must(t, wire.Frontend().Flush())
+	message, err := wire.ReceiveMessage(ctx)
+	if described, ok := message.(*pgproto3.RowDescription); !ok || string(described.Fields[0].Name) != "n" {
+		t.Fatalf("Describe gave %v, %v", message, err)
+	}
+	_, err = wire.ReceiveMessage(ctx)
+	must(t, err)
+
+	want("FETCH 2 FROM c", "FETCH 2", []int32{2, 3})
+	want("FETCH 2 FROM c", "FETCH 1", []int32{4})
 }

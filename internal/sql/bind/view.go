@@ -15,6 +15,8 @@ import (
 // A view is kept as its text and what each name in that meant when it was made. It is always bound against those
 // names, so no rename, added column or search path changes it.
 
+const maxViewBytes = 16 << 20 // for one statement, each reading counted
+
 // uses collects the names of a view that is being made. A nil one collects nothing.
 type uses struct{ list []catalog.Use }
 
@@ -76,6 +78,9 @@ func (b *binder) asUsed(name ast.Name) (*catalog.Table, *catalog.View) {
 
 // viewRows returns a node with the view's columns.
 func (b *binder) viewRows(view *catalog.View) plan.Node {
+	if b.expanded += len(view.SQL); b.expanded > maxViewBytes {
+		failf(0, sqlerr.StatementTooComplex, "the views that the statement reads have more than %d MiB of text", maxViewBytes>>20)
+	}
 	outer, uses, moments := b.expanding, b.uses, b.moments
 	b.expanding, b.uses, b.moments = view, nil, nil
 	defer func() { b.expanding, b.uses, b.moments = outer, uses, moments }()
