@@ -55,6 +55,7 @@ type binder struct {
 	defaults map[catalog.ColumnID]*expr.Expr // of the table that is written
 
 	expanding *catalog.View  // whose query is being bound
+	expanded  int            // bytes of views
 	uses      *uses          // while a view is made
 	moments   map[int]string // by position, while SQL that is to be stored is bound
 }

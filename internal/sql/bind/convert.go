@@ -76,6 +76,7 @@ func (b *binder) typed(o operand, t types.Type) *expr.Expr {
 func (b *binder) parse(text string, t types.Type, at int) *expr.Expr {
 	value, err := format.ParseValue(t, b.Zone, text)
 	check(at, err)
+	b.noteMoment(at, value)
 	return expr.NewConst(value)
 }
 
