@@ -57,15 +57,25 @@ func (k JoinKind) OutputsLeft() bool { return k != RightSemi && k != RightAnti }
 func (k JoinKind) OutputsRight() bool { return k != Semi && k != Anti && k != Mark }
 
 // Columns implements Node.
-func (n *Join) Columns() []expr.Column {
-	var columns []expr.Column
+func (n *Join) Columns() []expr.Column { return appendColumns(nil, n) }
+
+// appendColumns fills one slice for a whole tree of joins, which would otherwise be copied at every level.
+func appendColumns(columns []expr.Column, node Node) []expr.Column {
+	n, isJoin := node.(*Join)
+	if !isJoin {
+		return append(columns, node.Columns()...)
+	}
+	start := len(columns)
 	if n.Kind.OutputsLeft() {
-		columns = append(columns, n.Left.Columns()...)
+		columns = appendColumns(columns, n.Left)
 	}
 	if n.Kind.OutputsRight() {
-		columns = append(columns, n.Right.Columns()...)
+		columns = appendColumns(columns, n.Right)
 	}
-	columns = slices.DeleteFunc(columns, func(c expr.Column) bool { return slices.Contains(n.Unused, c.ID) })
+	if len(n.Unused) > 0 {
+		kept := slices.DeleteFunc(columns[start:], func(c expr.Column) bool { return slices.Contains(n.Unused, c.ID) })
+		columns = columns[:start+len(kept)]
+	}
 	if n.Kind == Mark {
 		columns = append(columns, n.Mark)
 	}
