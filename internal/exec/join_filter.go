@@ -65,6 +65,12 @@ func scanBehind(node plan.Node, e *expr.Expr) (*plan.Scan, expr.Column) {
 		return n, e.Column
 	case *plan.Filter:
 		return scanBehind(n.Input, e)
+	case *plan.With:
+		return scanBehind(n.Body, e)
+	case *plan.Window:
+		if expr.Position(n.Partition, e.Column.ID) >= 0 {
+			return scanBehind(n.Input, e)
+		}
 	case *plan.Project:
 		return behindOutput(n.Input, n.Outputs)
 	case *plan.Aggregate:
