@@ -48,8 +48,7 @@ func TestSQL(t *testing.T) {
 				t.Cleanup(kernel.UsePortable())
 			}
 			eachFile(t, func(t *testing.T, file *File) {
-				db := &instance{mode: m, t: t, disk: faultfs.New(1)}
-				must(t, db.open())
+				db := openInstance(t, m)
 				defer db.close()
 				for _, failure := range file.Check(db) {
 					t.Errorf("in mode %s, %v", m.name, failure)
@@ -68,6 +67,12 @@ type instance struct {
 	session  *engine.Session
 	input    string
 	settings []string // the SET and RESET statements of the session
+}
+
+func openInstance(t *testing.T, m mode) *instance {
+	in := &instance{mode: m, t: t, disk: faultfs.New(1)}
+	must(t, in.open())
+	return in
 }
 
 func (*instance) Dialect() Dialect { return Millrace }

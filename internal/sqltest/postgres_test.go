@@ -18,10 +18,7 @@ var update = flag.Bool("update", false, "rewrite the expected answers with Postg
 
 // TestPostgres proves that the answers in the files are PostgreSQL's.
 func TestPostgres(t *testing.T) {
-	url := os.Getenv("MILLRACE_TEST_POSTGRES")
-	if url == "" {
-		t.Fatal("set MILLRACE_TEST_POSTGRES to the URL of a PostgreSQL 18 server")
-	}
+	url := postgresURL(t)
 	eachFile(t, func(t *testing.T, file *File) {
 		db, run := newPostgres(t, url), file.Check
 		if *update {
@@ -34,6 +31,14 @@ func TestPostgres(t *testing.T) {
 			must(t, os.WriteFile(file.path, []byte(file.String()), 0o644))
 		}
 	})
+}
+
+func postgresURL(t *testing.T) string {
+	url := os.Getenv("MILLRACE_TEST_POSTGRES")
+	if url == "" {
+		t.Fatal("set MILLRACE_TEST_POSTGRES to the URL of a PostgreSQL 18 server")
+	}
+	return url
 }
 
 type postgres struct {
