@@ -18,6 +18,40 @@ func setOf(columns []expr.Column) columnSet {
 	return s
 }
 
+// columnsOf returns what a node produces. Unlike Columns it does not copy a list at each level of a tree of joins.
+func columnsOf(node plan.Node) columnSet {
+	s := columnSet{}
+	s.addOutput(node)
+	return s
+}
+
+func (s columnSet) addOutput(node plan.Node) {
+	n, ok := node.(*plan.Join)
+	if !ok {
+		for _, c := range node.Columns() {
+			s[c.ID] = true
+		}
+		return
+	}
+	if n.Kind.OutputsLeft() {
+		s.addOutput(n.Left)
+	}
+	if n.Kind.OutputsRight() {
+		s.addOutput(n.Right)
+	} else if n.Kind == plan.Mark {
+		s[n.Mark.ID] = true
+	}
+}
+
+func (s columnSet) overlaps(other columnSet) bool {
+	for id := range s {
+		if other[id] {
+			return true
+		}
+	}
+	return false
+}
+
 func (s columnSet) has(c expr.Column) bool { return s[c.ID] }
 
 func (s columnSet) readBy(e *expr.Expr) bool {

@@ -3,7 +3,6 @@ package optimize
 import (
 	"cmp"
 	"context"
-	"slices"
 
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/function"
@@ -129,10 +128,10 @@ func (u *unnester) rejoin(s *subquery) plan.Node {
 
 // guardOutputs sees to it that the outputs, which are now computed above an outer join, are NULL without a match.
 func (u *unnester) guardOutputs(s *subquery, rows plan.Node) plan.Node {
-	columns, matched := rows.Columns(), u.ids.output(expr.NewBool(true))
+	columns, matched := columnsOf(rows), u.ids.output(expr.NewBool(true))
 	matched.Column.Name = "matched"
 	for i, output := range s.outputs {
-		if !slices.ContainsFunc(columns, strictIn(output.Expr).has) {
+		if !strictIn(output.Expr).overlaps(columns) {
 			s.outputs[i].Expr = choice(matched.Column.Ref(), output.Expr, expr.NewNull(output.Expr.Type))
 		}
 	}

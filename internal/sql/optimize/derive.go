@@ -10,37 +10,42 @@ import (
 // These rules add filters that change no answer, but remove rows before a join has to look at them.
 
 // deriveFilters gives each side of a join whose lone rows leave no trace the terms that derive finds for it.
-func deriveFilters(node plan.Node, derive func(term *expr.Expr, side, other plan.Node) []*expr.Expr) plan.Node {
+func deriveFilters(node plan.Node, derive func(term *expr.Expr, side, other joinSide) []*expr.Expr) plan.Node {
 	n, ok := node.(*plan.Join)
-	if !ok || n.Kind == plan.Full {
+	if !ok || n.Kind == plan.Full || n.Condition == nil {
 		return node
 	}
-	apply := func(side *plan.Node, other plan.Node) {
+	apply := func(side, other joinSide) {
 		var derived []*expr.Expr
 		for _, term := range expr.Conjuncts(n.Condition) {
-			derived = append(derived, derive(term, *side, other)...)
+			derived = append(derived, derive(term, side, other)...)
 		}
 		if len(derived) > 0 {
-			*side = push(*side, derived)
+			*side.node = push(*side.node, derived)
 		}
 	}
-	if apply(&n.Right, n.Left); dropsLoneLeft(n.Kind) {
-		apply(&n.Left, n.Right)
+	left, right := joinSide{&n.Left, columnsOf(n.Left)}, joinSide{&n.Right, columnsOf(n.Right)}
+	if apply(right, left); dropsLoneLeft(n.Kind) {
+		apply(left, right)
 	}
 	return n
+}
+
+type joinSide struct {
+	node    *plan.Node
+	columns columnSet
 }
 
 // implyFilters finds what every arm of an OR demands of one side: (a = 1 AND b = 2) OR (a = 3 AND b = 4)
 // implies a = 1 OR a = 3.
 func implyFilters(node plan.Node) plan.Node {
-	return deriveFilters(node, func(term *expr.Expr, _, other plan.Node) []*expr.Expr {
+	return deriveFilters(node, func(term *expr.Expr, _, other joinSide) []*expr.Expr {
 		if term.Op != expr.Or || term.IsVolatile() {
 			return nil
 		}
-		foreign := setOf(other.Columns())
 		arms := make([]*expr.Expr, len(term.Args))
 		for i, arm := range term.Args {
-			_, own := split(expr.Conjuncts(arm), foreign.readBy)
+			_, own := split(expr.Conjuncts(arm), other.columns.readBy)
 			if arms[i] = expr.AllOf(own); arms[i] == nil {
 				return nil
 			}
@@ -54,15 +59,15 @@ const maxBounds = 8
 
 // copyBounds carries comparisons with constants across an equality: a = b AND a < 5 implies b < 5.
 func copyBounds(node plan.Node) plan.Node {
-	return deriveFilters(node, func(term *expr.Expr, side, other plan.Node) (copied []*expr.Expr) {
+	return deriveFilters(node, func(term *expr.Expr, side, other joinSide) (copied []*expr.Expr) {
 		if term.Op != expr.Eq {
 			return nil
 		}
-		key, ok := asKey(term, setOf(side.Columns()), setOf(other.Columns()))
+		key, ok := asKey(term, side.columns, other.columns)
 		if !ok || bare(key.Left).Op != expr.Ref {
 			return nil
 		}
-		known, offered := boundsOf(side, key.Left), boundsOf(other, key.Right)
+		known, offered := boundsOf(*side.node, key.Left), boundsOf(*other.node, key.Right)
 		for _, bound := range offered[:min(len(offered), maxBounds)] {
 			same := func(e *expr.Expr) bool {
 				return e.Op == bound.Op && slices.EqualFunc(e.Args[1:], bound.Args[1:], expr.Equal)

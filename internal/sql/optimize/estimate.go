@@ -237,7 +237,7 @@ func (e *estimator) selectivity(x *expr.Expr) float64 {
 
 // growth returns how many rows a join gives for each of its left rows.
 func (e *estimator) growth(n *plan.Join, right estimate) float64 {
-	leftColumns, rightColumns := setOf(n.Left.Columns()), setOf(n.Right.Columns())
+	leftColumns, rightColumns := columnsOf(n.Left), columnsOf(n.Right)
 	// Only the strongest key counts, since the columns of a compound key are seldom independent.
 	matches, covered, residual := right.rows, 1.0, 1.0
 	for _, term := range expr.Conjuncts(n.Condition) {

@@ -13,7 +13,7 @@ func pushJoin(n *plan.Join, above []*expr.Expr) plan.Node {
 	if settled := settleMark(n, above); settled != nil {
 		return push(settled, above)
 	}
-	left, right := setOf(n.Left.Columns()), setOf(n.Right.Columns())
+	left, right := columnsOf(n.Left), columnsOf(n.Right)
 	if n.Kind == plan.Mark {
 		right[n.Mark.ID] = true
 	}

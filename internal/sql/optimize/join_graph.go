@@ -146,7 +146,7 @@ func (g *joinGraph) addDependent(n *plan.Join) {
 	for _, e := range n.Exprs() {
 		r.needs |= g.readBy(*e) &^ self
 	}
-	left, right := setOf(n.Left.Columns()), setOf(n.Right.Columns())
+	left, right := columnsOf(n.Left), columnsOf(n.Right)
 	for _, term := range append(expr.Conjuncts(n.Condition), expr.Conjuncts(n.MarkTest)...) {
 		if key, ok := asKey(term, left, right); ok {
 			r.keys = append(r.keys, [2]member{g.member(key.Left), g.member(key.Right)})
@@ -162,7 +162,9 @@ func (g *joinGraph) readBy(e *expr.Expr) (s relationSet) {
 }
 
 // isFree reports whether s is one relation, which any inner join may take.
-func (g *joinGraph) isFree(s relationSet) bool { return s.isOne() && g.relations[s.first()].join == nil }
+func (g *joinGraph) isFree(s relationSet) bool {
+	return s.isOne() && g.relations[s.first()].join == nil
+}
 
 func (g *joinGraph) member(e *expr.Expr) member {
 	return member{e, g.readBy(e), g.distinct(e), g.spreadOf(e, 0).scanned && e.Type.Class() == types.IntClass}

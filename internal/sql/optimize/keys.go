@@ -37,7 +37,7 @@ func equalityOf(key plan.JoinKey) *expr.Expr {
 
 // extractKeys turns the equalities in a join's condition into the keys of its hash table.
 func extractKeys(n *plan.Join) {
-	left, right := setOf(n.Left.Columns()), setOf(n.Right.Columns())
+	left, right := columnsOf(n.Left), columnsOf(n.Right)
 	var rest []*expr.Expr
 	for _, term := range expr.Conjuncts(n.Condition) {
 		if key, ok := asKey(term, left, right); ok {

@@ -90,7 +90,7 @@ func (u *unnester) lift(node plan.Node) (_ plan.Node, terms []*expr.Expr) {
 func (u *unnester) liftInput(n plan.Node, separates bool) (terms []*expr.Expr) {
 	input := n.Inputs()[0]
 	*input, terms = u.lift(*input)
-	inner := setOf((*input).Columns())
+	inner := columnsOf(*input)
 	tangled := func(term *expr.Expr) bool {
 		_, ok := asKey(term, inner, u.isOuter)
 		return !ok && inner.readBy(term)
@@ -116,7 +116,7 @@ func mayFail(e *expr.Expr) bool {
 
 // separate gives a column to the inner side of each equality among the terms, which then read that instead.
 func (u *unnester) separate(input plan.Node, terms []*expr.Expr) (outputs []plan.Output) {
-	inner := setOf(input.Columns())
+	inner := columnsOf(input)
 	for i, term := range terms {
 		if key, ok := asKey(term, inner, u.isOuter); ok {
 			output := u.ids.output(key.Left)

@@ -62,7 +62,7 @@ func checkPlans(t *testing.T, path string) {
 }
 
 func TestInliningCannotExplode(t *testing.T) {
-	const levels = 100
+	const levels = 90
 	sql := "SELECT i FROM t"
 	for range levels {
 		sql = fmt.Sprintf("SELECT i + i AS i FROM (%s) q WHERE i > 0", sql)

@@ -2,7 +2,6 @@ package optimize
 
 import (
 	"maps"
-	"slices"
 
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/plan"
@@ -48,7 +47,7 @@ func requiredBelow(outputs []plan.Output, required columnSet) columnSet {
 }
 
 func narrowJoin(n *plan.Join, required columnSet) {
-	requires := func(side plan.Node) bool { return slices.ContainsFunc(side.Columns(), required.has) }
+	requires := func(side plan.Node) bool { return columnsOf(side).overlaps(required) }
 	if n.Kind == plan.Full && requires(n.Right) {
 		flip(n)
 	}
@@ -103,18 +102,18 @@ func strictIn(e *expr.Expr) columnSet {
 	return nil
 }
 
-func inAny(list []*expr.Expr, columnsOf func(*expr.Expr) columnSet) columnSet {
+func inAny(list []*expr.Expr, find func(*expr.Expr) columnSet) columnSet {
 	all := columnSet{}
 	for _, e := range list {
-		maps.Copy(all, columnsOf(e))
+		maps.Copy(all, find(e))
 	}
 	return all
 }
 
-func inAll(list []*expr.Expr, columnsOf func(*expr.Expr) columnSet) columnSet {
-	common := columnsOf(list[0])
+func inAll(list []*expr.Expr, find func(*expr.Expr) columnSet) columnSet {
+	common := find(list[0])
 	for _, e := range list[1:] {
-		own := columnsOf(e)
+		own := find(e)
 		maps.DeleteFunc(common, func(id expr.ColumnID, _ bool) bool { return !own[id] })
 	}
 	return common

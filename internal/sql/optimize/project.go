@@ -53,7 +53,7 @@ func (ids *idSource) reuseColumns(root plan.Node) plan.Node {
 				}
 			}
 		case *plan.Project:
-			free := setOf(n.Input.Columns()) // a node's columns have different ids, and none of an outer query
+			free := columnsOf(n.Input) // a node's columns have different ids, and none of an outer query
 			for i, output := range n.Outputs {
 				if source := output.Expr.Column; output.Expr.Op == expr.Ref && free.has(source) {
 					free[source.ID], same[output.Column.ID], n.Outputs[i].Column = false, output.Expr, source

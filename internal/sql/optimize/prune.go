@@ -120,7 +120,10 @@ func (p *pruner) pruneJoin(n *plan.Join) plan.Node {
 	if n.Kind == plan.Mark && !p.needed.has(n.Mark) || n.Kind == plan.Single && !slices.ContainsFunc(n.Right.Columns(), p.needed.has) {
 		return p.prune(n.Left)
 	}
-	output, _ := split(n.Columns(), p.needed.has)
+	var output []expr.Column
+	if p.final {
+		output, _ = split(n.Columns(), p.needed.has)
+	}
 	p.needed.add(n.Exprs())
 	n.Right = p.prune(n.Right) // first, since it may read the left side's columns
 	n.Left = p.prune(n.Left)
