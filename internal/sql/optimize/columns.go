@@ -2,6 +2,7 @@ package optimize
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/plan"
@@ -72,10 +73,15 @@ func define(outputs []plan.Output) definitions {
 // inline replaces the defined columns in e by their definitions.
 func (d definitions) inline(e *expr.Expr) *expr.Expr {
 	return e.Rewrite(func(part *expr.Expr) *expr.Expr {
-		if part.Op == expr.Ref && d[part.Column.ID] != nil {
-			return d[part.Column.ID]
+		definition := d[part.Column.ID]
+		if part.Op != expr.Ref || definition == nil {
+			return part
 		}
-		return part
+		if c := definition.Column; definition.Op == expr.Ref && strings.HasSuffix(part.Column.Name, "."+c.Name) {
+			c.Name = part.Column.Name // EXPLAIN keeps the table's name
+			return c.Ref()
+		}
+		return definition
 	})
 }
 
