@@ -17,6 +17,8 @@ type With struct {
 	Name       string // for EXPLAIN
 	Definition Node
 	Body       Node
+
+	Materialized bool // the optimizer may not put Definition in place of its readers
 }
 
 // Shared reads the rows of an enclosing With, or the last round's rows of an enclosing Recursive.

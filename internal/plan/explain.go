@@ -79,6 +79,9 @@ func describe(node Node) (e entry) {
 		e.detail("Rows", fmt.Sprint(len(n.Rows)))
 	case *Series:
 		e.title = fmt.Sprintf("Series from %s to %s by %s", n.Start, n.Stop, n.Step)
+	case *Expand:
+		e.title = "Expand"
+		e.detail("Calls", list(n.Calls, SetCall.String))
 	case *Filter:
 		e.title = "Filter"
 		e.detail("Condition", n.Condition.String())
@@ -92,6 +95,8 @@ func describe(node Node) (e entry) {
 	case *Sort:
 		e.title = "Sort"
 		e.detail("Sort Key", list(n.Keys, describeKey))
+	case *Window:
+		e = describeWindow(n)
 	case *Limit:
 		e.title = "Limit"
 		e.detail("Count", optional(n.Count))
