@@ -26,8 +26,8 @@ func WithMemoryLimit(bytes int64) Option {
 	return Option{func(o *engine.Options) { o.MemoryLimit = bytes }}
 }
 
-// Open opens the database in dir, creating it if need be. If another process holds the directory, the
-// error's Code is 55006.
+// Open opens the database in dir, or creates one if dir is missing or empty. If another process holds the
+// directory, the error's Code is 55006.
 func Open(dir string, options ...Option) (*DB, error) {
 	var chosen engine.Options
 	for _, option := range options {

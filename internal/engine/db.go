@@ -52,10 +52,11 @@ var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the database is closed")
 
 // A DB is an open database. It is safe for concurrent use.
 type DB struct {
-	opts   Options
-	lock   vfs.Lock
-	logs   []log.Log
-	shards []*shard.Shard
+	opts    Options
+	created bool
+	lock    vfs.Lock
+	logs    []log.Log
+	shards  []*shard.Shard
 
 	memory   *memory.Pool
 	spillDir string
@@ -77,7 +78,8 @@ type DB struct {
 }
 
 // Open opens or creates the database in dir, and locks it. If another process holds it, the error is
-// 55006 and its hint names the URL which that process advertised.
+// 55006 and its hint names the URL which that process advertised. A directory that holds other files and no
+// database is refused.
 func Open(dir string, opts Options) (*DB, error) {
 	if opts.MemoryLimit < 0 {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the memory limit is negative")
@@ -110,6 +112,9 @@ var DefaultMemoryLimit = sync.OnceValue(func() int64 {
 	}
 	return int64(available / 2)
 })
+
+// Created reports whether Open made the database.
+func (db *DB) Created() bool { return db.created }
 
 // Err returns why the database can take no more writes, or nil if it can.
 func (db *DB) Err() error {
@@ -158,7 +163,11 @@ func (db *DB) use(work func() error) error {
 	if db.life.Err() != nil {
 		return context.Cause(db.life)
 	}
-	return sqlerr.Guard(work)
+	err := sqlerr.Guard(work)
+	for _, s := range db.shards {
+		err = s.Explain(err)
+	}
+	return err
 }
 
 // eachShard runs work for all shards at once, and returns the error of the first that failed.

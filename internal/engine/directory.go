@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
 	"io/fs"
 	"math/bits"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/catalog"
@@ -17,8 +19,12 @@ import (
 	"github.com/millrace-db/millrace/internal/vfs"
 )
 
-// The file that marks a data directory and holds its shard count: see docs/formats/directory.md.
-const markerFile = "FORMAT"
+// The file that marks a data directory and holds its shard count: see docs/formats/directory.md. It has the second
+// name until every shard exists, which tells a creation that was interrupted from a database that has lost files.
+const (
+	markerFile    = "FORMAT"
+	newMarkerFile = markerFile + ".new"
+)
 
 var markerFormat = vfs.Envelope{Magic: [4]byte{'M', 'L', 'R', 'D'}, Version: 1}
 
@@ -30,6 +36,9 @@ const (
 func validShardCount(n int) bool { return 0 < n && n <= partitions && bits.OnesCount(uint(n)) == 1 }
 
 func (db *DB) open(path string) error {
+	if err := db.refuseForeign(path); err != nil {
+		return err
+	}
 	if err := db.lockDirectory(path); err != nil {
 		return err
 	}
@@ -42,6 +51,11 @@ func (db *DB) open(path string) error {
 			return err
 		}
 	}
+	if db.created {
+		if err := db.finishCreation(path); err != nil {
+			return err
+		}
+	}
 	v := db.snapshot()
 	defer v.release()
 	for _, snapshot := range v {
@@ -51,6 +65,37 @@ func (db *DB) open(path string) error {
 		return err
 	}
 	return db.dropSchemas(db.life, func(s catalog.Schema) bool { return s.Temporary })
+}
+
+// visibleNames lists a directory, which need not exist, without what file systems and desktops put there unasked.
+func (db *DB) visibleNames(path string) ([]string, error) {
+	names, err := db.opts.FS.List(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return slices.DeleteFunc(names, func(name string) bool { return name == "lost+found" || strings.HasPrefix(name, ".") }), err
+}
+
+// refuseForeign keeps a mistyped path from putting a database, or even its lock, among somebody's files.
+func (db *DB) refuseForeign(path string) error {
+	names, err := db.visibleNames(path)
+	if err != nil {
+		return err
+	}
+	foreign := ""
+	for _, name := range names {
+		switch {
+		case name == markerFile, name == newMarkerFile, strings.HasPrefix(name, shardPrefix):
+			return nil
+		case name != vfs.LockFile && !strings.HasPrefix(name, newMarkerFile):
+			foreign = cmp.Or(foreign, name)
+		}
+	}
+	if foreign == "" {
+		return nil
+	}
+	return sqlerr.New(sqlerr.WrongObjectType, "directory %s is not a database, and holds other files such as %q", path, foreign).
+		WithHint("Check the path. To create a database, name an empty or new directory, such as %s.", filepath.Join(path, "millrace-data"))
 }
 
 func (db *DB) lockDirectory(path string) error {
@@ -74,6 +119,10 @@ func (db *DB) lockDirectory(path string) error {
 func (db *DB) shardCount(path string) (int, error) {
 	marker := filepath.Join(path, markerFile)
 	contents, err := markerFormat.Read(db.opts.FS, marker)
+	if db.created = errors.Is(err, fs.ErrNotExist); db.created {
+		marker = filepath.Join(path, newMarkerFile)
+		contents, err = markerFormat.Read(db.opts.FS, marker)
+	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return db.markDirectory(path)
@@ -91,10 +140,7 @@ func (db *DB) shardCount(path string) (int, error) {
 
 // markDirectory fixes the shard count of a new directory, before any shard exists.
 func (db *DB) markDirectory(path string) (int, error) {
-	count, marker := db.opts.Shards, filepath.Join(path, markerFile)
-	if count == 0 {
-		count = 1
-	}
+	count := cmp.Or(db.opts.Shards, 1)
 	if !validShardCount(count) {
 		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "%d shards is not a power of two up to %d", count, partitions)
 	}
@@ -104,26 +150,48 @@ func (db *DB) markDirectory(path string) (int, error) {
 	}
 	for _, name := range names {
 		if strings.HasPrefix(name, shardPrefix) {
-			return 0, sqlerr.Corrupt(marker, "it is missing, although %s exists", name)
+			return 0, sqlerr.Corrupt(filepath.Join(path, markerFile), "it is missing, although %s exists", name)
 		}
 	}
 	if err := vfs.SweepDrafts(db.opts.FS, path, markerFile); err != nil {
 		return 0, err
 	}
-	draft, err := vfs.DraftOf(db.opts.FS, marker, markerFormat.Wrap(binary.LittleEndian.AppendUint32(nil, uint32(count))))
+	contents := markerFormat.Wrap(binary.LittleEndian.AppendUint32(nil, uint32(count)))
+	draft, err := vfs.DraftOf(db.opts.FS, filepath.Join(path, newMarkerFile), contents)
 	if err != nil {
 		return 0, err
 	}
 	return count, draft.Commit()
 }
 
+func (db *DB) finishCreation(path string) error {
+	if err := db.opts.FS.Rename(filepath.Join(path, newMarkerFile), filepath.Join(path, markerFile)); err != nil {
+		return err
+	}
+	return db.opts.FS.SyncDir(path)
+}
+
+// openLog makes no log for a database that had one: starting afresh would hide the loss of its writes.
+func (db *DB) openLog(path string) (*file.Log, error) {
+	names, err := db.visibleNames(path)
+	if err != nil {
+		return nil, err
+	}
+	if len(names) == 0 && !db.created {
+		return nil, sqlerr.New(sqlerr.DataCorrupted, "the log in %s is missing", path).
+			WithHint("Nothing was deleted. Put it back, or restore the whole data directory from one backup.")
+	}
+	return file.Open(db.opts.FS, path)
+}
+
 func (db *DB) openShard(path string) error {
-	log, err := file.Open(db.opts.FS, filepath.Join(path, "log"))
+	log, err := db.openLog(filepath.Join(path, "log"))
 	if err != nil {
 		return err
 	}
 	db.logs = append(db.logs, log)
-	store, err := dir.OpenStore(db.opts.FS, filepath.Join(path, "objects"))
+	objects := filepath.Join(path, "objects")
+	store, err := dir.OpenStore(db.opts.FS, objects)
 	if err != nil {
 		return err
 	}
@@ -132,11 +200,12 @@ func (db *DB) openShard(path string) error {
 		return err
 	}
 	s, err := shard.Open(db.life, shard.Config{
-		Log: log, Store: store, Head: head, Clock: db.opts.Clock,
+		Log: log, Store: store, Head: head, StorePrefix: objects + string(filepath.Separator), Clock: db.opts.Clock,
 		FlushBytes: db.opts.FlushBytes, BulkRows: db.opts.BulkRows, SegmentRows: db.opts.SegmentRows,
 	})
-	if err == nil {
-		db.shards = append(db.shards, s)
+	if err != nil {
+		return sqlerr.From(err).In("%s", path)
 	}
-	return err
+	db.shards = append(db.shards, s)
+	return nil
 }

@@ -114,8 +114,9 @@ func TestDamagedSegmentFailsOnlyItsQueries(t *testing.T) {
 		db := open(t, dir, engine.Options{})
 		c := connect(t, db)
 		_, err := c.run(t.Context(), `SELECT max(v) FROM big`)
-		if e := wantCode(t, err, sqlerr.DataCorrupted); !strings.Contains(e.Message, filepath.Base(largest)) {
-			t.Errorf("%q does not name %s", e.Message, largest)
+		e := wantCode(t, err, sqlerr.DataCorrupted)
+		if !strings.HasPrefix(e.Message, `cannot read table "big": file `+largest) || !strings.Contains(e.Hint, "TRUNCATE") {
+			t.Errorf("%q with the hint %q does not explain %s", e.Message, e.Hint, largest)
 		}
 		c.play(`INSERT INTO small VALUES (0); SELECT sum(n) FROM small => 1`)
 		db.Crash()
@@ -151,6 +152,47 @@ func TestDirectoryIsChecked(t *testing.T) {
 	}
 	_, err = engine.Open(dir, engine.Options{})
 	wantCode(t, err, sqlerr.DataCorrupted)
+}
+
+func TestDirectoryOfOtherFilesIsLeftAlone(t *testing.T) {
+	for name, accepted := range map[string]bool{"notes.txt": false, ".keep": true, "lost+found": true, "LOCK": true, "FORMAT.new.draft~": true} {
+		dir := t.TempDir()
+		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if accepted {
+			if !open(t, dir, engine.Options{}).Created() {
+				t.Errorf("no database was created beside %s", name)
+			}
+			continue
+		}
+		_, err := engine.Open(dir, engine.Options{})
+		wantCode(t, err, sqlerr.WrongObjectType)
+		if entries, _ := os.ReadDir(dir); len(entries) != 1 {
+			t.Errorf("the directory now holds %v", entries)
+		}
+	}
+}
+
+func TestLostLogIsNotANewDatabase(t *testing.T) {
+	for _, pattern := range []string{"shard-0000/log/*", "shard-0000/log", "shard-0000"} {
+		dir := t.TempDir()
+		db := open(t, dir, engine.Options{})
+		connect(t, db).play(`CREATE TABLE t (n int)`)
+		db.Crash()
+		lost, _ := filepath.Glob(filepath.Join(dir, pattern))
+		for _, path := range lost {
+			if err := os.RemoveAll(path); err != nil {
+				t.Fatal(err)
+			}
+		}
+		for range 2 {
+			_, err := engine.Open(dir, engine.Options{})
+			if e := wantCode(t, err, sqlerr.DataCorrupted); !strings.Contains(e.Message, filepath.Join(dir, "shard-0000", "log")) {
+				t.Errorf("without %s: %v", pattern, e)
+			}
+		}
+	}
 }
 
 func TestFullDiskFailsWritesWhole(t *testing.T) {

@@ -123,6 +123,6 @@ func (s *Shard) replay(ctx context.Context, m *machine, last uint64) error {
 // report logs the failure of background work, unless it was told to stop.
 func (s *Shard) report(ctx context.Context, doing string, err error) {
 	if err != nil && ctx.Err() == nil && !s.closed.Load() {
-		slog.Warn(doing+" failed", "cause", err)
+		slog.Warn(doing+" failed", "cause", s.Explain(err))
 	}
 }

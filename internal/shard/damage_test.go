@@ -110,6 +110,7 @@ func TestDamageMetInRecoveryFailsTheTablesInDoubtAndLosesNothing(t *testing.T) {
 			wantCode(t, err, sqlerr.DataCorrupted, name)
 			_, err = n.read(linked) // whether its write was accepted depends on the damaged rows
 			wantCode(t, err, sqlerr.DataCorrupted, name)
+			wantCode(t, n.Explain(err), sqlerr.DataCorrupted, `table "`+hurt.Name+`" and table "`+linked.Name+`": `)
 			n.do(write{def: sound, rows: span(5, 9, 4)})
 			wantCode(t, n.Checkpoint(ctx), sqlerr.DataCorrupted, name)
 			if !n.isFlushed(sound) {

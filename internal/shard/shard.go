@@ -30,6 +30,8 @@ type Config struct {
 	Log   log.Log
 	Store store.Store
 	Head  store.Head
+	// StorePrefix comes before an object's name in messages, so that a person can find it.
+	StorePrefix string
 
 	// Follower makes a replica that never writes to the Store or the Head. It can Commit inline changes.
 	Follower bool
