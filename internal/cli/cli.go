@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"os/signal"
 	"runtime"
@@ -35,6 +36,7 @@ func Main(args []string) int {
 	}
 	root.AddCommand(demoCommand(), serveCommand(), sqlCommand(), loadCommand(), versionCommand())
 	root.SetArgs(args)
+	slog.SetDefault(slog.New(warnings{os.Stderr}))
 	command, err := root.ExecuteC()
 	if failed, ok := errors.AsType[failure](err); ok {
 		report(os.Stderr, failed.error)

@@ -6,12 +6,16 @@ import (
 	"archive/zip"
 	"errors"
 	"io"
+	"log/slog"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
 const reports = `ID,Date,IUCR,Primary Type,Arrest
@@ -37,15 +41,42 @@ func TestLoadCreatesATableAndReloadingChangesNothing(t *testing.T) {
 	bothWays(t, func(t *testing.T, db database) {
 		const rows = "1,2015-02-18 23:43:40,0820,THEFT,f\n2,2015-02-09 01:00:00,0486,,t"
 		first := db.run(t, "", "load", "crimes", writeFile(t, "a.csv", reports), "--key", "ID").
-			expect(t, 0, `"Primary Type" is column primary_type`, "iucr text", "PRIMARY KEY (id)", "Loaded 3 rows into crimes")
+			expect(t, 0, "Renamed \"Primary Type\" to primary_type\n", "iucr text", "PRIMARY KEY (id)", "Loaded 3 rows into crimes")
 		if first.stdout != "" {
 			t.Errorf("standard output has %q", first.stdout)
 		}
 		db.expectRows(t, "SELECT * FROM crimes ORDER BY id", rows)
-		db.run(t, "", "load", "crimes", zipped(t, reports), "--key", "id").expect(t, 0, "Loaded 3 rows")
+		db.run(t, "", "load", "crimes", zipped(t, reports), "--key", "id").expect(t, 0, "Loaded 3 rows").expectNo(t, "Renamed", "Created")
 		db.run(t, "", "load", "crimes", zipped(t, reports), "--key", "iucr").expect(t, 1, "key")
 		db.expectRows(t, "SELECT * FROM crimes ORDER BY id", rows)
 	})
+}
+
+func TestLoadSaysWhyEveryColumnIsText(t *testing.T) {
+	bothWays(t, func(t *testing.T, db database) {
+		db.run(t, "", "load", "a", writeFile(t, "a.csv", "id,day\n")).expect(t, 0, "WARNING: there are no rows")
+		db.run(t, "", "load", "b", writeFile(t, "b.csv", "Ann,Lima\nBo,Pune\n")).expect(t, 0, "ann text", "the first line was taken")
+		db.run(t, "", "load", "c", writeFile(t, "c.csv", "id,city\n1,Pune\n")).expect(t, 0).expectNo(t, "every column")
+	})
+}
+
+func TestCreatingADatabaseIsAnnounced(t *testing.T) {
+	t.Parallel()
+	dir := t.TempDir()
+	inDirectory(dir).run(t, "", "sql", "-c", "SELECT 1").expect(t, 0, "Created a database in "+dir)
+	inDirectory(dir).run(t, `\dt`+"\n", "sql").expect(t, 1, "LIMIT 0").expectNo(t, "Created", "psql")
+	inDirectory(filepath.Dir(dir)).run(t, "", "sql", "-c", "SELECT 1").expect(t, 1, "is not a database", "HINT")
+}
+
+func TestBackgroundTroubleReadsAsAWarning(t *testing.T) {
+	var out strings.Builder
+	log := slog.New(warnings{&out})
+	log.Info("serving")
+	log.Warn("a compaction failed", "record", 7, "cause", sqlerr.Corrupt("a.seg", "it is missing").WithHint("Restore it."))
+	const want = "WARNING XX001: a compaction failed: file a.seg is damaged: it is missing\nDETAIL: record: 7\nHINT: Restore it.\n"
+	if out.String() != want {
+		t.Errorf("got %q, want %q", &out, want)
+	}
 }
 
 func TestLoadOptionsAndDefaults(t *testing.T) {
@@ -109,6 +140,7 @@ func TestHeldDirectoryNamesItsServer(t *testing.T) {
 	inDirectory(dir).run(t, "", "sql", "-c", "SELECT 1").expect(t, 1, "55006", "--url "+server.url)
 	inDirectory(dir).run(t, "", "load", "t", "a.csv").expect(t, 1, "55006", "--url "+server.url)
 	server.stop(syscall.SIGTERM).expect(t, 0, "stopping")
+	server.database().run(t, "", "sql", "-c", "SELECT 1").expect(t, 1, "refused\nHINT", "millrace serve").expectNo(t, `\t`, "\nDETAIL: failed")
 	inDirectory(dir).expectRows(t, "SELECT * FROM t", "7")
 }
 
@@ -118,9 +150,15 @@ func TestBadArguments(t *testing.T) {
 	db := inDirectory(dir)
 	db.run(t, "", "sql", "--format=xml").expect(t, 2, "table, csv or json")
 	db.run(t, "", "sql", "-c", "a", "-f", "b").expect(t, 2)
-	db.run(t, "", "load", "t").expect(t, 2, "millrace load --help")
+	db.run(t, "", "load", "t").expect(t, 2, "a table and at least one file", "millrace load --help")
 	db.run(t, "", "sql", "-f", "absent.sql").expect(t, 1, "absent.sql")
 	db.run(t, "", "serve", "--pg=nonsense").expect(t, 1, "--pg")
+	busy, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer busy.Close()
+	db.run(t, "", "serve", "--pg=127.0.0.1:0", "--http="+busy.Addr().String()).expect(t, 1, "--http")
 	if _, err := os.Stat(dir); err == nil {
 		t.Error("a refused command made the directory")
 	}

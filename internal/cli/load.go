@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
 // loadOptions are the flags that become engine.Load's Options, where they are spelled with underscores.
@@ -34,7 +36,12 @@ func loadCommand() *cobra.Command {
 		Short: "Load CSV files, plain, gzipped or zipped, creating the table from them if it is missing",
 		Example: `  millrace load crimes crimes.csv --key id
   millrace load trips 'trips-*.csv.gz' --date-order dmy`,
-		Args: cobra.MinimumNArgs(2),
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) < 2 {
+				return errors.New("load needs a table and at least one file, as in: millrace load crimes crimes.csv")
+			}
+			return nil
+		},
 	}
 	command.RunE = action(func(args []string) error {
 		options := map[string]string{}
@@ -78,15 +85,34 @@ func load(t target, request engine.Load) error {
 	}
 
 	seconds, table := time.Since(start).Seconds(), visible(request.Table)
-	for _, rename := range loaded.Renames {
-		say("Field \"%s\" is column %s", visible(rename.From), visible(rename.To))
-	}
 	if loaded.Created {
-		say("Created table %s (\n  %s\n)", table, strings.Join(describeTable(loaded.Table), ",\n  "))
+		announceTable(table, loaded)
 	}
 	say("Loaded %s into %s in %.2f s (%s/s)",
 		counted(loaded.Rows, "row"), table, seconds, counted(int64(float64(loaded.Rows)/seconds), "row"))
 	return nil
+}
+
+// announceTable prints a new table, and what about it may come as a surprise.
+func announceTable(name string, loaded *engine.Loaded) {
+	say("Created table %s (\n  %s\n)", name, strings.Join(describeTable(loaded.Table), ",\n  "))
+	var renames []string
+	for _, rename := range loaded.Renames {
+		if !strings.EqualFold(rename.From, rename.To) {
+			renames = append(renames, `"`+rename.From+`" to `+rename.To)
+		}
+	}
+	if len(renames) > 0 {
+		say("Renamed %s", visible(strings.Join(renames, ", ")))
+	}
+	switch {
+	case loaded.Rows == 0:
+		printNotice("WARNING", sqlerr.New(sqlerr.SuccessfulCompletion, "there are no rows to take types from, so every column is text").
+			WithHint("For other types, drop the table and load a file that has rows, or use CREATE TABLE."))
+	case !slices.ContainsFunc(loaded.Table.Columns, func(c catalog.Column) bool { return !c.Type.Kind.IsText() }):
+		printNotice("NOTICE", sqlerr.New(sqlerr.SuccessfulCompletion, "every column is text, and the first line was taken for their names").
+			WithHint("If that line is data, drop the table, add a header to the file and load it again."))
+	}
 }
 
 // describeTable returns a line for each column and for the key.

@@ -22,6 +22,9 @@ func openLocal(dir storage, copyIn dataSource) (connection, error) {
 	if err != nil {
 		return nil, err
 	}
+	if db.Created() {
+		say("Created a database in %s", visible(dir.data))
+	}
 	session, err := db.NewSession(engine.Client{
 		Notice: func(n engine.Notice) { printNotice(n.Severity, n.Error) },
 		CopyIn: func(ctx context.Context, _ int, _ bool) (io.Reader, error) { return copyIn(ctx), nil },

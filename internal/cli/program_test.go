@@ -65,6 +65,16 @@ func (o outcome) expect(t *testing.T, status int, phrases ...string) outcome {
 	return o
 }
 
+// expectNo checks that standard error mentions none of the phrases.
+func (o outcome) expectNo(t *testing.T, phrases ...string) {
+	t.Helper()
+	for _, phrase := range phrases {
+		if strings.Contains(o.stderr, phrase) {
+			t.Errorf("%q in:\n%s", phrase, o.stderr)
+		}
+	}
+}
+
 // A database is the flag that names one.
 type database string
 

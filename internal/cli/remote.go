@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
@@ -36,8 +37,15 @@ func dial(url string, copyIn dataSource) (connection, error) {
 		printNotice(n.Severity, fromServer((*pgconn.PgError)(n), ""))
 	}
 	conn, err := pgconn.ConnectConfig(context.Background(), config)
+	if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {
+		return nil, fromServer(refusal, "")
+	}
 	if err != nil {
-		return nil, connectionError(err)
+		_, address := pgconn.NetworkAddress(config.Host, config.Port)
+		attempts := err.Error() // a line for each, with TLS and without
+		return nil, sqlerr.New(sqlerr.ConnectionFailure, "cannot connect to a server at %s", address).
+			WithDetail("%s", strings.TrimSpace(attempts[strings.LastIndexByte(attempts, '\n')+1:])).
+			WithHint("Check the URL, start the server with millrace serve, or work on its directory with --data.")
 	}
 	return &remote{conn, copyIn}, nil
 }

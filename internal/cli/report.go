@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -32,6 +34,29 @@ func (e scriptError) Unwrap() error { return e.error }
 func report(w io.Writer, err error) {
 	failed, _ := errors.AsType[scriptError](err)
 	_, _ = io.WriteString(w, describe("ERROR", sqlerr.From(err), failed.script)) // there is nowhere else to complain
+}
+
+// warnings is a log handler for commands that a person watches: it prints trouble in the background as it would a
+// statement's warning. Nothing logs with groups or preset attributes.
+type warnings struct{ out io.Writer }
+
+func (warnings) Enabled(_ context.Context, level slog.Level) bool { return level >= slog.LevelWarn }
+func (w warnings) WithAttrs([]slog.Attr) slog.Handler             { return w }
+func (w warnings) WithGroup(string) slog.Handler                  { return w }
+
+func (w warnings) Handle(_ context.Context, record slog.Record) error {
+	warning := &sqlerr.Error{Code: sqlerr.SuccessfulCompletion, Message: record.Message}
+	for attr := range record.Attrs {
+		if err, ok := attr.Value.Any().(error); ok {
+			cause := sqlerr.From(err)
+			warning.Code, warning.Hint = cause.Code, cause.Hint
+			warning.Message += ": " + cause.Error()
+		} else {
+			warning.Detail += attr.Key + ": " + attr.Value.String() + "\n"
+		}
+	}
+	_, err := io.WriteString(w.out, describe("WARNING", warning, script{}))
+	return err
 }
 
 func describe(severity string, e *sqlerr.Error, s script) string {

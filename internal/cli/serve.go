@@ -31,6 +31,9 @@ func serveCommand() *cobra.Command {
 			defer stop()
 			slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
 			return serve(ctx, dir, at, func(ctx context.Context, s *server) error {
+				if s.db.Created() {
+					slog.Info("created a database", "data", dir.data)
+				}
 				slog.Info("serving", "data", dir.data, "url", s.url(), "http", s.http.Addr().String(), "version", version())
 				<-ctx.Done()
 				slog.Info("stopping")
@@ -62,6 +65,7 @@ type server struct {
 func (s *server) url() string { return "postgres://millrace@" + s.pg.Addr().String() + "/millrace" }
 
 // serve serves a directory until ctx ends or something fails. Meanwhile it runs alongside.
+// It listens first, so that a busy port leaves no new directory behind.
 func serve(ctx context.Context, dir storage, at addresses, alongside func(context.Context, *server) error) (err error) {
 	pg, pgErr := loopback("--pg", at.pg)
 	web, webErr := loopback("--http", at.http)
@@ -69,10 +73,6 @@ func serve(ctx context.Context, dir storage, at addresses, alongside func(contex
 		return err
 	}
 	s := new(server)
-	if s.db, err = dir.open(); err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, s.db.Close()) }()
 	if s.pg, err = listen("--pg", pg); err != nil {
 		return err
 	}
@@ -81,6 +81,10 @@ func serve(ctx context.Context, dir storage, at addresses, alongside func(contex
 		return err
 	}
 	defer s.http.Close()
+	if s.db, err = dir.open(); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.db.Close()) }()
 	if err := s.db.Advertise(s.url()); err != nil {
 		return err
 	}

@@ -94,7 +94,8 @@ func (r *runner) copyIn(ctx context.Context) io.Reader {
 
 func (r *runner) run(ctx context.Context, s script) error {
 	if r.data = nil; strings.HasPrefix(s.sql, `\`) {
-		return scriptError{sqlerr.Unsupported("the command %s", s.sql).WithHint(`The shell knows only \q; psql has more.`), s}
+		return scriptError{sqlerr.Unsupported("the command %s", s.sql).
+			WithHint(`The only backslash command is \q. To see a table's columns, run SELECT * FROM name LIMIT 0.`), s}
 	}
 	err := r.conn.run(ctx, s.sql, r.out)
 	if r.input.ctx = ctx; err != nil { // a COPY left its own context there
