@@ -41,6 +41,7 @@ func (s *scope) call(call *ast.Call) *expr.Expr {
 	case isWindow:
 		failf(call.At(), sqlerr.WrongObjectType, "window function %s requires an OVER clause", name)
 	}
+	checkNotForJSON(name, call.At())
 	args := s.arguments(call)
 	to, isType := types.ByName(name)
 	var e *expr.Expr
@@ -62,7 +63,21 @@ var (
 	intervalParts = []string{"years", "months", "weeks", "days", "hours", "mins", "secs"}
 	variadics     = strings.Fields(`concat concat_ws format jsonb_build_array jsonb_build_object jsonb_extract_path
 		jsonb_extract_path_text num_nonnulls num_nulls`)
+	jsonFunctions = strings.Fields(`to_json row_to_json array_to_json json_agg json_object_agg json_build_array
+		json_build_object json_array_elements json_array_elements_text json_array_length json_each json_each_text
+		json_extract_path json_extract_path_text json_object_keys json_strip_nulls json_typeof`)
 )
+
+// checkNotForJSON refuses PostgreSQL's functions of the type json, and names the jsonb function that does their job.
+func checkNotForJSON(name string, at int) {
+	if slices.Contains(jsonFunctions, name) {
+		twin := "to_jsonb"
+		if rest, ok := strings.CutPrefix(name, "json_"); ok {
+			twin = "jsonb_" + rest
+		}
+		fail(at, sqlerr.Unsupported("the json function %s", name).WithHint("Use %s.", twin))
+	}
+}
 
 // arguments binds those of a call, by position.
 func (s *scope) arguments(call *ast.Call) []operand {
@@ -82,6 +97,10 @@ func (s *scope) arguments(call *ast.Call) []operand {
 		}
 	case len(call.Args) == 1 && call.Name.Name == "count" && call.Distinct && isRow(call.Args[0]):
 		return []operand{{s.rowAsKey(call.Args[0]), call.Args[0]}}
+	case len(call.Args) == 1 && call.Name.Name == "count" && !call.Distinct:
+		if star := s.wholeRow(call.Args[0]); star != nil {
+			return []operand{{s.rowPresence(star), star}}
+		}
 	}
 	return s.operands(call.Args)
 }

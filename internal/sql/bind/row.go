@@ -153,12 +153,33 @@ func (s *scope) rowAsObject(star *ast.Star) *expr.Expr {
 	s.eachColumn(star, func(name string, e *expr.Expr) {
 		pairs = append(pairs, operand{Expr: expr.NewConst(vector.Of(types.Text.Type(), name))}, operand{e, star})
 	})
-	if _, r := s.relation(star.Table); r.isScalar {
+	_, r := s.relation(star.Table)
+	if r.isScalar {
 		return pairs[1].Expr
-	} else if r.padded {
-		fail(star.At(), sqlerr.Unsupported("a whole row that an outer join may pad").WithHint("Use jsonb_build_object."))
 	}
-	return s.apply("jsonb_build_object", star.At(), pairs...)
+	object := s.apply("jsonb_build_object", star.At(), pairs...)
+	if !r.padded {
+		return object
+	}
+	absent := expr.NewPredicate(expr.IsNull, s.rowPresence(star))
+	return &expr.Expr{Op: expr.Case, Type: object.Type, Args: []*expr.Expr{absent, expr.NewNull(object.Type), object}}
+}
+
+// rowPresence returns a value that is NULL just where a relation's whole row is. It reads a column of the
+// relation, since that decides which query an aggregate belongs to.
+func (s *scope) rowPresence(star *ast.Star) *expr.Expr {
+	owner, r := s.relation(star.Table)
+	switch {
+	case r.isScalar:
+		return s.use(owner, r, r.columns[0], star.At())
+	case r.key != nil:
+		return s.use(owner, r, r.key[0], star.At())
+	case r.padded:
+		fail(star.At(), sqlerr.Unsupported("a whole row of a query that an outer join may pad").WithHint("Name its columns."))
+	case len(r.columns) == 0:
+		fail(star.At(), wholeRow())
+	}
+	return expr.NewPredicate(expr.IsNull, s.use(owner, r, r.columns[0], star.At()))
 }
 
 // rowAsKey returns a value that differs wherever two rows are distinct.
