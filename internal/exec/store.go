@@ -12,10 +12,13 @@ type store struct {
 	charge  *memory.Charge
 	bytes   int64
 	held    []*vector.Batch
+	dicts   map[*vector.Vector]bool // that held batches keep alive
 	spilled []spill.Extent
 }
 
-func (r *run) newStore() *store { return &store{disk: r.disk, charge: r.account.Charge()} }
+func (r *run) newStore() *store {
+	return &store{disk: r.disk, charge: r.account.Charge(), dicts: map[*vector.Vector]bool{}}
+}
 
 func (s *store) isEmpty() bool { return len(s.held)+len(s.spilled) == 0 }
 
@@ -23,14 +26,26 @@ func (s *store) add(b *vector.Batch) error {
 	if s.spilled == nil {
 		held := new(vector.Batch)
 		held.Hold(b)
-		if s.bytes += held.Bytes(); s.charge.Try(s.bytes) {
+		if s.bytes += held.Bytes() + s.newDictBytes(held); s.charge.Try(s.bytes) {
 			s.held = append(s.held, held)
 			return nil
 		}
+		s.dicts = nil
 	}
 	at, err := s.disk.Write(b)
 	s.spilled = append(s.spilled, at)
 	return err
+}
+
+// newDictBytes counts each dictionary once. One may be a join's right side, whose own charge ends before the store's.
+func (s *store) newDictBytes(b *vector.Batch) (bytes int64) {
+	for _, col := range b.Cols {
+		if col.Form == vector.Dict && !s.dicts[col.Dict] {
+			s.dicts[col.Dict] = true
+			bytes += col.Dict.Bytes()
+		}
+	}
+	return bytes
 }
 
 // stream makes each batch a morsel.

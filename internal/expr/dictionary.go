@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"errors"
 
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -11,6 +12,11 @@ import (
 // A dictionary is worked through once the rows met so far number an eighth of its entries. A look-up of a
 // few rows then never pays for a big dictionary, and a scan pays for it at its first block.
 const entriesPerRow = 8
+
+// A join's whole right side can be a dictionary, and no memory limit counts its results. So they are bounded.
+const maxResultBytes = 64 << 20
+
+var errResultsTooLarge = errors.New("a dictionary's results are too large to keep")
 
 // entries follows the dictionary of one column from batch to batch.
 type entries struct {
@@ -82,7 +88,11 @@ func (e *entryEvaluator) compute(part *vector.Batch, from int) error {
 	if from == 0 {
 		e.results = vector.New(v.Type) // a new one, since its address is its identity
 	}
-	e.results.Append(v)
+	// The entries so far foretell the size of all, so that little work is lost.
+	if e.results.Append(v); e.results.Bytes()/int64(e.results.Len)*int64(e.entries.dict.Len) > maxResultBytes {
+		e.results = nil
+		return errResultsTooLarge
+	}
 	return nil
 }
 
