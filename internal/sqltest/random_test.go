@@ -14,9 +14,10 @@ import (
 )
 
 var (
-	firstSeed  = flag.Uint64("seed", 1, "the first seed of TestRandomStatements")
-	seedCount  = flag.Uint64("seeds", 24, "how many seeds it runs")
-	randomTime = flag.Duration("for", 0, "run further seeds until this much time has passed")
+	firstSeed    = flag.Uint64("seed", 1, "the first seed of TestRandomStatements")
+	seedCount    = flag.Uint64("seeds", 24, "how many seeds it runs")
+	randomTime   = flag.Duration("for", 0, "run further seeds until this much time has passed")
+	showOneSided = flag.Bool("one-sided", false, "log the statements that fail on their data on one side only")
 )
 
 const statementsPerSeed = 150
@@ -107,6 +108,9 @@ func (p pair) compare(ourSQL, theirSQL string, ordered bool) bool {
 		p.tally.bothFailed++
 	case theirErr == nil && isAboutData(ourErr), ourErr == nil && isAboutData(theirErr):
 		p.tally.oneFailed++
+		if *showOneSided {
+			p.t.Logf("-seed %d: error %v, and on PostgreSQL %v:\n%s", p.seed, ourErr, theirErr, ourSQL)
+		}
 	default:
 		p.tally.differed++
 		p.t.Errorf("-seed %d (mode %s):\n%s\nerror %v, want %v\ntag %q, want %q; types %v, want %v; %s",
@@ -118,5 +122,5 @@ func (p pair) compare(ourSQL, theirSQL string, ordered bool) bool {
 func isAboutData(err error) bool {
 	code := sqlState(err)
 	return strings.HasPrefix(code, "22") || code == "21000" ||
-		code == "0A000" && strings.HasPrefix(err.Error(), "cannot convert") // PostgreSQL's code for NaN::int
+		code == "0A000" && strings.Contains(err.Error(), "cannot convert") // PostgreSQL's code for NaN::int
 }
