@@ -91,8 +91,9 @@ func (r *digitReader) read(v *vector.Vector) (digits, bool) {
 		v = &r.flat
 	}
 	v = v.Flat(&r.flat)
-	values, scale, ok := v.Ints, 0, true
+	values, scale := v.Ints, 0
 	if v.Type.Kind == decimal {
+		var ok bool
 		r.values = vector.Resize(r.values, v.Len)
 		values = r.values
 		if scale, ok = commonScale(values, v.Decimals, v.Nulls); !ok {

@@ -28,7 +28,9 @@ type OrderKey struct {
 }
 
 // ShowsInputOrder reports whether the result depends on the order of the Aggregate's input.
-func (c Call) ShowsInputOrder() bool { return c.Func.OrderSensitive && !c.Distinct && len(c.Order) == 0 }
+func (c Call) ShowsInputOrder() bool {
+	return c.Func.OrderSensitive && !c.Distinct && len(c.Order) == 0
+}
 
 // exprs adds pointers to the call's expressions to all.
 func (c *Call) exprs(all []**expr.Expr) []**expr.Expr {

@@ -176,7 +176,8 @@ func writtenAlike(a, b reflect.Value) bool {
 	if !a.IsValid() || !b.IsValid() || a.Type() != b.Type() {
 		return !a.IsValid() && !b.IsValid()
 	}
-	part, parts := reflect.Value.Index, 0
+	var parts int
+	part := reflect.Value.Index
 	switch a.Kind() {
 	case reflect.Pointer, reflect.Interface:
 		return writtenAlike(a.Elem(), b.Elem())
