@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/datetime"
 	"github.com/millrace-db/millrace/internal/format"
+	"github.com/millrace-db/millrace/internal/pgtest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -32,15 +32,7 @@ type oracle struct {
 }
 
 func connect(t *testing.T) *oracle {
-	url := os.Getenv("MILLRACE_TEST_POSTGRES")
-	if url == "" {
-		t.Fatal("MILLRACE_TEST_POSTGRES must be the URL of a PostgreSQL 18")
-	}
-	conn, err := pgconn.Connect(t.Context(), url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = conn.Conn().Close() })
+	conn := pgtest.Connect(t).PgConn()
 	o := &oracle{T: t, conn: conn, rng: rand.New(rand.NewPCG(1, 2))}
 	o.ask("SET DateStyle = 'ISO, MDY'")
 	o.setZone("UTC")

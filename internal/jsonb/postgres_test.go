@@ -6,28 +6,18 @@ import (
 	"bytes"
 	"fmt"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
-
+	"github.com/millrace-db/millrace/internal/pgtest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
 // ask returns what an expression over a and b gives for each pair of texts, or its error.
 func ask(t *testing.T, expression string, as, bs []string) (answers []string) {
 	t.Helper()
-	url := os.Getenv("MILLRACE_TEST_POSTGRES")
-	if url == "" {
-		t.Fatal("set MILLRACE_TEST_POSTGRES to the URL of a PostgreSQL 18 server")
-	}
-	conn, err := pgx.Connect(t.Context(), url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = conn.Close(t.Context()) }()
-	if _, err = conn.Exec(t.Context(), `CREATE FUNCTION pg_temp.answer(a text, b text) RETURNS text LANGUAGE plpgsql AS $$
+	conn := pgtest.Connect(t)
+	if _, err := conn.Exec(t.Context(), `CREATE FUNCTION pg_temp.answer(a text, b text) RETURNS text LANGUAGE plpgsql AS $$
 		DECLARE detail text; j jsonb;
 		BEGIN `+expression+`;
 		EXCEPTION WHEN OTHERS THEN GET STACKED DIAGNOSTICS detail = PG_EXCEPTION_DETAIL; RETURN SQLSTATE || ' ' || SQLERRM || ' ' || detail;
@@ -35,7 +25,7 @@ func ask(t *testing.T, expression string, as, bs []string) (answers []string) {
 		t.Fatal(err)
 	}
 	const query = "SELECT array_agg(pg_temp.answer(a, b) ORDER BY n) FROM unnest($1::text[], $2::text[]) WITH ORDINALITY u(a, b, n)"
-	if err = conn.QueryRow(t.Context(), query, as, bs).Scan(&answers); err != nil {
+	if err := conn.QueryRow(t.Context(), query, as, bs).Scan(&answers); err != nil {
 		t.Fatal(err)
 	}
 	return answers

@@ -23,7 +23,7 @@ var layers = []layer{
 	{name: "database", uses: "values storage queries", packages: "ingest ingest/csv engine"},
 	{name: "doors", uses: "values database", packages: "pgwire httpapi . cli cmd/millrace"},
 	{name: "testing", uses: "values storage queries database doors", packages: `vfs/faultfs vector/vectortest
-		reference/referencetest log/logtest store/storetest sqltest tpchtest layers`},
+		reference/referencetest log/logtest store/storetest pgtest sqltest tpchtest layers`},
 }
 
 // confined lists the libraries that only one package may import.

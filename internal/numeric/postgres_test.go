@@ -6,24 +6,16 @@ import (
 	"bytes"
 	"errors"
 	"math/rand/v2"
-	"os"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/millrace-db/millrace/internal/pgtest"
 )
 
 // Package function compares the arithmetic with PostgreSQL's.
 func TestTextAndBinaryFormsAgreeWithPostgres(t *testing.T) {
-	url := os.Getenv("MILLRACE_TEST_POSTGRES")
-	if url == "" {
-		t.Fatal("set MILLRACE_TEST_POSTGRES to the URL of a PostgreSQL 18 server")
-	}
-	conn, err := pgx.Connect(t.Context(), url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = conn.Close(t.Context()) }()
+	conn := pgtest.Connect(t)
 	ask := func(text string) (canonical string, binary []byte) {
 		err := conn.QueryRow(t.Context(), "SELECT $1::text::numeric::text, numeric_send($1::text::numeric)", text).Scan(&canonical, &binary)
 		if refusal, ok := errors.AsType[*pgconn.PgError](err); ok {

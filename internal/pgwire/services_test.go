@@ -9,14 +9,12 @@ import (
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
+
+	"github.com/millrace-db/millrace/internal/pgtest"
 )
 
 func TestConversationsHoldForPostgreSQL(t *testing.T) {
-	url := os.Getenv("MILLRACE_TEST_POSTGRES")
-	if url == "" {
-		t.Fatal("set MILLRACE_TEST_POSTGRES to the URL of a PostgreSQL 18 server")
-	}
-	config, err := pgconn.ParseConfig(url)
+	config, err := pgconn.ParseConfig(pgtest.URL(t))
 	must(t, err)
 	config.RuntimeParams["search_path"] = "pg_temp" // the tables go with the connection
 	runConversations(t, func(t *testing.T) *client {

@@ -5,12 +5,10 @@ package regex
 import (
 	"flag"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"testing"
 
-	"github.com/jackc/pgx/v5"
-
+	"github.com/millrace-db/millrace/internal/pgtest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
@@ -39,16 +37,8 @@ func marked(pattern, text string) (string, error) {
 
 func compareWithPostgres(t *testing.T, next func() (pattern, text string)) {
 	t.Helper()
-	url := os.Getenv("MILLRACE_TEST_POSTGRES")
-	if url == "" {
-		t.Fatal("set MILLRACE_TEST_POSTGRES to the URL of a PostgreSQL 18 server")
-	}
-	conn, err := pgx.Connect(t.Context(), url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = conn.Close(t.Context()) }()
-	if _, err = conn.Exec(t.Context(), `CREATE FUNCTION pg_temp.marked(p text, s text) RETURNS text LANGUAGE plpgsql AS $$
+	conn := pgtest.Connect(t)
+	if _, err := conn.Exec(t.Context(), `CREATE FUNCTION pg_temp.marked(p text, s text) RETURNS text LANGUAGE plpgsql AS $$
 		BEGIN RETURN regexp_replace(s COLLATE pg_c_utf8, p, '<\&><\1><\2><\3><\4>', 'g');
 		EXCEPTION WHEN OTHERS THEN RETURN SQLERRM; END $$`); err != nil {
 		t.Fatal(err)
@@ -59,7 +49,7 @@ func compareWithPostgres(t *testing.T, next func() (pattern, text string)) {
 	}
 	var answers []string
 	const query = "SELECT array_agg(pg_temp.marked(p, s) ORDER BY n) FROM unnest($1::text[], $2::text[]) WITH ORDINALITY u(p, s, n)"
-	if err = conn.QueryRow(t.Context(), query, patterns, texts).Scan(&answers); err != nil {
+	if err := conn.QueryRow(t.Context(), query, patterns, texts).Scan(&answers); err != nil {
 		t.Fatal(err)
 	}
 	for i, want := range answers {

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace-db/millrace/internal/pgtest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
@@ -53,7 +54,7 @@ type logicTally struct {
 func runLogicTest(t *testing.T, path string) (tally logicTally) {
 	text, err := os.ReadFile(path)
 	must(t, err)
-	theirs, ours := newPostgres(t, postgresURL(t)), openInstance(t, modes[0])
+	theirs, ours := newPostgres(t, pgtest.URL(t)), openInstance(t, modes[0])
 	defer ours.close()
 	for paragraph := range strings.SplitSeq(strings.ReplaceAll(string(text), "\r", ""), "\n\n") {
 		r, ok := parseLogicRecord(paragraph)

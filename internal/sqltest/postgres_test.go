@@ -12,13 +12,15 @@ import (
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/millrace-db/millrace/internal/pgtest"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected answers with PostgreSQL's")
 
 // TestPostgres proves that the answers in the files are PostgreSQL's.
 func TestPostgres(t *testing.T) {
-	url := postgresURL(t)
+	url := pgtest.URL(t)
 	eachFile(t, func(t *testing.T, file *File) {
 		db, run := newPostgres(t, url), file.Check
 		if *update {
@@ -31,14 +33,6 @@ func TestPostgres(t *testing.T) {
 			must(t, os.WriteFile(file.path, []byte(file.String()), 0o644))
 		}
 	})
-}
-
-func postgresURL(t *testing.T) string {
-	url := os.Getenv("MILLRACE_TEST_POSTGRES")
-	if url == "" {
-		t.Fatal("set MILLRACE_TEST_POSTGRES to the URL of a PostgreSQL 18 server")
-	}
-	return url
 }
 
 type postgres struct {

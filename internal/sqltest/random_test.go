@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/millrace-db/millrace/internal/kernel"
+	"github.com/millrace-db/millrace/internal/pgtest"
 )
 
 var (
@@ -25,7 +26,7 @@ const statementsPerSeed = 150
 // TestRandomStatements runs generated queries and writes here and on PostgreSQL, each seed in another mode,
 // and compares rows, types and counts.
 func TestRandomStatements(t *testing.T) {
-	theirs, start := newPostgres(t, postgresURL(t)), time.Now()
+	theirs, start := newPostgres(t, pgtest.URL(t)), time.Now()
 	var tally agreement
 	seed := *firstSeed
 	for ; (seed < *firstSeed+*seedCount || time.Since(start) < *randomTime) && tally.differed < 10; seed++ {

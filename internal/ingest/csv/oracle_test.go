@@ -5,26 +5,18 @@ package csv
 import (
 	"errors"
 	"math/rand/v2"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/pgtest"
 	"github.com/millrace-db/millrace/internal/plan"
 )
 
 func TestCopyAgreesWithPostgres(t *testing.T) {
-	url := os.Getenv("MILLRACE_TEST_POSTGRES")
-	if url == "" {
-		t.Fatal("MILLRACE_TEST_POSTGRES must be the URL of a PostgreSQL 18")
-	}
-	conn, err := pgconn.Connect(t.Context(), url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = conn.Close(t.Context()) }()
+	conn := pgtest.Connect(t).PgConn()
 	run := func(sql string) []*pgconn.Result {
 		results, err := conn.Exec(t.Context(), sql).ReadAll()
 		if err != nil {

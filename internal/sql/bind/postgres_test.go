@@ -5,27 +5,19 @@ package bind
 import (
 	"errors"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5/pgconn"
 
+	"github.com/millrace-db/millrace/internal/pgtest"
 	"github.com/millrace-db/millrace/internal/types"
 )
 
 // TestPostgres proves that the outcomes in postgresFiles are PostgreSQL's.
 func TestPostgres(t *testing.T) {
-	url := os.Getenv("MILLRACE_TEST_POSTGRES")
-	if url == "" {
-		t.Fatal("set MILLRACE_TEST_POSTGRES to the URL of a PostgreSQL 18 server")
-	}
 	ctx := t.Context()
-	conn, err := pgconn.Connect(ctx, url)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer func() { _ = conn.Close(ctx) }()
+	conn := pgtest.Connect(t).PgConn()
 	if err := conn.Exec(ctx, strings.ReplaceAll(schema, "CREATE TABLE", "CREATE TEMPORARY TABLE")).Close(); err != nil {
 		t.Fatal(err)
 	}
