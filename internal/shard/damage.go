@@ -1,7 +1,7 @@
 package shard
 
 import (
-	"regexp"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,9 +10,6 @@ import (
 	"github.com/millrace-db/millrace/internal/table"
 )
 
-// segmentMention matches what uniqueName calls a segment.
-var segmentMention = regexp.MustCompile(`[0-9a-f]{24}` + regexp.QuoteMeta(segmentSuffix))
-
 // Explain adds to an error about a damaged segment of this shard what the segment itself cannot know: which
 // tables need it, where it lies, and what to do. It returns any other error as it is.
 func (s *Shard) Explain(err error) error {
@@ -20,19 +17,17 @@ func (s *Shard) Explain(err error) error {
 		return err
 	}
 	damage := sqlerr.From(err)
-	name := segmentMention.FindString(damage.Message)
-	if name == "" || damage.Hint != "" {
+	if damage.File == "" || damage.Hint != "" {
 		return err
 	}
+	name := filepath.Base(damage.File)
 	tables := s.newest().tablesNeeding(name)
 	if len(tables) == 0 {
 		return err
 	}
 	explained := damage.WithHint("Restore the file from a backup and restart, or give up the rows with TRUNCATE or DROP TABLE.")
-	if path := s.config.StorePrefix + name; !strings.Contains(explained.Message, path) {
-		explained.Message = strings.Replace(explained.Message, name, path, 1)
-	}
-	explained.Message = "cannot read " + strings.Join(tables, " and ") + ": " + explained.Message
+	explained.Message = "cannot read " + strings.Join(tables, " and ") + ": " +
+		strings.Replace(damage.Message, damage.File, s.config.StorePrefix+name, 1)
 	return explained
 }
 
@@ -40,7 +35,7 @@ func (s *Shard) Explain(err error) error {
 func (st *state) tablesNeeding(segment string) (tables []string) {
 	isSegment := func(p *table.Part) bool { return p.File() != nil && p.File().Name == segment }
 	for i, v := range st.versions {
-		if slices.ContainsFunc(v.Parts(), isSegment) || v.Err() != nil && strings.Contains(v.Err().Error(), segment) {
+		if slices.ContainsFunc(v.Parts(), isSegment) || v.Err() != nil && filepath.Base(sqlerr.From(v.Err()).File) == segment {
 			tables = append(tables, "table "+strconv.Quote(st.catalog.Tables[i].Name))
 		}
 	}

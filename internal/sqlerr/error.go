@@ -19,6 +19,7 @@ type Error struct {
 	Hint    string
 	Where   string // the place outside the statement: "orders.csv, line 7, column cents"
 	Offset  int    // 1-based byte position in the statement's text, or 0
+	File    string // the stored file that is damaged, if that is the trouble
 	cause   error
 }
 
@@ -35,7 +36,9 @@ func Unsupported(format string, args ...any) *Error {
 
 // Corrupt reports a damaged stored file by name.
 func Corrupt(file, format string, args ...any) *Error {
-	return New(DataCorrupted, "file %s is damaged: %s", file, fmt.Sprintf(format, args...))
+	err := New(DataCorrupted, "file %s is damaged: %s", file, fmt.Sprintf(format, args...))
+	err.File = file
+	return err
 }
 
 func (e *Error) Error() string {
