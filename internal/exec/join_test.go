@@ -32,7 +32,7 @@ func randomJoin(rng *rand.Rand, kind plan.JoinKind, blocks int) (joinCase, Confi
 	rightCfg, right, rightRows := randomTable(rng, rng.IntN(blocks), 40)
 	cfg.Source, right.Table = tables{cfg.Source.(parts), rightCfg.Source.(parts)}, 1
 	for i := range right.Read {
-		right.Read[i].Column.ID += 10
+		right.Read[i].Column.ID += 100
 	}
 	pair := func(c int) (_, _ *expr.Expr) { return left.Read[c].Column.Ref(), right.Read[c].Column.Ref() }
 	c := joinCase{node: &plan.Join{Kind: kind, Left: left, Right: right}, left: leftRows, right: rightRows}
@@ -44,7 +44,7 @@ func randomJoin(rng *rand.Rand, kind plan.JoinKind, blocks int) (joinCase, Confi
 	if l, r := pair(1); rng.IntN(3) == 0 {
 		c.node.Condition = expr.NewPredicate(expr.Lt, l, r)
 	}
-	c.node.Mark = expr.Column{ID: 20, Type: types.Bool.Type()}
+	c.node.Mark = expr.Column{ID: 200, Type: types.Bool.Type()}
 	if l, r := pair(5); kind == plan.Mark && rng.IntN(4) > 0 {
 		c.node.MarkTest = expr.NewPredicate(expr.Eq, l, r)
 	}
@@ -64,7 +64,7 @@ func (c joinCase) matches(i, j int) bool {
 
 // nestedLoops returns the join's rows, and whether a left row had two matches.
 func (c joinCase) nestedLoops() (rows []string, several bool) {
-	const nulls = "NULL|NULL|NULL|NULL|NULL|NULL"
+	nulls := strings.Repeat("|NULL", len(vectortest.Types))[1:]
 	kind, rightMatched, rightKeys := c.node.Kind, make([]bool, c.right.Len), rowKeys(c.right)
 	for i, left := range rowKeys(c.left) {
 		count, mark := 0, expr.NewBool(false).Value
