@@ -22,6 +22,14 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
+// seeds returns how many of n seeds to run.
+func seeds(n uint64) uint64 {
+	if testing.Short() {
+		return n / 3
+	}
+	return n
+}
+
 // A batchPart is a part of one block.
 type batchPart struct{ *vector.Batch }
 
@@ -68,7 +76,7 @@ func collect(t *testing.T, node plan.Node, cfg Config) *vector.Batch {
 }
 
 func TestRowsArriveInOrder(t *testing.T) {
-	for seed := range uint64(36) {
+	for seed := range seeds(36) {
 		rng := rand.New(rand.NewPCG(seed, 5))
 		cfg, scan, all := randomTable(rng, rng.IntN(60), 600)
 		var node plan.Node = scan

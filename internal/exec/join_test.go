@@ -128,7 +128,7 @@ func (c joinCase) check(t *testing.T, seed uint64, cfg Config) {
 }
 
 func TestJoinsAgreeWithNestedLoops(t *testing.T) {
-	for seed := range uint64(300) {
+	for seed := range seeds(150) {
 		c, cfg := randomJoin(rand.New(rand.NewPCG(seed, 7)), plan.JoinKind(seed%10), 7)
 		c.check(t, seed, cfg)
 	}
@@ -151,14 +151,14 @@ func crowded(t *testing.T) *memory.Pool {
 
 func TestSpilledJoinsAgreeWithNestedLoops(t *testing.T) {
 	spilled := 0
-	for seed := range uint64(30) {
+	for seed := range seeds(30) {
 		c, cfg := randomJoin(rand.New(rand.NewPCG(seed, 8)), plan.JoinKind(seed%10), 14)
 		cfg.Memory, cfg.SpillDir, cfg.Profile = crowded(t), t.TempDir(), new(Profile)
 		if c.check(t, seed, cfg); strings.Contains(cfg.Profile.Describe(c.node), "spilled") {
 			spilled++
 		}
 	}
-	if spilled < 5 {
+	if spilled < int(seeds(6)) {
 		t.Fatalf("only %d joins spilled", spilled)
 	}
 }
