@@ -24,6 +24,15 @@ func memberWideAVX2(mask *uint64, codes *byte, n int, width int, set *uint64)
 func matchBytesAVX2(quotes *uint64, separators *uint64, newlines *uint64, text *byte, n int, quote uint64, separator uint64)
 
 //go:noescape
+func andAVX2(dst *uint64, src *uint64, n int, flip uint64)
+
+//go:noescape
+func notAVX2(mask *uint64, n int)
+
+//go:noescape
+func onesAVX2(mask *uint64, n int) (count int)
+
+//go:noescape
 func compressAVX2(dst *byte, src *byte, mask *uint64, words int, room int, width int, shuffles *byte) (read int, count int)
 
 //go:noescape
@@ -36,10 +45,52 @@ func compressBitsAVX2(dst *uint64, src *uint64, mask *uint64, n int, room int)
 func sumAVX2(xs *byte, n int, width int) (total uint64)
 
 //go:noescape
+func sumMarkedAVX2(xs *byte, mask *uint64, n int, width int) (total uint64)
+
+//go:noescape
+func sumAboveAVX2(xs *int16, n int, floor int64) (total int64)
+
+//go:noescape
 func sumFloatAVX2(lanes *[16]float64, xs *float64, n int)
 
 //go:noescape
 func minMaxAVX2(xs *byte, n int, width int) (lo uint64, hi uint64)
+
+//go:noescape
+func countByAVX2(counts *int64, ids *uint32, n int, last uint32) (left int)
+
+//go:noescape
+func sumByAVX2(totals *int64, ids *uint32, codes *byte, n int, width int, base int64, step int64, last uint32) (left int)
+
+//go:noescape
+func sumFloatByAVX2(totals *float64, ids *uint32, xs *float64, n int, last uint32) (left int)
+
+//go:noescape
+func maxByAVX2(best *uint64, ids *uint32, codes *byte, n int, width int, base uint64, step uint64, last uint32) (left int)
+
+//go:noescape
+func runEndsAVX2(mask *uint64, xs *uint32, n int, steps *[8]uint32)
+
+//go:noescape
+func sumRunsAVX2(sums *uint64, xs *byte, lasts *uint32, n int, width int, from int, rows int) (done int)
+
+//go:noescape
+func dealAVX2(dst *uint32, next *int64, ids *uint32, xs *uint32, n int, room int, last uint32) (left int)
+
+//go:noescape
+func foldPairsAVX2(dst *uint64, pairs *uint64, n int, a uint64, b uint64, c uint64)
+
+//go:noescape
+func raiseRegistersAVX2(tables **[4096]uint8, ids *uint32, hashes *uint64, n int, last uint32) (left int)
+
+//go:noescape
+func divideAVX2(dst *uint32, codes *byte, n int, width int, scale float64, shift float64)
+
+//go:noescape
+func bilinearAVX2(dst *uint32, codes *byte, n int, width int, both uint32, first uint32, second uint32, offset uint32)
+
+//go:noescape
+func findProbeAVX2(text *byte, n int, second int, third int, mask uint64, a uint64, b uint64, c uint64) (at int)
 
 //go:noescape
 func unpackAVX2(dst *int64, codes *byte, n int, width int, base int64, step int64)
@@ -48,19 +99,31 @@ func unpackAVX2(dst *int64, codes *byte, n int, width int, base int64, step int6
 func unpackFloatAVX2(dst *float64, codes *byte, n int, width int, base int64, step int64, divisor float64)
 
 //go:noescape
+func unpackWholeAVX2(dst *float64, codes *byte, n int, width int, shift float64)
+
+//go:noescape
+func floatsAVX2(dst *float64, xs *float64, ys *float64, n int, op int) int
+
+//go:noescape
 func packAVX2(dst *byte, xs *int64, n int, width int, base int64)
 
 //go:noescape
 func expandBitsAVX2(dst *uint8, mask *uint64, n int)
 
 //go:noescape
-func widenAVX2(dst *uint32, codes *byte, n int, width int, offset uint32)
+func widenAVX2(dst *uint32, codes *byte, n int, width int, offsets *[8]uint32)
 
 //go:noescape
-func combineAVX2(dst *uint32, codes *byte, n int, width int, radix uint32, offset uint32)
+func addScaledAVX2(dst *uint32, codes *byte, n int, width int, scale uint32)
+
+//go:noescape
+func clampAVX2(xs *uint32, n int, limit uint32)
 
 //go:noescape
 func lookupAVX2(dst *uint32, table *uint32, indexes *uint32, n int)
 
 //go:noescape
 func prefetchAVX2(table *uint64, indexes *uint32, n int)
+
+//go:noescape
+func prefetchStringsAVX2(strings *string, indexes *uint32, n int)

@@ -3,7 +3,7 @@
 #include "textflag.h"
 
 // func betweenAVX2(mask *uint64, xs *byte, n int, width int, shift uint64, limit uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·betweenAVX2(SB), NOSPLIT, $0-48
 	MOVQ mask+0(FP), AX
 	MOVQ xs+8(FP), CX
@@ -21,20 +21,21 @@ TEXT ·betweenAVX2(SB), NOSPLIT, $0-48
 	MOVQ         n+16(FP), DX
 
 loop2:
-	VPADDB    (CX), Y0, Y2
-	VPCMPGTB  Y1, Y2, Y2
-	VPMOVMSKB Y2, BX
-	NOTL      BX
-	MOVL      BX, (AX)
-	VPADDB    32(CX), Y0, Y2
-	VPCMPGTB  Y1, Y2, Y2
-	VPMOVMSKB Y2, BX
-	NOTL      BX
-	MOVL      BX, 4(AX)
-	ADDQ      $0x00000008, AX
-	ADDQ      $0x00000040, CX
-	SUBQ      $0x40, DX
-	JG        loop2
+	PREFETCHT0 2048(CX)
+	VPADDB     (CX), Y0, Y2
+	VPCMPGTB   Y1, Y2, Y2
+	VPMOVMSKB  Y2, BX
+	NOTL       BX
+	MOVL       BX, (AX)
+	VPADDB     32(CX), Y0, Y2
+	VPCMPGTB   Y1, Y2, Y2
+	VPMOVMSKB  Y2, BX
+	NOTL       BX
+	MOVL       BX, 4(AX)
+	ADDQ       $0x00000008, AX
+	ADDQ       $0x00000040, CX
+	SUBQ       $0x40, DX
+	JG         loop2
 	VZEROUPPER
 	RET
 
@@ -53,28 +54,30 @@ wider1:
 	MOVQ         n+16(FP), DX
 
 loop4:
-	VPADDW    (CX), Y0, Y2
-	VPCMPGTW  Y1, Y2, Y2
-	VPADDW    32(CX), Y0, Y3
-	VPCMPGTW  Y1, Y3, Y3
-	VPACKSSWB Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPMOVMSKB Y2, BX
-	NOTL      BX
-	MOVL      BX, (AX)
-	VPADDW    64(CX), Y0, Y2
-	VPCMPGTW  Y1, Y2, Y2
-	VPADDW    96(CX), Y0, Y3
-	VPCMPGTW  Y1, Y3, Y3
-	VPACKSSWB Y3, Y2, Y2
-	VPERMQ    $0xd8, Y2, Y2
-	VPMOVMSKB Y2, BX
-	NOTL      BX
-	MOVL      BX, 4(AX)
-	ADDQ      $0x00000008, AX
-	ADDQ      $0x00000080, CX
-	SUBQ      $0x40, DX
-	JG        loop4
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	VPADDW     (CX), Y0, Y2
+	VPCMPGTW   Y1, Y2, Y2
+	VPADDW     32(CX), Y0, Y3
+	VPCMPGTW   Y1, Y3, Y3
+	VPACKSSWB  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPMOVMSKB  Y2, BX
+	NOTL       BX
+	MOVL       BX, (AX)
+	VPADDW     64(CX), Y0, Y2
+	VPCMPGTW   Y1, Y2, Y2
+	VPADDW     96(CX), Y0, Y3
+	VPCMPGTW   Y1, Y3, Y3
+	VPACKSSWB  Y3, Y2, Y2
+	VPERMQ     $0xd8, Y2, Y2
+	VPMOVMSKB  Y2, BX
+	NOTL       BX
+	MOVL       BX, 4(AX)
+	ADDQ       $0x00000008, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x40, DX
+	JG         loop4
 	VZEROUPPER
 	RET
 
@@ -93,50 +96,54 @@ wider3:
 	MOVQ         n+16(FP), DX
 
 loop6:
-	VPADDD    (CX), Y0, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, BX
-	VPADDD    32(CX), Y0, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLL      $0x08, SI
-	ORL       SI, BX
-	VPADDD    64(CX), Y0, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLL      $0x10, SI
-	ORL       SI, BX
-	VPADDD    96(CX), Y0, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLL      $0x18, SI
-	ORL       SI, BX
-	NOTL      BX
-	MOVL      BX, (AX)
-	VPADDD    128(CX), Y0, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, BX
-	VPADDD    160(CX), Y0, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLL      $0x08, SI
-	ORL       SI, BX
-	VPADDD    192(CX), Y0, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLL      $0x10, SI
-	ORL       SI, BX
-	VPADDD    224(CX), Y0, Y2
-	VPCMPGTD  Y1, Y2, Y2
-	VMOVMSKPS Y2, SI
-	SHLL      $0x18, SI
-	ORL       SI, BX
-	NOTL      BX
-	MOVL      BX, 4(AX)
-	ADDQ      $0x00000008, AX
-	ADDQ      $0x00000100, CX
-	SUBQ      $0x40, DX
-	JG        loop6
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	PREFETCHT0 2176(CX)
+	PREFETCHT0 2240(CX)
+	VPADDD     (CX), Y0, Y2
+	VPCMPGTD   Y1, Y2, Y2
+	VMOVMSKPS  Y2, BX
+	VPADDD     32(CX), Y0, Y2
+	VPCMPGTD   Y1, Y2, Y2
+	VMOVMSKPS  Y2, SI
+	SHLL       $0x08, SI
+	ORL        SI, BX
+	VPADDD     64(CX), Y0, Y2
+	VPCMPGTD   Y1, Y2, Y2
+	VMOVMSKPS  Y2, SI
+	SHLL       $0x10, SI
+	ORL        SI, BX
+	VPADDD     96(CX), Y0, Y2
+	VPCMPGTD   Y1, Y2, Y2
+	VMOVMSKPS  Y2, SI
+	SHLL       $0x18, SI
+	ORL        SI, BX
+	NOTL       BX
+	MOVL       BX, (AX)
+	VPADDD     128(CX), Y0, Y2
+	VPCMPGTD   Y1, Y2, Y2
+	VMOVMSKPS  Y2, BX
+	VPADDD     160(CX), Y0, Y2
+	VPCMPGTD   Y1, Y2, Y2
+	VMOVMSKPS  Y2, SI
+	SHLL       $0x08, SI
+	ORL        SI, BX
+	VPADDD     192(CX), Y0, Y2
+	VPCMPGTD   Y1, Y2, Y2
+	VMOVMSKPS  Y2, SI
+	SHLL       $0x10, SI
+	ORL        SI, BX
+	VPADDD     224(CX), Y0, Y2
+	VPCMPGTD   Y1, Y2, Y2
+	VMOVMSKPS  Y2, SI
+	SHLL       $0x18, SI
+	ORL        SI, BX
+	NOTL       BX
+	MOVL       BX, 4(AX)
+	ADDQ       $0x00000008, AX
+	ADDQ       $0x00000100, CX
+	SUBQ       $0x40, DX
+	JG         loop6
 	VZEROUPPER
 	RET
 
@@ -151,95 +158,103 @@ wider5:
 	MOVQ         n+16(FP), DX
 
 loop8:
-	VPADDQ    (CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, BX
-	VPADDQ    32(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x04, SI
-	ORL       SI, BX
-	VPADDQ    64(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x08, SI
-	ORL       SI, BX
-	VPADDQ    96(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x0c, SI
-	ORL       SI, BX
-	VPADDQ    128(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x10, SI
-	ORL       SI, BX
-	VPADDQ    160(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x14, SI
-	ORL       SI, BX
-	VPADDQ    192(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x18, SI
-	ORL       SI, BX
-	VPADDQ    224(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x1c, SI
-	ORL       SI, BX
-	NOTL      BX
-	MOVL      BX, (AX)
-	VPADDQ    256(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, BX
-	VPADDQ    288(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x04, SI
-	ORL       SI, BX
-	VPADDQ    320(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x08, SI
-	ORL       SI, BX
-	VPADDQ    352(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x0c, SI
-	ORL       SI, BX
-	VPADDQ    384(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x10, SI
-	ORL       SI, BX
-	VPADDQ    416(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x14, SI
-	ORL       SI, BX
-	VPADDQ    448(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x18, SI
-	ORL       SI, BX
-	VPADDQ    480(CX), Y0, Y2
-	VPCMPGTQ  Y1, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x1c, SI
-	ORL       SI, BX
-	NOTL      BX
-	MOVL      BX, 4(AX)
-	ADDQ      $0x00000008, AX
-	ADDQ      $0x00000200, CX
-	SUBQ      $0x40, DX
-	JG        loop8
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	PREFETCHT0 2176(CX)
+	PREFETCHT0 2240(CX)
+	PREFETCHT0 2304(CX)
+	PREFETCHT0 2368(CX)
+	PREFETCHT0 2432(CX)
+	PREFETCHT0 2496(CX)
+	VPADDQ     (CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, BX
+	VPADDQ     32(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x04, SI
+	ORL        SI, BX
+	VPADDQ     64(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x08, SI
+	ORL        SI, BX
+	VPADDQ     96(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x0c, SI
+	ORL        SI, BX
+	VPADDQ     128(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x10, SI
+	ORL        SI, BX
+	VPADDQ     160(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x14, SI
+	ORL        SI, BX
+	VPADDQ     192(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x18, SI
+	ORL        SI, BX
+	VPADDQ     224(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x1c, SI
+	ORL        SI, BX
+	NOTL       BX
+	MOVL       BX, (AX)
+	VPADDQ     256(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, BX
+	VPADDQ     288(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x04, SI
+	ORL        SI, BX
+	VPADDQ     320(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x08, SI
+	ORL        SI, BX
+	VPADDQ     352(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x0c, SI
+	ORL        SI, BX
+	VPADDQ     384(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x10, SI
+	ORL        SI, BX
+	VPADDQ     416(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x14, SI
+	ORL        SI, BX
+	VPADDQ     448(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x18, SI
+	ORL        SI, BX
+	VPADDQ     480(CX), Y0, Y2
+	VPCMPGTQ   Y1, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x1c, SI
+	ORL        SI, BX
+	NOTL       BX
+	MOVL       BX, 4(AX)
+	ADDQ       $0x00000008, AX
+	ADDQ       $0x00000200, CX
+	SUBQ       $0x40, DX
+	JG         loop8
 	VZEROUPPER
 	RET
 
 // func betweenFloatAVX2(mask *uint64, xs *float64, n int, lo float64, hi float64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·betweenFloatAVX2(SB), NOSPLIT, $0-40
 	MOVQ         mask+0(FP), AX
 	MOVQ         xs+8(FP), CX
@@ -252,65 +267,69 @@ TEXT ·betweenFloatAVX2(SB), NOSPLIT, $0-40
 	MOVQ         n+16(FP), DX
 
 loop9:
-	VMOVDQU   (CX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VANDPD    Y3, Y2, Y2
-	VMOVMSKPD Y2, BX
-	VMOVDQU   32(CX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VANDPD    Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x04, SI
-	ORL       SI, BX
-	VMOVDQU   64(CX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VANDPD    Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x08, SI
-	ORL       SI, BX
-	VMOVDQU   96(CX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VANDPD    Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x0c, SI
-	ORL       SI, BX
-	VMOVDQU   128(CX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VANDPD    Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x10, SI
-	ORL       SI, BX
-	VMOVDQU   160(CX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VANDPD    Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x14, SI
-	ORL       SI, BX
-	VMOVDQU   192(CX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VANDPD    Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x18, SI
-	ORL       SI, BX
-	VMOVDQU   224(CX), Y2
-	VCMPPD    $0x1d, Y0, Y2, Y3
-	VCMPPD    $0x12, Y1, Y2, Y2
-	VANDPD    Y3, Y2, Y2
-	VMOVMSKPD Y2, SI
-	SHLL      $0x1c, SI
-	ORL       SI, BX
-	MOVL      BX, (AX)
-	ADDQ      $0x00000004, AX
-	ADDQ      $0x00000100, CX
-	SUBQ      $0x20, DX
-	JG        loop9
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	PREFETCHT0 2176(CX)
+	PREFETCHT0 2240(CX)
+	VMOVDQU    (CX), Y2
+	VCMPPD     $0x1d, Y0, Y2, Y3
+	VCMPPD     $0x12, Y1, Y2, Y2
+	VANDPD     Y3, Y2, Y2
+	VMOVMSKPD  Y2, BX
+	VMOVDQU    32(CX), Y2
+	VCMPPD     $0x1d, Y0, Y2, Y3
+	VCMPPD     $0x12, Y1, Y2, Y2
+	VANDPD     Y3, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x04, SI
+	ORL        SI, BX
+	VMOVDQU    64(CX), Y2
+	VCMPPD     $0x1d, Y0, Y2, Y3
+	VCMPPD     $0x12, Y1, Y2, Y2
+	VANDPD     Y3, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x08, SI
+	ORL        SI, BX
+	VMOVDQU    96(CX), Y2
+	VCMPPD     $0x1d, Y0, Y2, Y3
+	VCMPPD     $0x12, Y1, Y2, Y2
+	VANDPD     Y3, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x0c, SI
+	ORL        SI, BX
+	VMOVDQU    128(CX), Y2
+	VCMPPD     $0x1d, Y0, Y2, Y3
+	VCMPPD     $0x12, Y1, Y2, Y2
+	VANDPD     Y3, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x10, SI
+	ORL        SI, BX
+	VMOVDQU    160(CX), Y2
+	VCMPPD     $0x1d, Y0, Y2, Y3
+	VCMPPD     $0x12, Y1, Y2, Y2
+	VANDPD     Y3, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x14, SI
+	ORL        SI, BX
+	VMOVDQU    192(CX), Y2
+	VCMPPD     $0x1d, Y0, Y2, Y3
+	VCMPPD     $0x12, Y1, Y2, Y2
+	VANDPD     Y3, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x18, SI
+	ORL        SI, BX
+	VMOVDQU    224(CX), Y2
+	VCMPPD     $0x1d, Y0, Y2, Y3
+	VCMPPD     $0x12, Y1, Y2, Y2
+	VANDPD     Y3, Y2, Y2
+	VMOVMSKPD  Y2, SI
+	SHLL       $0x1c, SI
+	ORL        SI, BX
+	MOVL       BX, (AX)
+	ADDQ       $0x00000004, AX
+	ADDQ       $0x00000100, CX
+	SUBQ       $0x20, DX
+	JG         loop9
 	VZEROUPPER
 	RET
 
@@ -427,7 +446,7 @@ loop11:
 	RET
 
 // func memberBytesAVX2(mask *uint64, codes *byte, n int, set *[4]uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·memberBytesAVX2(SB), NOSPLIT, $0-32
 	MOVQ           mask+0(FP), AX
 	MOVQ           codes+8(FP), CX
@@ -443,22 +462,23 @@ TEXT ·memberBytesAVX2(SB), NOSPLIT, $0-32
 	MOVQ           n+16(FP), DX
 
 loop12:
-	VMOVDQU   (CX), Y4
-	VPSRLW    $0x03, Y4, Y5
-	VPAND     Y2, Y5, Y5
-	VPSHUFB   Y5, Y1, Y6
-	VPSHUFB   Y5, Y0, Y5
-	VPBLENDVB Y4, Y6, Y5, Y5
-	VPAND     Y2, Y4, Y4
-	VPSHUFB   Y4, Y3, Y4
-	VPAND     Y4, Y5, Y5
-	VPCMPEQB  Y4, Y5, Y4
-	VPMOVMSKB Y4, BX
-	MOVL      BX, (AX)
-	ADDQ      $0x00000004, AX
-	ADDQ      $0x00000020, CX
-	SUBQ      $0x20, DX
-	JG        loop12
+	PREFETCHT0 2048(CX)
+	VMOVDQU    (CX), Y4
+	VPSRLW     $0x03, Y4, Y5
+	VPAND      Y2, Y5, Y5
+	VPSHUFB    Y5, Y1, Y6
+	VPSHUFB    Y5, Y0, Y5
+	VPBLENDVB  Y4, Y6, Y5, Y5
+	VPAND      Y2, Y4, Y4
+	VPSHUFB    Y4, Y3, Y4
+	VPAND      Y4, Y5, Y5
+	VPCMPEQB   Y4, Y5, Y4
+	VPMOVMSKB  Y4, BX
+	MOVL       BX, (AX)
+	ADDQ       $0x00000004, AX
+	ADDQ       $0x00000020, CX
+	SUBQ       $0x20, DX
+	JG         loop12
 	VZEROUPPER
 	RET
 
@@ -708,6 +728,124 @@ loop17:
 	VZEROUPPER
 	RET
 
+// func andAVX2(dst *uint64, src *uint64, n int, flip uint64)
+// Requires: AVX, AVX2
+TEXT ·andAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         src+8(FP), CX
+	MOVQ         flip+24(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         n+16(FP), DX
+
+loop18:
+	VPXOR   (CX), Y0, Y1
+	VPAND   (AX), Y1, Y1
+	VMOVDQU Y1, (AX)
+	VPXOR   32(CX), Y0, Y1
+	VPAND   32(AX), Y1, Y1
+	VMOVDQU Y1, 32(AX)
+	VPXOR   64(CX), Y0, Y1
+	VPAND   64(AX), Y1, Y1
+	VMOVDQU Y1, 64(AX)
+	VPXOR   96(CX), Y0, Y1
+	VPAND   96(AX), Y1, Y1
+	VMOVDQU Y1, 96(AX)
+	ADDQ    $0x00000080, AX
+	ADDQ    $0x00000080, CX
+	SUBQ    $0x10, DX
+	JG      loop18
+	VZEROUPPER
+	RET
+
+// func notAVX2(mask *uint64, n int)
+// Requires: AVX, AVX2
+TEXT ·notAVX2(SB), NOSPLIT, $0-16
+	MOVQ         mask+0(FP), AX
+	MOVQ         $0xffffffffffffffff, CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         n+8(FP), CX
+
+loop19:
+	VPXOR   (AX), Y0, Y1
+	VMOVDQU Y1, (AX)
+	VPXOR   32(AX), Y0, Y1
+	VMOVDQU Y1, 32(AX)
+	VPXOR   64(AX), Y0, Y1
+	VMOVDQU Y1, 64(AX)
+	VPXOR   96(AX), Y0, Y1
+	VMOVDQU Y1, 96(AX)
+	ADDQ    $0x00000080, AX
+	SUBQ    $0x10, CX
+	JG      loop19
+	VZEROUPPER
+	RET
+
+DATA onesOfNibble<>+0(SB)/8, $0x0302020102010100
+DATA onesOfNibble<>+8(SB)/8, $0x0403030203020201
+GLOBL onesOfNibble<>(SB), RODATA|NOPTR, $16
+
+// func onesAVX2(mask *uint64, n int) (count int)
+// Requires: AVX, AVX2
+TEXT ·onesAVX2(SB), NOSPLIT, $0-24
+	MOVQ           mask+0(FP), AX
+	MOVQ           $0x0f0f0f0f0f0f0f0f, CX
+	VMOVQ          CX, X0
+	VPBROADCASTQ   X0, Y1
+	VPXOR          Y2, Y2, Y2
+	VPXOR          Y3, Y3, Y3
+	VBROADCASTI128 onesOfNibble<>+0(SB), Y0
+	MOVQ           n+8(FP), CX
+
+loop20:
+	VPXOR   Y4, Y4, Y4
+	VMOVDQU (AX), Y5
+	VPAND   Y1, Y5, Y6
+	VPSHUFB Y6, Y0, Y6
+	VPADDB  Y6, Y4, Y4
+	VPSRLW  $0x04, Y5, Y5
+	VPAND   Y1, Y5, Y5
+	VPSHUFB Y5, Y0, Y5
+	VPADDB  Y5, Y4, Y4
+	VMOVDQU 32(AX), Y5
+	VPAND   Y1, Y5, Y6
+	VPSHUFB Y6, Y0, Y6
+	VPADDB  Y6, Y4, Y4
+	VPSRLW  $0x04, Y5, Y5
+	VPAND   Y1, Y5, Y5
+	VPSHUFB Y5, Y0, Y5
+	VPADDB  Y5, Y4, Y4
+	VMOVDQU 64(AX), Y5
+	VPAND   Y1, Y5, Y6
+	VPSHUFB Y6, Y0, Y6
+	VPADDB  Y6, Y4, Y4
+	VPSRLW  $0x04, Y5, Y5
+	VPAND   Y1, Y5, Y5
+	VPSHUFB Y5, Y0, Y5
+	VPADDB  Y5, Y4, Y4
+	VMOVDQU 96(AX), Y5
+	VPAND   Y1, Y5, Y6
+	VPSHUFB Y6, Y0, Y6
+	VPADDB  Y6, Y4, Y4
+	VPSRLW  $0x04, Y5, Y5
+	VPAND   Y1, Y5, Y5
+	VPSHUFB Y5, Y0, Y5
+	VPADDB  Y5, Y4, Y4
+	VPSADBW Y2, Y4, Y4
+	VPADDQ  Y4, Y3, Y3
+	ADDQ    $0x00000080, AX
+	SUBQ    $0x10, CX
+	JG      loop20
+	VPERMQ  $0x4e, Y3, Y0
+	VPADDQ  Y0, Y3, Y3
+	VPSRLDQ $0x08, Y3, Y0
+	VPADDQ  Y0, Y3, Y3
+	VMOVQ   X3, AX
+	MOVQ    AX, count+16(FP)
+	VZEROUPPER
+	RET
+
 // func compressAVX2(dst *byte, src *byte, mask *uint64, words int, room int, width int, shuffles *byte) (read int, count int)
 // Requires: AVX, AVX2, BMI, POPCNT
 TEXT ·compressAVX2(SB), NOSPLIT, $0-72
@@ -715,7 +853,7 @@ TEXT ·compressAVX2(SB), NOSPLIT, $0-72
 	MOVQ shuffles+48(FP), CX
 	MOVQ width+40(FP), DX
 	CMPQ DX, $0x01
-	JNE  wider18
+	JNE  wider21
 
 	// 8-bit values
 	MOVQ dst+0(FP), DX
@@ -726,18 +864,18 @@ TEXT ·compressAVX2(SB), NOSPLIT, $0-72
 	XORQ R9, R9
 	SUBQ $0x08, DI
 
-word19:
+word22:
 	MOVQ    (BX)(R8*8), R10
 	POPCNTQ R10, R11
-	JZ      next22
+	JZ      next25
 	LEAQ    (DX)(R9*1), R12
 	SUBQ    R11, DI
-	JL      done23
+	JL      done26
 	ADDQ    R11, R9
 	CMPQ    R11, $0x04
-	JLE     sparse20
+	JLE     sparse23
 	CMPQ    R11, $0x40
-	JE      whole21
+	JE      whole24
 	MOVBLZX R10, R11
 	SHRQ    $0x08, R10
 	VMOVQ   (AX), X0
@@ -794,16 +932,16 @@ word19:
 	VMOVQ   X0, (R12)
 	POPCNTL R11, R11
 	LEAQ    (R12)(R11*1), R12
-	JMP     next22
+	JMP     next25
 
-whole21:
+whole24:
 	VMOVDQU (AX), Y0
 	VMOVDQU Y0, (R12)
 	VMOVDQU 32(AX), Y0
 	VMOVDQU Y0, 32(R12)
-	JMP     next22
+	JMP     next25
 
-sparse20:
+sparse23:
 	TZCNTQ  R10, R11
 	ANDL    $0x3f, R11
 	BLSRQ   R10, R10
@@ -825,22 +963,22 @@ sparse20:
 	MOVBLZX (AX)(R11*1), R11
 	MOVB    R11, 3(R12)
 
-next22:
+next25:
 	ADDQ $0x00000040, AX
 	INCQ R8
 	CMPQ R8, SI
-	JL   word19
+	JL   word22
 
-done23:
+done26:
 	MOVQ R8, read+56(FP)
 	MOVQ R9, count+64(FP)
 	VZEROUPPER
 	RET
 
-wider18:
+wider21:
 	MOVQ width+40(FP), DX
 	CMPQ DX, $0x02
-	JNE  wider24
+	JNE  wider27
 
 	// 16-bit values
 	MOVQ dst+0(FP), DX
@@ -851,18 +989,18 @@ wider18:
 	XORQ R9, R9
 	SUBQ $0x08, DI
 
-word25:
+word28:
 	MOVQ    (BX)(R8*8), R10
 	POPCNTQ R10, R11
-	JZ      next28
+	JZ      next31
 	LEAQ    (DX)(R9*2), R12
 	SUBQ    R11, DI
-	JL      done29
+	JL      done32
 	ADDQ    R11, R9
 	CMPQ    R11, $0x04
-	JLE     sparse26
+	JLE     sparse29
 	CMPQ    R11, $0x40
-	JE      whole27
+	JE      whole30
 	MOVBLZX R10, R11
 	SHRQ    $0x08, R10
 	LEAQ    (R11)(R11*1), R13
@@ -927,9 +1065,9 @@ word25:
 	VMOVDQU X0, (R12)
 	POPCNTL R11, R11
 	LEAQ    (R12)(R11*2), R12
-	JMP     next28
+	JMP     next31
 
-whole27:
+whole30:
 	VMOVDQU (AX), Y0
 	VMOVDQU Y0, (R12)
 	VMOVDQU 32(AX), Y0
@@ -938,9 +1076,9 @@ whole27:
 	VMOVDQU Y0, 64(R12)
 	VMOVDQU 96(AX), Y0
 	VMOVDQU Y0, 96(R12)
-	JMP     next28
+	JMP     next31
 
-sparse26:
+sparse29:
 	TZCNTQ  R10, R11
 	ANDL    $0x3f, R11
 	BLSRQ   R10, R10
@@ -962,22 +1100,22 @@ sparse26:
 	MOVWLZX (AX)(R11*2), R11
 	MOVW    R11, 6(R12)
 
-next28:
+next31:
 	ADDQ $0x00000080, AX
 	INCQ R8
 	CMPQ R8, SI
-	JL   word25
+	JL   word28
 
-done29:
+done32:
 	MOVQ R8, read+56(FP)
 	MOVQ R9, count+64(FP)
 	VZEROUPPER
 	RET
 
-wider24:
+wider27:
 	MOVQ width+40(FP), DX
 	CMPQ DX, $0x04
-	JNE  wider30
+	JNE  wider33
 
 	// 32-bit values
 	MOVQ dst+0(FP), DX
@@ -988,18 +1126,18 @@ wider24:
 	XORQ R9, R9
 	SUBQ $0x08, DI
 
-word31:
+word34:
 	MOVQ      (BX)(R8*8), R10
 	POPCNTQ   R10, R11
-	JZ        next34
+	JZ        next37
 	LEAQ      (DX)(R9*4), R12
 	SUBQ      R11, DI
-	JL        done35
+	JL        done38
 	ADDQ      R11, R9
 	CMPQ      R11, $0x04
-	JLE       sparse32
+	JLE       sparse35
 	CMPQ      R11, $0x40
-	JE        whole33
+	JE        whole36
 	MOVBLZX   R10, R11
 	SHRQ      $0x08, R10
 	VPMOVZXBD (CX)(R11*8), Y0
@@ -1056,9 +1194,9 @@ word31:
 	VMOVDQU   Y0, (R12)
 	POPCNTL   R11, R11
 	LEAQ      (R12)(R11*4), R12
-	JMP       next34
+	JMP       next37
 
-whole33:
+whole36:
 	VMOVDQU (AX), Y0
 	VMOVDQU Y0, (R12)
 	VMOVDQU 32(AX), Y0
@@ -1075,9 +1213,9 @@ whole33:
 	VMOVDQU Y0, 192(R12)
 	VMOVDQU 224(AX), Y0
 	VMOVDQU Y0, 224(R12)
-	JMP     next34
+	JMP     next37
 
-sparse32:
+sparse35:
 	TZCNTQ R10, R11
 	ANDL   $0x3f, R11
 	BLSRQ  R10, R10
@@ -1099,19 +1237,19 @@ sparse32:
 	MOVL   (AX)(R11*4), R11
 	MOVL   R11, 12(R12)
 
-next34:
+next37:
 	ADDQ $0x00000100, AX
 	INCQ R8
 	CMPQ R8, SI
-	JL   word31
+	JL   word34
 
-done35:
+done38:
 	MOVQ R8, read+56(FP)
 	MOVQ R9, count+64(FP)
 	VZEROUPPER
 	RET
 
-wider30:
+wider33:
 	// 64-bit values
 	MOVQ dst+0(FP), DX
 	MOVQ mask+16(FP), BX
@@ -1121,18 +1259,18 @@ wider30:
 	XORQ R9, R9
 	SUBQ $0x08, DI
 
-word37:
+word40:
 	MOVQ      (BX)(R8*8), R10
 	POPCNTQ   R10, R11
-	JZ        next40
+	JZ        next43
 	LEAQ      (DX)(R9*8), R12
 	SUBQ      R11, DI
-	JL        done41
+	JL        done44
 	ADDQ      R11, R9
 	CMPQ      R11, $0x04
-	JLE       sparse38
+	JLE       sparse41
 	CMPQ      R11, $0x40
-	JE        whole39
+	JE        whole42
 	MOVL      R10, R11
 	ANDL      $0x0f, R11
 	SHRQ      $0x04, R10
@@ -1261,9 +1399,9 @@ word37:
 	VMOVDQU   Y0, (R12)
 	POPCNTL   R11, R11
 	LEAQ      (R12)(R11*8), R12
-	JMP       next40
+	JMP       next43
 
-whole39:
+whole42:
 	VMOVDQU (AX), Y0
 	VMOVDQU Y0, (R12)
 	VMOVDQU 32(AX), Y0
@@ -1296,9 +1434,9 @@ whole39:
 	VMOVDQU Y0, 448(R12)
 	VMOVDQU 480(AX), Y0
 	VMOVDQU Y0, 480(R12)
-	JMP     next40
+	JMP     next43
 
-sparse38:
+sparse41:
 	TZCNTQ R10, R11
 	ANDL   $0x3f, R11
 	BLSRQ  R10, R10
@@ -1320,13 +1458,13 @@ sparse38:
 	MOVQ   (AX)(R11*8), R11
 	MOVQ   R11, 24(R12)
 
-next40:
+next43:
 	ADDQ $0x00000200, AX
 	INCQ R8
 	CMPQ R8, SI
-	JL   word37
+	JL   word40
 
-done41:
+done44:
 	MOVQ R8, read+56(FP)
 	MOVQ R9, count+64(FP)
 	VZEROUPPER
@@ -1353,18 +1491,18 @@ TEXT ·indexesAVX2(SB), NOSPLIT, $0-56
 	XORQ         R9, R9
 	SUBQ         $0x08, DI
 
-word42:
+word45:
 	MOVQ      (BX)(R8*8), R10
 	POPCNTQ   R10, R11
-	JZ        next45
+	JZ        next48
 	LEAQ      (DX)(R9*4), R12
 	SUBQ      R11, DI
-	JL        done46
+	JL        done49
 	ADDQ      R11, R9
 	CMPQ      R11, $0x04
-	JLE       sparse43
+	JLE       sparse46
 	CMPQ      R11, $0x40
-	JE        whole44
+	JE        whole47
 	MOVBLZX   R10, R11
 	SHRQ      $0x08, R10
 	VPMOVZXBD (AX)(R11*8), Y5
@@ -1429,9 +1567,9 @@ word42:
 	VMOVDQU   Y4, (R12)
 	POPCNTL   R11, R11
 	LEAQ      (R12)(R11*4), R12
-	JMP       next45
+	JMP       next48
 
-whole44:
+whole47:
 	VMOVDQU Y0, Y4
 	VPADDD  Y4, Y3, Y5
 	VMOVDQU Y5, (R12)
@@ -1456,9 +1594,9 @@ whole44:
 	VPADDD  Y1, Y4, Y4
 	VPADDD  Y4, Y3, Y4
 	VMOVDQU Y4, 224(R12)
-	JMP     next45
+	JMP     next48
 
-sparse43:
+sparse46:
 	TZCNTQ R10, R11
 	ANDL   $0x3f, R11
 	BLSRQ  R10, R10
@@ -1480,14 +1618,14 @@ sparse43:
 	ADDL   CX, R11
 	MOVL   R11, 12(R12)
 
-next45:
+next48:
 	ADDQ   $0x40, CX
 	VPADDD Y2, Y0, Y0
 	INCQ   R8
 	CMPQ   R8, SI
-	JL     word42
+	JL     word45
 
-done46:
+done49:
 	MOVQ R8, read+40(FP)
 	MOVQ R9, count+48(FP)
 	VZEROUPPER
@@ -1504,7 +1642,7 @@ TEXT ·compressBitsAVX2(SB), NOSPLIT, $0-40
 	XORQ DI, DI
 	MOVQ n+24(FP), R8
 
-loop47:
+loop50:
 	MOVQ    (DX), R9
 	MOVQ    (CX), R10
 	PEXTQ   R9, R10, R10
@@ -1530,19 +1668,19 @@ fits:
 	ADDQ $0x00000008, CX
 	ADDQ $0x00000008, DX
 	SUBQ $0x40, R8
-	JG   loop47
+	JG   loop50
 	MOVQ SI, (AX)
 
 full:
 	RET
 
 // func sumAVX2(xs *byte, n int, width int) (total uint64)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·sumAVX2(SB), NOSPLIT, $0-32
 	MOVQ xs+0(FP), AX
 	MOVQ width+16(FP), CX
 	CMPQ CX, $0x01
-	JNE  wider48
+	JNE  wider51
 
 	// 8-bit values
 	VPXOR Y0, Y0, Y0
@@ -1550,29 +1688,30 @@ TEXT ·sumAVX2(SB), NOSPLIT, $0-32
 	VPXOR Y2, Y2, Y2
 	MOVQ  n+8(FP), CX
 
-loop49:
-	VMOVDQU (AX), Y2
-	VPSADBW Y0, Y2, Y2
-	VPADDQ  Y2, Y1, Y1
-	VMOVDQU 32(AX), Y2
-	VPSADBW Y0, Y2, Y2
-	VPADDQ  Y2, Y1, Y1
-	ADDQ    $0x00000040, AX
-	SUBQ    $0x40, CX
-	JG      loop49
-	VPERMQ  $0x4e, Y1, Y0
-	VPADDQ  Y0, Y1, Y1
-	VPSRLDQ $0x08, Y1, Y0
-	VPADDQ  Y0, Y1, Y1
-	VMOVQ   X1, AX
-	MOVQ    AX, total+24(FP)
+loop52:
+	PREFETCHT0 2048(AX)
+	VMOVDQU    (AX), Y2
+	VPSADBW    Y0, Y2, Y2
+	VPADDQ     Y2, Y1, Y1
+	VMOVDQU    32(AX), Y2
+	VPSADBW    Y0, Y2, Y2
+	VPADDQ     Y2, Y1, Y1
+	ADDQ       $0x00000040, AX
+	SUBQ       $0x40, CX
+	JG         loop52
+	VPERMQ     $0x4e, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VPSRLDQ    $0x08, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VMOVQ      X1, AX
+	MOVQ       AX, total+24(FP)
 	VZEROUPPER
 	RET
 
-wider48:
+wider51:
 	MOVQ width+16(FP), CX
 	CMPQ CX, $0x02
-	JNE  wider50
+	JNE  wider53
 
 	// 16-bit values
 	VPXOR Y0, Y0, Y0
@@ -1580,98 +1719,550 @@ wider48:
 	VPXOR Y2, Y2, Y2
 	MOVQ  n+8(FP), CX
 
-loop51:
-	VMOVDQU (AX), Y3
-	VPSADBW Y0, Y3, Y4
-	VPADDQ  Y4, Y1, Y1
-	VPSRLW  $0x08, Y3, Y3
-	VPSADBW Y0, Y3, Y3
-	VPADDQ  Y3, Y2, Y2
-	VMOVDQU 32(AX), Y3
-	VPSADBW Y0, Y3, Y4
-	VPADDQ  Y4, Y1, Y1
-	VPSRLW  $0x08, Y3, Y3
-	VPSADBW Y0, Y3, Y3
-	VPADDQ  Y3, Y2, Y2
-	VMOVDQU 64(AX), Y3
-	VPSADBW Y0, Y3, Y4
-	VPADDQ  Y4, Y1, Y1
-	VPSRLW  $0x08, Y3, Y3
-	VPSADBW Y0, Y3, Y3
-	VPADDQ  Y3, Y2, Y2
-	VMOVDQU 96(AX), Y3
-	VPSADBW Y0, Y3, Y4
-	VPADDQ  Y4, Y1, Y1
-	VPSRLW  $0x08, Y3, Y3
-	VPSADBW Y0, Y3, Y3
-	VPADDQ  Y3, Y2, Y2
-	ADDQ    $0x00000080, AX
-	SUBQ    $0x40, CX
-	JG      loop51
-	VPSLLQ  $0x08, Y2, Y0
-	VPSUBQ  Y2, Y0, Y0
-	VPADDQ  Y0, Y1, Y1
-	VPERMQ  $0x4e, Y1, Y0
-	VPADDQ  Y0, Y1, Y1
-	VPSRLDQ $0x08, Y1, Y0
-	VPADDQ  Y0, Y1, Y1
-	VMOVQ   X1, AX
-	MOVQ    AX, total+24(FP)
+loop54:
+	PREFETCHT0 2048(AX)
+	PREFETCHT0 2112(AX)
+	VMOVDQU    (AX), Y3
+	VPSADBW    Y0, Y3, Y4
+	VPADDQ     Y4, Y1, Y1
+	VPSRLW     $0x08, Y3, Y3
+	VPSADBW    Y0, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VMOVDQU    32(AX), Y3
+	VPSADBW    Y0, Y3, Y4
+	VPADDQ     Y4, Y1, Y1
+	VPSRLW     $0x08, Y3, Y3
+	VPSADBW    Y0, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VMOVDQU    64(AX), Y3
+	VPSADBW    Y0, Y3, Y4
+	VPADDQ     Y4, Y1, Y1
+	VPSRLW     $0x08, Y3, Y3
+	VPSADBW    Y0, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VMOVDQU    96(AX), Y3
+	VPSADBW    Y0, Y3, Y4
+	VPADDQ     Y4, Y1, Y1
+	VPSRLW     $0x08, Y3, Y3
+	VPSADBW    Y0, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	ADDQ       $0x00000080, AX
+	SUBQ       $0x40, CX
+	JG         loop54
+	VPSLLQ     $0x08, Y2, Y0
+	VPSUBQ     Y2, Y0, Y0
+	VPADDQ     Y0, Y1, Y1
+	VPERMQ     $0x4e, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VPSRLDQ    $0x08, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VMOVQ      X1, AX
+	MOVQ       AX, total+24(FP)
 	VZEROUPPER
 	RET
 
-wider50:
+wider53:
+	MOVQ width+16(FP), CX
+	CMPQ CX, $0x04
+	JNE  wider55
+
 	// 32-bit values
 	VPXOR Y0, Y0, Y0
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	MOVQ  n+8(FP), CX
 
-loop53:
-	VMOVDQU (AX), Y2
-	VPADDQ  Y2, Y0, Y0
-	VPSRLQ  $0x20, Y2, Y2
-	VPADDQ  Y2, Y1, Y1
-	VMOVDQU 32(AX), Y2
-	VPADDQ  Y2, Y0, Y0
-	VPSRLQ  $0x20, Y2, Y2
-	VPADDQ  Y2, Y1, Y1
-	VMOVDQU 64(AX), Y2
-	VPADDQ  Y2, Y0, Y0
-	VPSRLQ  $0x20, Y2, Y2
-	VPADDQ  Y2, Y1, Y1
-	VMOVDQU 96(AX), Y2
-	VPADDQ  Y2, Y0, Y0
-	VPSRLQ  $0x20, Y2, Y2
-	VPADDQ  Y2, Y1, Y1
-	VMOVDQU 128(AX), Y2
-	VPADDQ  Y2, Y0, Y0
-	VPSRLQ  $0x20, Y2, Y2
-	VPADDQ  Y2, Y1, Y1
-	VMOVDQU 160(AX), Y2
-	VPADDQ  Y2, Y0, Y0
-	VPSRLQ  $0x20, Y2, Y2
-	VPADDQ  Y2, Y1, Y1
-	VMOVDQU 192(AX), Y2
-	VPADDQ  Y2, Y0, Y0
-	VPSRLQ  $0x20, Y2, Y2
-	VPADDQ  Y2, Y1, Y1
-	VMOVDQU 224(AX), Y2
-	VPADDQ  Y2, Y0, Y0
-	VPSRLQ  $0x20, Y2, Y2
-	VPADDQ  Y2, Y1, Y1
-	ADDQ    $0x00000100, AX
-	SUBQ    $0x40, CX
-	JG      loop53
-	VPSLLQ  $0x20, Y1, Y2
-	VPSUBQ  Y2, Y1, Y1
-	VPADDQ  Y1, Y0, Y0
-	VPERMQ  $0x4e, Y0, Y1
-	VPADDQ  Y1, Y0, Y0
-	VPSRLDQ $0x08, Y0, Y1
-	VPADDQ  Y1, Y0, Y0
-	VMOVQ   X0, AX
-	MOVQ    AX, total+24(FP)
+loop56:
+	PREFETCHT0 2048(AX)
+	PREFETCHT0 2112(AX)
+	PREFETCHT0 2176(AX)
+	PREFETCHT0 2240(AX)
+	VMOVDQU    (AX), Y2
+	VPADDQ     Y2, Y0, Y0
+	VPSRLQ     $0x20, Y2, Y2
+	VPADDQ     Y2, Y1, Y1
+	VMOVDQU    32(AX), Y2
+	VPADDQ     Y2, Y0, Y0
+	VPSRLQ     $0x20, Y2, Y2
+	VPADDQ     Y2, Y1, Y1
+	VMOVDQU    64(AX), Y2
+	VPADDQ     Y2, Y0, Y0
+	VPSRLQ     $0x20, Y2, Y2
+	VPADDQ     Y2, Y1, Y1
+	VMOVDQU    96(AX), Y2
+	VPADDQ     Y2, Y0, Y0
+	VPSRLQ     $0x20, Y2, Y2
+	VPADDQ     Y2, Y1, Y1
+	VMOVDQU    128(AX), Y2
+	VPADDQ     Y2, Y0, Y0
+	VPSRLQ     $0x20, Y2, Y2
+	VPADDQ     Y2, Y1, Y1
+	VMOVDQU    160(AX), Y2
+	VPADDQ     Y2, Y0, Y0
+	VPSRLQ     $0x20, Y2, Y2
+	VPADDQ     Y2, Y1, Y1
+	VMOVDQU    192(AX), Y2
+	VPADDQ     Y2, Y0, Y0
+	VPSRLQ     $0x20, Y2, Y2
+	VPADDQ     Y2, Y1, Y1
+	VMOVDQU    224(AX), Y2
+	VPADDQ     Y2, Y0, Y0
+	VPSRLQ     $0x20, Y2, Y2
+	VPADDQ     Y2, Y1, Y1
+	ADDQ       $0x00000100, AX
+	SUBQ       $0x40, CX
+	JG         loop56
+	VPSLLQ     $0x20, Y1, Y2
+	VPSUBQ     Y2, Y1, Y1
+	VPADDQ     Y1, Y0, Y0
+	VPERMQ     $0x4e, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VPSRLDQ    $0x08, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVQ      X0, AX
+	MOVQ       AX, total+24(FP)
+	VZEROUPPER
+	RET
+
+wider55:
+	// 64-bit values
+	VPXOR Y0, Y0, Y0
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  n+8(FP), CX
+
+loop58:
+	PREFETCHT0 2048(AX)
+	PREFETCHT0 2112(AX)
+	PREFETCHT0 2176(AX)
+	PREFETCHT0 2240(AX)
+	PREFETCHT0 2304(AX)
+	PREFETCHT0 2368(AX)
+	PREFETCHT0 2432(AX)
+	PREFETCHT0 2496(AX)
+	VMOVDQU    (AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    32(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    64(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    96(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    128(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    160(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    192(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    224(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    256(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    288(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    320(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    352(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    384(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    416(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    448(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVDQU    480(AX), Y1
+	VPADDQ     Y1, Y0, Y0
+	ADDQ       $0x00000200, AX
+	SUBQ       $0x40, CX
+	JG         loop58
+	VPERMQ     $0x4e, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VPSRLDQ    $0x08, Y0, Y1
+	VPADDQ     Y1, Y0, Y0
+	VMOVQ      X0, AX
+	MOVQ       AX, total+24(FP)
+	VZEROUPPER
+	RET
+
+// func sumMarkedAVX2(xs *byte, mask *uint64, n int, width int) (total uint64)
+// Requires: AVX, AVX2, MMX+, POPCNT
+TEXT ·sumMarkedAVX2(SB), NOSPLIT, $0-40
+	MOVQ xs+0(FP), AX
+	MOVQ mask+8(FP), CX
+	MOVQ width+24(FP), DX
+	CMPQ DX, $0x01
+	JNE  wider59
+
+	// 8-bit values
+	VMOVDQU rowBits1<>+0(SB), Y0
+	VMOVDQU byteOfRow<>+0(SB), Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	MOVQ    n+16(FP), DX
+
+loop60:
+	PREFETCHT1   8192(AX)
+	VPBROADCASTD (CX), Y4
+	VPSHUFB      Y1, Y4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQB     Y0, Y4, Y4
+	VPAND        (AX), Y4, Y4
+	VPSADBW      Y2, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	VPBROADCASTD 4(CX), Y4
+	VPSHUFB      Y1, Y4, Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQB     Y0, Y4, Y4
+	VPAND        32(AX), Y4, Y4
+	VPSADBW      Y2, Y4, Y4
+	VPADDQ       Y4, Y3, Y3
+	ADDQ         $0x00000040, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x40, DX
+	JG           loop60
+	VPERMQ       $0x4e, Y3, Y0
+	VPADDQ       Y0, Y3, Y3
+	VPSRLDQ      $0x08, Y3, Y0
+	VPADDQ       Y0, Y3, Y3
+	VMOVQ        X3, AX
+	MOVQ         AX, total+32(FP)
+	VZEROUPPER
+	RET
+
+wider59:
+	MOVQ width+24(FP), DX
+	CMPQ DX, $0x02
+	JNE  wider61
+
+	// 16-bit values
+	VMOVDQU      rowBits2<>+0(SB), Y0
+	MOVQ         $0x8000800080008000, DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	VPXOR        Y2, Y2, Y2
+	XORQ         DX, DX
+	MOVQ         n+16(FP), BX
+
+loop62:
+	PREFETCHT1   16384(AX)
+	PREFETCHT1   16448(AX)
+	VPBROADCASTW (CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQW     Y0, Y3, Y3
+	VPXOR        (AX), Y1, Y4
+	VPMADDWD     Y3, Y4, Y3
+	VPBROADCASTW 2(CX), Y4
+	VPAND        Y0, Y4, Y4
+	VPCMPEQW     Y0, Y4, Y4
+	VPXOR        32(AX), Y1, Y5
+	VPMADDWD     Y4, Y5, Y4
+	VPBROADCASTW 4(CX), Y5
+	VPAND        Y0, Y5, Y5
+	VPCMPEQW     Y0, Y5, Y5
+	VPXOR        64(AX), Y1, Y6
+	VPMADDWD     Y5, Y6, Y5
+	VPBROADCASTW 6(CX), Y6
+	VPAND        Y0, Y6, Y6
+	VPCMPEQW     Y0, Y6, Y6
+	VPXOR        96(AX), Y1, Y7
+	VPMADDWD     Y6, Y7, Y6
+	VPADDD       Y3, Y4, Y3
+	VPADDD       Y5, Y6, Y4
+	VPADDD       Y3, Y4, Y3
+	VPADDD       Y3, Y2, Y2
+	POPCNTQ      (CX), SI
+	ADDQ         SI, DX
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x40, BX
+	JG           loop62
+	VEXTRACTI128 $0x01, Y2, X0
+	SHLQ         $0x0f, DX
+	VPMOVSXDQ    X0, Y0
+	VPMOVSXDQ    X2, Y1
+	VPADDQ       Y0, Y1, Y0
+	VPERMQ       $0x4e, Y0, Y1
+	VPADDQ       Y1, Y0, Y0
+	VPSRLDQ      $0x08, Y0, Y1
+	VPADDQ       Y1, Y0, Y0
+	VMOVQ        X0, AX
+	SUBQ         AX, DX
+	MOVQ         DX, total+32(FP)
+	VZEROUPPER
+	RET
+
+wider61:
+	MOVQ width+24(FP), DX
+	CMPQ DX, $0x04
+	JNE  wider63
+
+	// 32-bit values
+	VMOVDQU rowBits4<>+0(SB), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	MOVQ    n+16(FP), DX
+
+loop64:
+	PREFETCHT1   32768(AX)
+	PREFETCHT1   32832(AX)
+	PREFETCHT1   32896(AX)
+	PREFETCHT1   32960(AX)
+	VPBROADCASTB (CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQD     Y0, Y3, Y3
+	VPAND        (AX), Y3, Y3
+	VPADDQ       Y3, Y1, Y1
+	VPSRLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 1(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQD     Y0, Y3, Y3
+	VPAND        32(AX), Y3, Y3
+	VPADDQ       Y3, Y1, Y1
+	VPSRLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 2(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQD     Y0, Y3, Y3
+	VPAND        64(AX), Y3, Y3
+	VPADDQ       Y3, Y1, Y1
+	VPSRLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 3(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQD     Y0, Y3, Y3
+	VPAND        96(AX), Y3, Y3
+	VPADDQ       Y3, Y1, Y1
+	VPSRLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 4(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQD     Y0, Y3, Y3
+	VPAND        128(AX), Y3, Y3
+	VPADDQ       Y3, Y1, Y1
+	VPSRLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 5(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQD     Y0, Y3, Y3
+	VPAND        160(AX), Y3, Y3
+	VPADDQ       Y3, Y1, Y1
+	VPSRLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 6(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQD     Y0, Y3, Y3
+	VPAND        192(AX), Y3, Y3
+	VPADDQ       Y3, Y1, Y1
+	VPSRLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 7(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQD     Y0, Y3, Y3
+	VPAND        224(AX), Y3, Y3
+	VPADDQ       Y3, Y1, Y1
+	VPSRLQ       $0x20, Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	ADDQ         $0x00000100, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x40, DX
+	JG           loop64
+	VPSLLQ       $0x20, Y2, Y0
+	VPSUBQ       Y0, Y2, Y0
+	VPADDQ       Y0, Y1, Y1
+	VPERMQ       $0x4e, Y1, Y0
+	VPADDQ       Y0, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y0
+	VPADDQ       Y0, Y1, Y1
+	VMOVQ        X1, AX
+	MOVQ         AX, total+32(FP)
+	VZEROUPPER
+	RET
+
+wider63:
+	// 64-bit values
+	VMOVDQU rowBits8<>+0(SB), Y0
+	VPSLLQ  $0x04, Y0, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	MOVQ    n+16(FP), DX
+
+loop66:
+	PREFETCHT1   65536(AX)
+	PREFETCHT1   65600(AX)
+	PREFETCHT1   65664(AX)
+	PREFETCHT1   65728(AX)
+	PREFETCHT1   65792(AX)
+	PREFETCHT1   65856(AX)
+	PREFETCHT1   65920(AX)
+	PREFETCHT1   65984(AX)
+	VPBROADCASTB (CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQQ     Y0, Y3, Y3
+	VPAND        (AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB (CX), Y3
+	VPAND        Y1, Y3, Y3
+	VPCMPEQQ     Y1, Y3, Y3
+	VPAND        32(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 1(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQQ     Y0, Y3, Y3
+	VPAND        64(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 1(CX), Y3
+	VPAND        Y1, Y3, Y3
+	VPCMPEQQ     Y1, Y3, Y3
+	VPAND        96(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 2(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQQ     Y0, Y3, Y3
+	VPAND        128(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 2(CX), Y3
+	VPAND        Y1, Y3, Y3
+	VPCMPEQQ     Y1, Y3, Y3
+	VPAND        160(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 3(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQQ     Y0, Y3, Y3
+	VPAND        192(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 3(CX), Y3
+	VPAND        Y1, Y3, Y3
+	VPCMPEQQ     Y1, Y3, Y3
+	VPAND        224(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 4(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQQ     Y0, Y3, Y3
+	VPAND        256(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 4(CX), Y3
+	VPAND        Y1, Y3, Y3
+	VPCMPEQQ     Y1, Y3, Y3
+	VPAND        288(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 5(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQQ     Y0, Y3, Y3
+	VPAND        320(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 5(CX), Y3
+	VPAND        Y1, Y3, Y3
+	VPCMPEQQ     Y1, Y3, Y3
+	VPAND        352(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 6(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQQ     Y0, Y3, Y3
+	VPAND        384(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 6(CX), Y3
+	VPAND        Y1, Y3, Y3
+	VPCMPEQQ     Y1, Y3, Y3
+	VPAND        416(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 7(CX), Y3
+	VPAND        Y0, Y3, Y3
+	VPCMPEQQ     Y0, Y3, Y3
+	VPAND        448(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPBROADCASTB 7(CX), Y3
+	VPAND        Y1, Y3, Y3
+	VPCMPEQQ     Y1, Y3, Y3
+	VPAND        480(AX), Y3, Y3
+	VPADDQ       Y3, Y2, Y2
+	ADDQ         $0x00000200, AX
+	ADDQ         $0x00000008, CX
+	SUBQ         $0x40, DX
+	JG           loop66
+	VPERMQ       $0x4e, Y2, Y0
+	VPADDQ       Y0, Y2, Y2
+	VPSRLDQ      $0x08, Y2, Y0
+	VPADDQ       Y0, Y2, Y2
+	VMOVQ        X2, AX
+	MOVQ         AX, total+32(FP)
+	VZEROUPPER
+	RET
+
+DATA rowBits1<>+0(SB)/8, $0x8040201008040201
+DATA rowBits1<>+8(SB)/8, $0x8040201008040201
+DATA rowBits1<>+16(SB)/8, $0x8040201008040201
+DATA rowBits1<>+24(SB)/8, $0x8040201008040201
+GLOBL rowBits1<>(SB), RODATA|NOPTR, $32
+
+DATA byteOfRow<>+0(SB)/8, $0x0000000000000000
+DATA byteOfRow<>+8(SB)/8, $0x0101010101010101
+DATA byteOfRow<>+16(SB)/8, $0x0202020202020202
+DATA byteOfRow<>+24(SB)/8, $0x0303030303030303
+GLOBL byteOfRow<>(SB), RODATA|NOPTR, $32
+
+DATA rowBits2<>+0(SB)/8, $0x0008000400020001
+DATA rowBits2<>+8(SB)/8, $0x0080004000200010
+DATA rowBits2<>+16(SB)/8, $0x0800040002000100
+DATA rowBits2<>+24(SB)/8, $0x8000400020001000
+GLOBL rowBits2<>(SB), RODATA|NOPTR, $32
+
+DATA rowBits4<>+0(SB)/8, $0x0000000200000001
+DATA rowBits4<>+8(SB)/8, $0x0000000800000004
+DATA rowBits4<>+16(SB)/8, $0x0000002000000010
+DATA rowBits4<>+24(SB)/8, $0x0000008000000040
+GLOBL rowBits4<>(SB), RODATA|NOPTR, $32
+
+DATA rowBits8<>+0(SB)/8, $0x0000000000000001
+DATA rowBits8<>+8(SB)/8, $0x0000000000000002
+DATA rowBits8<>+16(SB)/8, $0x0000000000000004
+DATA rowBits8<>+24(SB)/8, $0x0000000000000008
+GLOBL rowBits8<>(SB), RODATA|NOPTR, $32
+
+// func sumAboveAVX2(xs *int16, n int, floor int64) (total int64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumAboveAVX2(SB), NOSPLIT, $0-32
+	MOVQ         xs+0(FP), AX
+	MOVQ         floor+16(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTW X0, Y0
+	VPXOR        Y1, Y1, Y1
+	MOVQ         n+8(FP), CX
+
+loop67:
+	PREFETCHT0   2048(AX)
+	PREFETCHT0   2112(AX)
+	VMOVDQU      (AX), Y2
+	VPCMPGTW     Y0, Y2, Y3
+	VPMADDWD     Y2, Y3, Y2
+	VMOVDQU      32(AX), Y3
+	VPCMPGTW     Y0, Y3, Y4
+	VPMADDWD     Y3, Y4, Y3
+	VMOVDQU      64(AX), Y4
+	VPCMPGTW     Y0, Y4, Y5
+	VPMADDWD     Y4, Y5, Y4
+	VMOVDQU      96(AX), Y5
+	VPCMPGTW     Y0, Y5, Y6
+	VPMADDWD     Y5, Y6, Y5
+	VPADDD       Y2, Y3, Y2
+	VPADDD       Y4, Y5, Y3
+	VPADDD       Y2, Y3, Y2
+	VEXTRACTI128 $0x01, Y2, X3
+	VPADDD       X2, X3, X3
+	VPMOVSXDQ    X3, Y2
+	VPSUBQ       Y2, Y1, Y1
+	ADDQ         $0x00000080, AX
+	SUBQ         $0x40, CX
+	JG           loop67
+	VPERMQ       $0x4e, Y1, Y0
+	VPADDQ       Y0, Y1, Y1
+	VPSRLDQ      $0x08, Y1, Y0
+	VPADDQ       Y0, Y1, Y1
+	VMOVQ        X1, AX
+	MOVQ         AX, total+24(FP)
 	VZEROUPPER
 	RET
 
@@ -1686,14 +2277,14 @@ TEXT ·sumFloatAVX2(SB), NOSPLIT, $0-24
 	VMOVDQU 96(AX), Y3
 	MOVQ    n+16(FP), DX
 
-loop54:
+loop68:
 	VADDPD  (CX), Y0, Y0
 	VADDPD  32(CX), Y1, Y1
 	VADDPD  64(CX), Y2, Y2
 	VADDPD  96(CX), Y3, Y3
 	ADDQ    $0x00000080, CX
 	SUBQ    $0x10, DX
-	JG      loop54
+	JG      loop68
 	VMOVDQU Y0, (AX)
 	VMOVDQU Y1, 32(AX)
 	VMOVDQU Y2, 64(AX)
@@ -1707,7 +2298,7 @@ TEXT ·minMaxAVX2(SB), NOSPLIT, $0-40
 	MOVQ xs+0(FP), AX
 	MOVQ width+16(FP), CX
 	CMPQ CX, $0x01
-	JNE  wider55
+	JNE  wider69
 
 	// 8-bit values
 	VMOVDQU (AX), Y0
@@ -1716,7 +2307,7 @@ TEXT ·minMaxAVX2(SB), NOSPLIT, $0-40
 	VMOVDQU (AX), Y3
 	MOVQ    n+8(FP), CX
 
-loop56:
+loop70:
 	VMOVDQU (AX), Y4
 	VPMINUB Y4, Y0, Y0
 	VPMAXUB Y4, Y1, Y1
@@ -1725,7 +2316,7 @@ loop56:
 	VPMAXUB Y4, Y3, Y3
 	ADDQ    $0x00000040, AX
 	SUBQ    $0x40, CX
-	JG      loop56
+	JG      loop70
 	VPMINUB Y0, Y2, Y0
 	VPERMQ  $0x4e, Y0, Y2
 	VPMINUB Y2, Y0, Y0
@@ -1755,10 +2346,10 @@ loop56:
 	VZEROUPPER
 	RET
 
-wider55:
+wider69:
 	MOVQ width+16(FP), CX
 	CMPQ CX, $0x02
-	JNE  wider57
+	JNE  wider71
 
 	// 16-bit values
 	VMOVDQU (AX), Y0
@@ -1767,7 +2358,7 @@ wider55:
 	VMOVDQU (AX), Y3
 	MOVQ    n+8(FP), CX
 
-loop58:
+loop72:
 	VMOVDQU (AX), Y4
 	VPMINUW Y4, Y0, Y0
 	VPMAXUW Y4, Y1, Y1
@@ -1782,7 +2373,7 @@ loop58:
 	VPMAXUW Y4, Y3, Y3
 	ADDQ    $0x00000080, AX
 	SUBQ    $0x40, CX
-	JG      loop58
+	JG      loop72
 	VPMINUW Y0, Y2, Y0
 	VPERMQ  $0x4e, Y0, Y2
 	VPMINUW Y2, Y0, Y0
@@ -1808,10 +2399,10 @@ loop58:
 	VZEROUPPER
 	RET
 
-wider57:
+wider71:
 	MOVQ width+16(FP), CX
 	CMPQ CX, $0x04
-	JNE  wider59
+	JNE  wider73
 
 	// 32-bit values
 	VMOVDQU (AX), Y0
@@ -1820,7 +2411,7 @@ wider57:
 	VMOVDQU (AX), Y3
 	MOVQ    n+8(FP), CX
 
-loop60:
+loop74:
 	VMOVDQU (AX), Y4
 	VPMINUD Y4, Y0, Y0
 	VPMAXUD Y4, Y1, Y1
@@ -1847,7 +2438,7 @@ loop60:
 	VPMAXUD Y4, Y3, Y3
 	ADDQ    $0x00000100, AX
 	SUBQ    $0x40, CX
-	JG      loop60
+	JG      loop74
 	VPMINUD Y0, Y2, Y0
 	VPERMQ  $0x4e, Y0, Y2
 	VPMINUD Y2, Y0, Y0
@@ -1869,7 +2460,7 @@ loop60:
 	VZEROUPPER
 	RET
 
-wider59:
+wider73:
 	// 64-bit values
 	VMOVDQU (AX), Y0
 	VMOVDQU (AX), Y1
@@ -1877,7 +2468,7 @@ wider59:
 	VMOVDQU (AX), Y3
 	MOVQ    n+8(FP), CX
 
-loop62:
+loop76:
 	VMOVDQU   (AX), Y4
 	VPCMPGTQ  Y4, Y0, Y5
 	VBLENDVPD Y5, Y4, Y0, Y0
@@ -1960,7 +2551,7 @@ loop62:
 	VBLENDVPD Y5, Y4, Y3, Y3
 	ADDQ      $0x00000200, AX
 	SUBQ      $0x40, CX
-	JG        loop62
+	JG        loop76
 	VPCMPGTQ  Y0, Y2, Y4
 	VBLENDVPD Y4, Y0, Y2, Y0
 	VPERMQ    $0x4e, Y0, Y2
@@ -1984,6 +2575,3265 @@ loop62:
 	VZEROUPPER
 	RET
 
+// func countByAVX2(counts *int64, ids *uint32, n int, last uint32) (left int)
+// Requires: AVX, AVX2
+TEXT ·countByAVX2(SB), NOSPLIT, $0-40
+	MOVQ         counts+0(FP), AX
+	MOVQ         ids+8(FP), CX
+	MOVQ         n+16(FP), DX
+	MOVL         last+24(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Y0
+
+loop77:
+	VPMAXUD (CX), Y0, Y1
+	VPMAXUD 32(CX), Y1, Y1
+	VPSUBD  Y0, Y1, Y1
+	VPTEST  Y1, Y1
+	JNE     end78
+	MOVL    (CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    4(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    8(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    12(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    16(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    20(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    24(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    28(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    32(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    36(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    40(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    44(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    48(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    52(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    56(CX), BX
+	INCQ    (AX)(BX*8)
+	MOVL    60(CX), BX
+	INCQ    (AX)(BX*8)
+	ADDQ    $0x00000040, CX
+	SUBQ    $0x10, DX
+	JG      loop77
+
+end78:
+	MOVQ DX, left+32(FP)
+	VZEROUPPER
+	RET
+
+// func sumByAVX2(totals *int64, ids *uint32, codes *byte, n int, width int, base int64, step int64, last uint32) (left int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumByAVX2(SB), NOSPLIT, $0-72
+	MOVQ         totals+0(FP), AX
+	MOVQ         codes+16(FP), CX
+	MOVQ         $0x0000000000000001, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         base+40(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         step+48(FP), DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	VPSRLQ       $0x20, Y2, Y3
+	MOVQ         width+32(FP), DX
+	CMPQ         DX, $0x01
+	JNE          wider79
+
+	// 8-bit values
+	MOVQ         step+48(FP), DX
+	CMPQ         DX, $0x01
+	JNE          scaled80
+	MOVQ         ids+8(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVL         last+56(FP), SI
+	VMOVQ        SI, X2
+	VPBROADCASTD X2, Y2
+
+loop81:
+	VPMAXUD      (DX), Y2, Y3
+	VPMAXUD      32(DX), Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNE          end82
+	PREFETCHT0   2048(CX)
+	VPMOVZXBQ    (CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         (DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         4(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         8(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         12(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	VPMOVZXBQ    4(CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         16(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         20(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         24(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         28(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	VPMOVZXBQ    8(CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         32(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         36(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         40(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         44(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	VPMOVZXBQ    12(CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         48(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         52(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         56(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         60(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	ADDQ         $0x00000010, CX
+	ADDQ         $0x00000040, DX
+	SUBQ         $0x10, BX
+	JG           loop81
+
+end82:
+	MOVQ BX, left+64(FP)
+	VZEROUPPER
+	RET
+
+scaled80:
+	MOVQ         ids+8(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVL         last+56(FP), SI
+	VMOVQ        SI, X4
+	VPBROADCASTD X4, Y4
+
+loop83:
+	VPMAXUD      (DX), Y4, Y5
+	VPMAXUD      32(DX), Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VPTEST       Y5, Y5
+	JNE          end84
+	PREFETCHT0   2048(CX)
+	VPMOVZXBQ    (CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         (DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         4(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         8(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         12(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	VPMOVZXBQ    4(CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         16(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         20(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         24(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         28(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	VPMOVZXBQ    8(CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         32(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         36(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         40(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         44(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	VPMOVZXBQ    12(CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         48(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         52(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         56(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         60(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	ADDQ         $0x00000010, CX
+	ADDQ         $0x00000040, DX
+	SUBQ         $0x10, BX
+	JG           loop83
+
+end84:
+	MOVQ BX, left+64(FP)
+	VZEROUPPER
+	RET
+
+wider79:
+	MOVQ width+32(FP), DX
+	CMPQ DX, $0x02
+	JNE  wider85
+
+	// 16-bit values
+	MOVQ         step+48(FP), DX
+	CMPQ         DX, $0x01
+	JNE          scaled86
+	MOVQ         ids+8(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVL         last+56(FP), SI
+	VMOVQ        SI, X2
+	VPBROADCASTD X2, Y2
+
+loop87:
+	VPMAXUD      (DX), Y2, Y3
+	VPMAXUD      32(DX), Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNE          end88
+	PREFETCHT0   2048(CX)
+	VPMOVZXWQ    (CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         (DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         4(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         8(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         12(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	VPMOVZXWQ    8(CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         16(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         20(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         24(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         28(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	VPMOVZXWQ    16(CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         32(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         36(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         40(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         44(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	VPMOVZXWQ    24(CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         48(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         52(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         56(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         60(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	ADDQ         $0x00000020, CX
+	ADDQ         $0x00000040, DX
+	SUBQ         $0x10, BX
+	JG           loop87
+
+end88:
+	MOVQ BX, left+64(FP)
+	VZEROUPPER
+	RET
+
+scaled86:
+	MOVQ         ids+8(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVL         last+56(FP), SI
+	VMOVQ        SI, X4
+	VPBROADCASTD X4, Y4
+
+loop89:
+	VPMAXUD      (DX), Y4, Y5
+	VPMAXUD      32(DX), Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VPTEST       Y5, Y5
+	JNE          end90
+	PREFETCHT0   2048(CX)
+	VPMOVZXWQ    (CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         (DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         4(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         8(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         12(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	VPMOVZXWQ    8(CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         16(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         20(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         24(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         28(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	VPMOVZXWQ    16(CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         32(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         36(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         40(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         44(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	VPMOVZXWQ    24(CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         48(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         52(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         56(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         60(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	ADDQ         $0x00000020, CX
+	ADDQ         $0x00000040, DX
+	SUBQ         $0x10, BX
+	JG           loop89
+
+end90:
+	MOVQ BX, left+64(FP)
+	VZEROUPPER
+	RET
+
+wider85:
+	MOVQ width+32(FP), DX
+	CMPQ DX, $0x04
+	JNE  wider91
+
+	// 32-bit values
+	MOVQ         step+48(FP), DX
+	CMPQ         DX, $0x01
+	JNE          scaled92
+	MOVQ         ids+8(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVL         last+56(FP), SI
+	VMOVQ        SI, X2
+	VPBROADCASTD X2, Y2
+
+loop93:
+	VPMAXUD      (DX), Y2, Y3
+	VPMAXUD      32(DX), Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNE          end94
+	PREFETCHT0   2048(CX)
+	VPMOVZXDQ    (CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         (DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         4(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         8(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         12(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	VPMOVZXDQ    16(CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         16(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         20(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         24(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         28(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	VPMOVZXDQ    32(CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         32(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         36(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         40(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         44(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	VPMOVZXDQ    48(CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         48(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         52(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         56(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         60(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000040, DX
+	SUBQ         $0x10, BX
+	JG           loop93
+
+end94:
+	MOVQ BX, left+64(FP)
+	VZEROUPPER
+	RET
+
+scaled92:
+	MOVQ         ids+8(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVL         last+56(FP), SI
+	VMOVQ        SI, X4
+	VPBROADCASTD X4, Y4
+
+loop95:
+	VPMAXUD      (DX), Y4, Y5
+	VPMAXUD      32(DX), Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VPTEST       Y5, Y5
+	JNE          end96
+	PREFETCHT0   2048(CX)
+	VPMOVZXDQ    (CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         (DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         4(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         8(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         12(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	VPMOVZXDQ    16(CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         16(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         20(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         24(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         28(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	VPMOVZXDQ    32(CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         32(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         36(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         40(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         44(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	VPMOVZXDQ    48(CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         48(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         52(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         56(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         60(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	ADDQ         $0x00000040, CX
+	ADDQ         $0x00000040, DX
+	SUBQ         $0x10, BX
+	JG           loop95
+
+end96:
+	MOVQ BX, left+64(FP)
+	VZEROUPPER
+	RET
+
+wider91:
+	// 64-bit values
+	MOVQ         step+48(FP), DX
+	CMPQ         DX, $0x01
+	JNE          scaled98
+	MOVQ         ids+8(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVL         last+56(FP), SI
+	VMOVQ        SI, X2
+	VPBROADCASTD X2, Y2
+
+loop99:
+	VPMAXUD      (DX), Y2, Y3
+	VPMAXUD      32(DX), Y3, Y3
+	VPSUBD       Y2, Y3, Y3
+	VPTEST       Y3, Y3
+	JNE          end100
+	PREFETCHT0   2048(CX)
+	PREFETCHT0   2112(CX)
+	VMOVDQU      (CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         (DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         4(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         8(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         12(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	VMOVDQU      32(CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         16(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         20(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         24(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         28(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	VMOVDQU      64(CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         32(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         36(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         40(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         44(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	VMOVDQU      96(CX), Y3
+	VPADDQ       Y1, Y3, Y3
+	VPUNPCKLQDQ  Y0, Y3, Y4
+	VPUNPCKHQDQ  Y0, Y3, Y3
+	VEXTRACTI128 $0x01, Y4, X5
+	VEXTRACTI128 $0x01, Y3, X6
+	MOVL         48(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X4, X4
+	VMOVDQU      X4, (AX)(SI*8)
+	MOVL         52(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X3, X3
+	VMOVDQU      X3, (AX)(SI*8)
+	MOVL         56(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         60(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	ADDQ         $0x00000080, CX
+	ADDQ         $0x00000040, DX
+	SUBQ         $0x10, BX
+	JG           loop99
+
+end100:
+	MOVQ BX, left+64(FP)
+	VZEROUPPER
+	RET
+
+scaled98:
+	MOVQ         ids+8(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVL         last+56(FP), SI
+	VMOVQ        SI, X4
+	VPBROADCASTD X4, Y4
+
+loop101:
+	VPMAXUD      (DX), Y4, Y5
+	VPMAXUD      32(DX), Y5, Y5
+	VPSUBD       Y4, Y5, Y5
+	VPTEST       Y5, Y5
+	JNE          end102
+	PREFETCHT0   2048(CX)
+	PREFETCHT0   2112(CX)
+	VMOVDQU      (CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y2, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         (DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         4(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         8(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         12(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	VMOVDQU      32(CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y2, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         16(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         20(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         24(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         28(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	VMOVDQU      64(CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y2, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         32(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         36(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         40(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         44(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	VMOVDQU      96(CX), Y5
+	VPMULUDQ     Y3, Y5, Y6
+	VPSRLQ       $0x20, Y5, Y7
+	VPMULUDQ     Y2, Y7, Y7
+	VPADDQ       Y7, Y6, Y6
+	VPSLLQ       $0x20, Y6, Y6
+	VPMULUDQ     Y2, Y5, Y5
+	VPADDQ       Y6, Y5, Y5
+	VPADDQ       Y1, Y5, Y5
+	VPUNPCKLQDQ  Y0, Y5, Y6
+	VPUNPCKHQDQ  Y0, Y5, Y5
+	VEXTRACTI128 $0x01, Y6, X7
+	VEXTRACTI128 $0x01, Y5, X8
+	MOVL         48(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X6, X6
+	VMOVDQU      X6, (AX)(SI*8)
+	MOVL         52(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X5, X5
+	VMOVDQU      X5, (AX)(SI*8)
+	MOVL         56(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X7, X7
+	VMOVDQU      X7, (AX)(SI*8)
+	MOVL         60(DX), SI
+	ADDQ         SI, SI
+	VPADDQ       (AX)(SI*8), X8, X8
+	VMOVDQU      X8, (AX)(SI*8)
+	ADDQ         $0x00000080, CX
+	ADDQ         $0x00000040, DX
+	SUBQ         $0x10, BX
+	JG           loop101
+
+end102:
+	MOVQ BX, left+64(FP)
+	VZEROUPPER
+	RET
+
+// func sumFloatByAVX2(totals *float64, ids *uint32, xs *float64, n int, last uint32) (left int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumFloatByAVX2(SB), NOSPLIT, $0-48
+	MOVQ         xs+16(FP), AX
+	MOVQ         totals+0(FP), CX
+	MOVQ         $0x3ff0000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         ids+8(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVL         last+32(FP), SI
+	VMOVQ        SI, X1
+	VPBROADCASTD X1, Y1
+
+loop103:
+	VPMAXUD      (DX), Y1, Y2
+	VPMAXUD      32(DX), Y2, Y2
+	VPSUBD       Y1, Y2, Y2
+	VPTEST       Y2, Y2
+	JNE          end104
+	PREFETCHT0   2048(AX)
+	PREFETCHT0   2112(AX)
+	VMOVDQU      (AX), Y2
+	VPUNPCKLQDQ  Y0, Y2, Y3
+	VPUNPCKHQDQ  Y0, Y2, Y2
+	VEXTRACTI128 $0x01, Y3, X4
+	VEXTRACTI128 $0x01, Y2, X5
+	MOVL         (DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X3, X3
+	VMOVDQU      X3, (CX)(SI*8)
+	MOVL         4(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X2, X2
+	VMOVDQU      X2, (CX)(SI*8)
+	MOVL         8(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X4, X4
+	VMOVDQU      X4, (CX)(SI*8)
+	MOVL         12(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X5, X5
+	VMOVDQU      X5, (CX)(SI*8)
+	VMOVDQU      32(AX), Y2
+	VPUNPCKLQDQ  Y0, Y2, Y3
+	VPUNPCKHQDQ  Y0, Y2, Y2
+	VEXTRACTI128 $0x01, Y3, X4
+	VEXTRACTI128 $0x01, Y2, X5
+	MOVL         16(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X3, X3
+	VMOVDQU      X3, (CX)(SI*8)
+	MOVL         20(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X2, X2
+	VMOVDQU      X2, (CX)(SI*8)
+	MOVL         24(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X4, X4
+	VMOVDQU      X4, (CX)(SI*8)
+	MOVL         28(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X5, X5
+	VMOVDQU      X5, (CX)(SI*8)
+	VMOVDQU      64(AX), Y2
+	VPUNPCKLQDQ  Y0, Y2, Y3
+	VPUNPCKHQDQ  Y0, Y2, Y2
+	VEXTRACTI128 $0x01, Y3, X4
+	VEXTRACTI128 $0x01, Y2, X5
+	MOVL         32(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X3, X3
+	VMOVDQU      X3, (CX)(SI*8)
+	MOVL         36(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X2, X2
+	VMOVDQU      X2, (CX)(SI*8)
+	MOVL         40(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X4, X4
+	VMOVDQU      X4, (CX)(SI*8)
+	MOVL         44(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X5, X5
+	VMOVDQU      X5, (CX)(SI*8)
+	VMOVDQU      96(AX), Y2
+	VPUNPCKLQDQ  Y0, Y2, Y3
+	VPUNPCKHQDQ  Y0, Y2, Y2
+	VEXTRACTI128 $0x01, Y3, X4
+	VEXTRACTI128 $0x01, Y2, X5
+	MOVL         48(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X3, X3
+	VMOVDQU      X3, (CX)(SI*8)
+	MOVL         52(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X2, X2
+	VMOVDQU      X2, (CX)(SI*8)
+	MOVL         56(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X4, X4
+	VMOVDQU      X4, (CX)(SI*8)
+	MOVL         60(DX), SI
+	ADDQ         SI, SI
+	VADDPD       (CX)(SI*8), X5, X5
+	VMOVDQU      X5, (CX)(SI*8)
+	ADDQ         $0x00000080, AX
+	ADDQ         $0x00000040, DX
+	SUBQ         $0x10, BX
+	JG           loop103
+
+end104:
+	MOVQ BX, left+40(FP)
+	VZEROUPPER
+	RET
+
+// func maxByAVX2(best *uint64, ids *uint32, codes *byte, n int, width int, base uint64, step uint64, last uint32) (left int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·maxByAVX2(SB), NOSPLIT, $0-72
+	MOVQ best+0(FP), AX
+	MOVQ codes+16(FP), CX
+	MOVQ base+40(FP), DX
+	MOVQ step+48(FP), BX
+	MOVQ width+32(FP), SI
+	CMPQ SI, $0x01
+	JNE  wider105
+
+	// 8-bit values
+	MOVQ         ids+8(FP), SI
+	MOVQ         n+24(FP), DI
+	MOVL         last+56(FP), R8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+
+loop106:
+	VPMAXUD    (SI), Y0, Y1
+	VPMAXUD    32(SI), Y1, Y1
+	VPSUBD     Y0, Y1, Y1
+	VPTEST     Y1, Y1
+	JNE        end107
+	PREFETCHT0 2048(CX)
+	MOVL       (SI), R9
+	MOVBQZX    (CX), R8
+	IMULQ      BX, R8
+	ADDQ       DX, R8
+	CMPQ       R8, (AX)(R9*8)
+	JHI        raise108
+
+next109:
+	MOVL    4(SI), R9
+	MOVBQZX 1(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise110
+
+next111:
+	MOVL    8(SI), R9
+	MOVBQZX 2(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise112
+
+next113:
+	MOVL    12(SI), R9
+	MOVBQZX 3(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise114
+
+next115:
+	MOVL    16(SI), R9
+	MOVBQZX 4(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise116
+
+next117:
+	MOVL    20(SI), R9
+	MOVBQZX 5(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise118
+
+next119:
+	MOVL    24(SI), R9
+	MOVBQZX 6(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise120
+
+next121:
+	MOVL    28(SI), R9
+	MOVBQZX 7(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise122
+
+next123:
+	MOVL    32(SI), R9
+	MOVBQZX 8(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise124
+
+next125:
+	MOVL    36(SI), R9
+	MOVBQZX 9(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise126
+
+next127:
+	MOVL    40(SI), R9
+	MOVBQZX 10(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise128
+
+next129:
+	MOVL    44(SI), R9
+	MOVBQZX 11(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise130
+
+next131:
+	MOVL    48(SI), R9
+	MOVBQZX 12(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise132
+
+next133:
+	MOVL    52(SI), R9
+	MOVBQZX 13(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise134
+
+next135:
+	MOVL    56(SI), R9
+	MOVBQZX 14(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise136
+
+next137:
+	MOVL    60(SI), R9
+	MOVBQZX 15(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise138
+
+next139:
+	ADDQ $0x00000010, CX
+	ADDQ $0x00000040, SI
+	SUBQ $0x10, DI
+	JG   loop106
+
+end107:
+	MOVQ DI, left+64(FP)
+	JMP  done140
+
+raise108:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next109
+
+raise110:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next111
+
+raise112:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next113
+
+raise114:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next115
+
+raise116:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next117
+
+raise118:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next119
+
+raise120:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next121
+
+raise122:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next123
+
+raise124:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next125
+
+raise126:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next127
+
+raise128:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next129
+
+raise130:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next131
+
+raise132:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next133
+
+raise134:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next135
+
+raise136:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next137
+
+raise138:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next139
+
+done140:
+	VZEROUPPER
+	RET
+
+wider105:
+	MOVQ width+32(FP), SI
+	CMPQ SI, $0x02
+	JNE  wider141
+
+	// 16-bit values
+	MOVQ         ids+8(FP), SI
+	MOVQ         n+24(FP), DI
+	MOVL         last+56(FP), R8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+
+loop142:
+	VPMAXUD    (SI), Y0, Y1
+	VPMAXUD    32(SI), Y1, Y1
+	VPSUBD     Y0, Y1, Y1
+	VPTEST     Y1, Y1
+	JNE        end143
+	PREFETCHT0 2048(CX)
+	MOVL       (SI), R9
+	MOVWQZX    (CX), R8
+	IMULQ      BX, R8
+	ADDQ       DX, R8
+	CMPQ       R8, (AX)(R9*8)
+	JHI        raise144
+
+next145:
+	MOVL    4(SI), R9
+	MOVWQZX 2(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise146
+
+next147:
+	MOVL    8(SI), R9
+	MOVWQZX 4(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise148
+
+next149:
+	MOVL    12(SI), R9
+	MOVWQZX 6(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise150
+
+next151:
+	MOVL    16(SI), R9
+	MOVWQZX 8(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise152
+
+next153:
+	MOVL    20(SI), R9
+	MOVWQZX 10(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise154
+
+next155:
+	MOVL    24(SI), R9
+	MOVWQZX 12(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise156
+
+next157:
+	MOVL    28(SI), R9
+	MOVWQZX 14(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise158
+
+next159:
+	MOVL    32(SI), R9
+	MOVWQZX 16(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise160
+
+next161:
+	MOVL    36(SI), R9
+	MOVWQZX 18(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise162
+
+next163:
+	MOVL    40(SI), R9
+	MOVWQZX 20(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise164
+
+next165:
+	MOVL    44(SI), R9
+	MOVWQZX 22(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise166
+
+next167:
+	MOVL    48(SI), R9
+	MOVWQZX 24(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise168
+
+next169:
+	MOVL    52(SI), R9
+	MOVWQZX 26(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise170
+
+next171:
+	MOVL    56(SI), R9
+	MOVWQZX 28(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise172
+
+next173:
+	MOVL    60(SI), R9
+	MOVWQZX 30(CX), R8
+	IMULQ   BX, R8
+	ADDQ    DX, R8
+	CMPQ    R8, (AX)(R9*8)
+	JHI     raise174
+
+next175:
+	ADDQ $0x00000020, CX
+	ADDQ $0x00000040, SI
+	SUBQ $0x10, DI
+	JG   loop142
+
+end143:
+	MOVQ DI, left+64(FP)
+	JMP  done176
+
+raise144:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next145
+
+raise146:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next147
+
+raise148:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next149
+
+raise150:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next151
+
+raise152:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next153
+
+raise154:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next155
+
+raise156:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next157
+
+raise158:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next159
+
+raise160:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next161
+
+raise162:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next163
+
+raise164:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next165
+
+raise166:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next167
+
+raise168:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next169
+
+raise170:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next171
+
+raise172:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next173
+
+raise174:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next175
+
+done176:
+	VZEROUPPER
+	RET
+
+wider141:
+	MOVQ width+32(FP), SI
+	CMPQ SI, $0x04
+	JNE  wider177
+
+	// 32-bit values
+	MOVQ         ids+8(FP), SI
+	MOVQ         n+24(FP), DI
+	MOVL         last+56(FP), R8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+
+loop178:
+	VPMAXUD    (SI), Y0, Y1
+	VPMAXUD    32(SI), Y1, Y1
+	VPSUBD     Y0, Y1, Y1
+	VPTEST     Y1, Y1
+	JNE        end179
+	PREFETCHT0 2048(CX)
+	MOVL       (SI), R9
+	MOVL       (CX), R8
+	IMULQ      BX, R8
+	ADDQ       DX, R8
+	CMPQ       R8, (AX)(R9*8)
+	JHI        raise180
+
+next181:
+	MOVL  4(SI), R9
+	MOVL  4(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise182
+
+next183:
+	MOVL  8(SI), R9
+	MOVL  8(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise184
+
+next185:
+	MOVL  12(SI), R9
+	MOVL  12(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise186
+
+next187:
+	MOVL  16(SI), R9
+	MOVL  16(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise188
+
+next189:
+	MOVL  20(SI), R9
+	MOVL  20(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise190
+
+next191:
+	MOVL  24(SI), R9
+	MOVL  24(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise192
+
+next193:
+	MOVL  28(SI), R9
+	MOVL  28(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise194
+
+next195:
+	MOVL  32(SI), R9
+	MOVL  32(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise196
+
+next197:
+	MOVL  36(SI), R9
+	MOVL  36(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise198
+
+next199:
+	MOVL  40(SI), R9
+	MOVL  40(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise200
+
+next201:
+	MOVL  44(SI), R9
+	MOVL  44(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise202
+
+next203:
+	MOVL  48(SI), R9
+	MOVL  48(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise204
+
+next205:
+	MOVL  52(SI), R9
+	MOVL  52(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise206
+
+next207:
+	MOVL  56(SI), R9
+	MOVL  56(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise208
+
+next209:
+	MOVL  60(SI), R9
+	MOVL  60(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise210
+
+next211:
+	ADDQ $0x00000040, CX
+	ADDQ $0x00000040, SI
+	SUBQ $0x10, DI
+	JG   loop178
+
+end179:
+	MOVQ DI, left+64(FP)
+	JMP  done212
+
+raise180:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next181
+
+raise182:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next183
+
+raise184:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next185
+
+raise186:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next187
+
+raise188:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next189
+
+raise190:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next191
+
+raise192:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next193
+
+raise194:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next195
+
+raise196:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next197
+
+raise198:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next199
+
+raise200:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next201
+
+raise202:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next203
+
+raise204:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next205
+
+raise206:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next207
+
+raise208:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next209
+
+raise210:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next211
+
+done212:
+	VZEROUPPER
+	RET
+
+wider177:
+	// 64-bit values
+	MOVQ         ids+8(FP), SI
+	MOVQ         n+24(FP), DI
+	MOVL         last+56(FP), R8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+
+loop214:
+	VPMAXUD    (SI), Y0, Y1
+	VPMAXUD    32(SI), Y1, Y1
+	VPSUBD     Y0, Y1, Y1
+	VPTEST     Y1, Y1
+	JNE        end215
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	MOVL       (SI), R9
+	MOVQ       (CX), R8
+	IMULQ      BX, R8
+	ADDQ       DX, R8
+	CMPQ       R8, (AX)(R9*8)
+	JHI        raise216
+
+next217:
+	MOVL  4(SI), R9
+	MOVQ  8(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise218
+
+next219:
+	MOVL  8(SI), R9
+	MOVQ  16(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise220
+
+next221:
+	MOVL  12(SI), R9
+	MOVQ  24(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise222
+
+next223:
+	MOVL  16(SI), R9
+	MOVQ  32(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise224
+
+next225:
+	MOVL  20(SI), R9
+	MOVQ  40(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise226
+
+next227:
+	MOVL  24(SI), R9
+	MOVQ  48(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise228
+
+next229:
+	MOVL  28(SI), R9
+	MOVQ  56(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise230
+
+next231:
+	MOVL  32(SI), R9
+	MOVQ  64(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise232
+
+next233:
+	MOVL  36(SI), R9
+	MOVQ  72(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise234
+
+next235:
+	MOVL  40(SI), R9
+	MOVQ  80(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise236
+
+next237:
+	MOVL  44(SI), R9
+	MOVQ  88(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise238
+
+next239:
+	MOVL  48(SI), R9
+	MOVQ  96(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise240
+
+next241:
+	MOVL  52(SI), R9
+	MOVQ  104(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise242
+
+next243:
+	MOVL  56(SI), R9
+	MOVQ  112(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise244
+
+next245:
+	MOVL  60(SI), R9
+	MOVQ  120(CX), R8
+	IMULQ BX, R8
+	ADDQ  DX, R8
+	CMPQ  R8, (AX)(R9*8)
+	JHI   raise246
+
+next247:
+	ADDQ $0x00000080, CX
+	ADDQ $0x00000040, SI
+	SUBQ $0x10, DI
+	JG   loop214
+
+end215:
+	MOVQ DI, left+64(FP)
+	JMP  done248
+
+raise216:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next217
+
+raise218:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next219
+
+raise220:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next221
+
+raise222:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next223
+
+raise224:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next225
+
+raise226:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next227
+
+raise228:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next229
+
+raise230:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next231
+
+raise232:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next233
+
+raise234:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next235
+
+raise236:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next237
+
+raise238:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next239
+
+raise240:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next241
+
+raise242:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next243
+
+raise244:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next245
+
+raise246:
+	MOVQ R8, (AX)(R9*8)
+	JMP  next247
+
+done248:
+	VZEROUPPER
+	RET
+
+// func runEndsAVX2(mask *uint64, xs *uint32, n int, steps *[8]uint32)
+// Requires: AVX, AVX2
+TEXT ·runEndsAVX2(SB), NOSPLIT, $0-32
+	MOVQ    mask+0(FP), AX
+	MOVQ    xs+8(FP), CX
+	MOVQ    steps+24(FP), DX
+	VMOVDQU (DX), Y0
+	MOVQ    n+16(FP), DX
+
+loop249:
+	VPADDD    (CX), Y0, Y1
+	VPCMPEQD  4(CX), Y1, Y1
+	VMOVMSKPS Y1, BX
+	VPADDD    32(CX), Y0, Y1
+	VPCMPEQD  36(CX), Y1, Y1
+	VMOVMSKPS Y1, SI
+	SHLL      $0x08, SI
+	ORL       SI, BX
+	VPADDD    64(CX), Y0, Y1
+	VPCMPEQD  68(CX), Y1, Y1
+	VMOVMSKPS Y1, SI
+	SHLL      $0x10, SI
+	ORL       SI, BX
+	VPADDD    96(CX), Y0, Y1
+	VPCMPEQD  100(CX), Y1, Y1
+	VMOVMSKPS Y1, SI
+	SHLL      $0x18, SI
+	ORL       SI, BX
+	NOTL      BX
+	MOVL      BX, (AX)
+	ADDQ      $0x00000080, CX
+	ADDQ      $0x00000004, AX
+	SUBQ      $0x20, DX
+	JG        loop249
+	VZEROUPPER
+	RET
+
+// func sumRunsAVX2(sums *uint64, xs *byte, lasts *uint32, n int, width int, from int, rows int) (done int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumRunsAVX2(SB), NOSPLIT, $0-64
+	MOVQ         sums+0(FP), AX
+	MOVQ         xs+8(FP), CX
+	MOVQ         lasts+16(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVQ         from+40(FP), SI
+	MOVQ         rows+48(FP), DI
+	VMOVDQU      fromEnd<>+0(SB), Y0
+	MOVQ         $0x0000000000000004, R8
+	VMOVQ        R8, X1
+	VPBROADCASTQ X1, Y1
+	VPADDQ       Y1, Y0, Y1
+	XORQ         R8, R8
+	MOVQ         width+32(FP), R9
+	CMPQ         R9, $0x01
+	JNE          wider250
+
+	// 8-bit values
+run251:
+	MOVL  (DX)(R8*4), R9
+	INCQ  R9
+	CMPQ  R9, DI
+	JGT   done254
+	MOVQ  R9, R10
+	SUBQ  SI, R10
+	JLT   done254
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	CMPQ  R10, $0x08
+	JLT   rest253
+
+whole252:
+	PREFETCHT0 2048(CX)(SI*1)
+	VPMOVZXBQ  (CX)(SI*1), Y2
+	VPADDQ     Y2, Y3, Y3
+	VPMOVZXBQ  4(CX)(SI*1), Y2
+	VPADDQ     Y2, Y4, Y4
+	ADDQ       $0x08, SI
+	SUBQ       $0x08, R10
+	CMPQ       R10, $0x08
+	JGE        whole252
+
+rest253:
+	VMOVQ        R10, X2
+	VPBROADCASTQ X2, Y2
+	VPMOVZXBQ    -8(CX)(R9*1), Y5
+	VPCMPGTQ     Y1, Y2, Y6
+	VPAND        Y5, Y6, Y5
+	VPADDQ       Y5, Y3, Y3
+	VPMOVZXBQ    -4(CX)(R9*1), Y5
+	VPCMPGTQ     Y0, Y2, Y2
+	VPAND        Y5, Y2, Y2
+	VPADDQ       Y2, Y4, Y4
+	VPADDQ       Y3, Y4, Y2
+	VPERMQ       $0x4e, Y2, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPSRLDQ      $0x08, Y2, Y3
+	VPADDQ       Y3, Y2, Y2
+	VMOVQ        X2, SI
+	MOVQ         SI, (AX)(R8*8)
+	MOVQ         R9, SI
+	INCQ         R8
+	CMPQ         R8, BX
+	JLT          run251
+
+done254:
+	MOVQ R8, done+56(FP)
+	VZEROUPPER
+	RET
+
+wider250:
+	MOVQ width+32(FP), R9
+	CMPQ R9, $0x02
+	JNE  wider255
+
+	// 16-bit values
+run256:
+	MOVL  (DX)(R8*4), R9
+	INCQ  R9
+	CMPQ  R9, DI
+	JGT   done259
+	MOVQ  R9, R10
+	SUBQ  SI, R10
+	JLT   done259
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	CMPQ  R10, $0x08
+	JLT   rest258
+
+whole257:
+	PREFETCHT0 2048(CX)(SI*2)
+	VPMOVZXWQ  (CX)(SI*2), Y2
+	VPADDQ     Y2, Y3, Y3
+	VPMOVZXWQ  8(CX)(SI*2), Y2
+	VPADDQ     Y2, Y4, Y4
+	ADDQ       $0x08, SI
+	SUBQ       $0x08, R10
+	CMPQ       R10, $0x08
+	JGE        whole257
+
+rest258:
+	VMOVQ        R10, X2
+	VPBROADCASTQ X2, Y2
+	VPMOVZXWQ    -16(CX)(R9*2), Y5
+	VPCMPGTQ     Y1, Y2, Y6
+	VPAND        Y5, Y6, Y5
+	VPADDQ       Y5, Y3, Y3
+	VPMOVZXWQ    -8(CX)(R9*2), Y5
+	VPCMPGTQ     Y0, Y2, Y2
+	VPAND        Y5, Y2, Y2
+	VPADDQ       Y2, Y4, Y4
+	VPADDQ       Y3, Y4, Y2
+	VPERMQ       $0x4e, Y2, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPSRLDQ      $0x08, Y2, Y3
+	VPADDQ       Y3, Y2, Y2
+	VMOVQ        X2, SI
+	MOVQ         SI, (AX)(R8*8)
+	MOVQ         R9, SI
+	INCQ         R8
+	CMPQ         R8, BX
+	JLT          run256
+
+done259:
+	MOVQ R8, done+56(FP)
+	VZEROUPPER
+	RET
+
+wider255:
+	MOVQ width+32(FP), R9
+	CMPQ R9, $0x04
+	JNE  wider260
+
+	// 32-bit values
+run261:
+	MOVL  (DX)(R8*4), R9
+	INCQ  R9
+	CMPQ  R9, DI
+	JGT   done264
+	MOVQ  R9, R10
+	SUBQ  SI, R10
+	JLT   done264
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	CMPQ  R10, $0x08
+	JLT   rest263
+
+whole262:
+	PREFETCHT0 2048(CX)(SI*4)
+	VPMOVZXDQ  (CX)(SI*4), Y2
+	VPADDQ     Y2, Y3, Y3
+	VPMOVZXDQ  16(CX)(SI*4), Y2
+	VPADDQ     Y2, Y4, Y4
+	ADDQ       $0x08, SI
+	SUBQ       $0x08, R10
+	CMPQ       R10, $0x08
+	JGE        whole262
+
+rest263:
+	VMOVQ        R10, X2
+	VPBROADCASTQ X2, Y2
+	VPMOVZXDQ    -32(CX)(R9*4), Y5
+	VPCMPGTQ     Y1, Y2, Y6
+	VPAND        Y5, Y6, Y5
+	VPADDQ       Y5, Y3, Y3
+	VPMOVZXDQ    -16(CX)(R9*4), Y5
+	VPCMPGTQ     Y0, Y2, Y2
+	VPAND        Y5, Y2, Y2
+	VPADDQ       Y2, Y4, Y4
+	VPADDQ       Y3, Y4, Y2
+	VPERMQ       $0x4e, Y2, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPSRLDQ      $0x08, Y2, Y3
+	VPADDQ       Y3, Y2, Y2
+	VMOVQ        X2, SI
+	MOVQ         SI, (AX)(R8*8)
+	MOVQ         R9, SI
+	INCQ         R8
+	CMPQ         R8, BX
+	JLT          run261
+
+done264:
+	MOVQ R8, done+56(FP)
+	VZEROUPPER
+	RET
+
+wider260:
+	// 64-bit values
+run266:
+	MOVL  (DX)(R8*4), R9
+	INCQ  R9
+	CMPQ  R9, DI
+	JGT   done269
+	MOVQ  R9, R10
+	SUBQ  SI, R10
+	JLT   done269
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	CMPQ  R10, $0x08
+	JLT   rest268
+
+whole267:
+	PREFETCHT0 2048(CX)(SI*8)
+	VMOVDQU    (CX)(SI*8), Y2
+	VPADDQ     Y2, Y3, Y3
+	VMOVDQU    32(CX)(SI*8), Y2
+	VPADDQ     Y2, Y4, Y4
+	ADDQ       $0x08, SI
+	SUBQ       $0x08, R10
+	CMPQ       R10, $0x08
+	JGE        whole267
+
+rest268:
+	VMOVQ        R10, X2
+	VPBROADCASTQ X2, Y2
+	VMOVDQU      -64(CX)(R9*8), Y5
+	VPCMPGTQ     Y1, Y2, Y6
+	VPAND        Y5, Y6, Y5
+	VPADDQ       Y5, Y3, Y3
+	VMOVDQU      -32(CX)(R9*8), Y5
+	VPCMPGTQ     Y0, Y2, Y2
+	VPAND        Y5, Y2, Y2
+	VPADDQ       Y2, Y4, Y4
+	VPADDQ       Y3, Y4, Y2
+	VPERMQ       $0x4e, Y2, Y3
+	VPADDQ       Y3, Y2, Y2
+	VPSRLDQ      $0x08, Y2, Y3
+	VPADDQ       Y3, Y2, Y2
+	VMOVQ        X2, SI
+	MOVQ         SI, (AX)(R8*8)
+	MOVQ         R9, SI
+	INCQ         R8
+	CMPQ         R8, BX
+	JLT          run266
+
+done269:
+	MOVQ R8, done+56(FP)
+	VZEROUPPER
+	RET
+
+DATA fromEnd<>+0(SB)/8, $0x0000000000000003
+DATA fromEnd<>+8(SB)/8, $0x0000000000000002
+DATA fromEnd<>+16(SB)/8, $0x0000000000000001
+DATA fromEnd<>+24(SB)/8, $0x0000000000000000
+GLOBL fromEnd<>(SB), RODATA|NOPTR, $32
+
+// func dealAVX2(dst *uint32, next *int64, ids *uint32, xs *uint32, n int, room int, last uint32) (left int)
+// Requires: AVX, AVX2, MMX+
+TEXT ·dealAVX2(SB), NOSPLIT, $0-64
+	MOVQ         dst+0(FP), AX
+	MOVQ         next+8(FP), CX
+	MOVQ         xs+24(FP), DX
+	MOVQ         room+40(FP), BX
+	MOVQ         ids+16(FP), SI
+	MOVQ         n+32(FP), DI
+	MOVL         last+48(FP), R8
+	VMOVQ        R8, X0
+	VPBROADCASTD X0, Y0
+
+loop271:
+	VPMAXUD    (SI), Y0, Y1
+	VPMAXUD    32(SI), Y1, Y1
+	VPSUBD     Y0, Y1, Y1
+	VPTEST     Y1, Y1
+	JNE        end272
+	PREFETCHT0 2048(DX)
+	MOVL       (SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       (DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       4(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       4(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       8(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       8(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       12(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       12(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       16(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       16(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       20(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       20(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       24(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       24(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       28(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       28(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       32(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       32(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       36(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       36(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       40(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       40(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       44(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       44(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       48(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       48(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       52(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       52(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       56(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       56(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	MOVL       60(SI), R8
+	MOVQ       (CX)(R8*8), R9
+	CMPQ       R9, BX
+	JCC        full270
+	MOVL       60(DX), R10
+	MOVL       R10, (AX)(R9*4)
+	INCQ       R9
+	MOVQ       R9, (CX)(R8*8)
+	ADDQ       $0x00000040, DX
+	ADDQ       $0x00000040, SI
+	SUBQ       $0x10, DI
+	JG         loop271
+
+end272:
+	MOVQ DI, left+56(FP)
+	VZEROUPPER
+	RET
+
+full270:
+	MOVQ n+32(FP), AX
+	MOVQ AX, left+56(FP)
+	VZEROUPPER
+	RET
+
+// func foldPairsAVX2(dst *uint64, pairs *uint64, n int, a uint64, b uint64, c uint64)
+// Requires: BMI2, MMX+
+TEXT ·foldPairsAVX2(SB), NOSPLIT, $0-48
+	MOVQ dst+0(FP), AX
+	MOVQ pairs+8(FP), CX
+	MOVQ a+24(FP), BX
+	MOVQ b+32(FP), SI
+	MOVQ c+40(FP), DI
+	MOVQ n+16(FP), R8
+
+loop273:
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	MOVQ       (CX), DX
+	MOVQ       8(CX), R9
+	XORQ       BX, DX
+	XORQ       SI, R9
+	MULXQ      R9, R9, DX
+	XORQ       R9, DX
+	MULXQ      DI, R9, DX
+	XORQ       DX, R9
+	MOVQ       R9, (AX)
+	MOVQ       16(CX), DX
+	MOVQ       24(CX), R9
+	XORQ       BX, DX
+	XORQ       SI, R9
+	MULXQ      R9, R9, DX
+	XORQ       R9, DX
+	MULXQ      DI, R9, DX
+	XORQ       DX, R9
+	MOVQ       R9, 8(AX)
+	MOVQ       32(CX), DX
+	MOVQ       40(CX), R9
+	XORQ       BX, DX
+	XORQ       SI, R9
+	MULXQ      R9, R9, DX
+	XORQ       R9, DX
+	MULXQ      DI, R9, DX
+	XORQ       DX, R9
+	MOVQ       R9, 16(AX)
+	MOVQ       48(CX), DX
+	MOVQ       56(CX), R9
+	XORQ       BX, DX
+	XORQ       SI, R9
+	MULXQ      R9, R9, DX
+	XORQ       R9, DX
+	MULXQ      DI, R9, DX
+	XORQ       DX, R9
+	MOVQ       R9, 24(AX)
+	MOVQ       64(CX), DX
+	MOVQ       72(CX), R9
+	XORQ       BX, DX
+	XORQ       SI, R9
+	MULXQ      R9, R9, DX
+	XORQ       R9, DX
+	MULXQ      DI, R9, DX
+	XORQ       DX, R9
+	MOVQ       R9, 32(AX)
+	MOVQ       80(CX), DX
+	MOVQ       88(CX), R9
+	XORQ       BX, DX
+	XORQ       SI, R9
+	MULXQ      R9, R9, DX
+	XORQ       R9, DX
+	MULXQ      DI, R9, DX
+	XORQ       DX, R9
+	MOVQ       R9, 40(AX)
+	MOVQ       96(CX), DX
+	MOVQ       104(CX), R9
+	XORQ       BX, DX
+	XORQ       SI, R9
+	MULXQ      R9, R9, DX
+	XORQ       R9, DX
+	MULXQ      DI, R9, DX
+	XORQ       DX, R9
+	MOVQ       R9, 48(AX)
+	MOVQ       112(CX), DX
+	MOVQ       120(CX), R9
+	XORQ       BX, DX
+	XORQ       SI, R9
+	MULXQ      R9, R9, DX
+	XORQ       R9, DX
+	MULXQ      DI, R9, DX
+	XORQ       DX, R9
+	MOVQ       R9, 56(AX)
+	ADDQ       $0x00000040, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x08, R8
+	JG         loop273
+	RET
+
+// func raiseRegistersAVX2(tables **[4096]uint8, ids *uint32, hashes *uint64, n int, last uint32) (left int)
+// Requires: AVX, AVX2, BMI2, CMOV, LZCNT, MMX+
+TEXT ·raiseRegistersAVX2(SB), NOSPLIT, $0-48
+	MOVQ         tables+0(FP), AX
+	MOVQ         hashes+16(FP), CX
+	MOVQ         ids+8(FP), DX
+	MOVQ         n+24(FP), BX
+	MOVL         last+32(FP), SI
+	VMOVQ        SI, X0
+	VPBROADCASTD X0, Y0
+
+loop274:
+	VPMAXUD    (DX), Y0, Y1
+	VPMAXUD    32(DX), Y1, Y1
+	VPSUBD     Y0, Y1, Y1
+	VPTEST     Y1, Y1
+	JNE        end275
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	MOVL       (DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       (CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       4(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       8(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       8(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       16(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       12(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       24(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       16(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       32(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       20(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       40(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       24(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       48(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       28(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       56(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       32(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       64(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       36(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       72(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       40(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       80(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       44(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       88(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       48(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       96(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       52(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       104(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       56(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       112(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	MOVL       60(DX), SI
+	MOVQ       (AX)(SI*8), SI
+	MOVQ       120(CX), DI
+	RORXQ      $0x35, DI, R8
+	SHRQ       $0x34, DI
+	BTRQ       $0x3f, R8
+	ORQ        $0x00000400, R8
+	LZCNTQ     R8, R8
+	MOVBLZX    (SI)(DI*1), R9
+	CMPL       R9, R8
+	CMOVLHI    R9, R8
+	MOVB       R8, (SI)(DI*1)
+	ADDQ       $0x00000080, CX
+	ADDQ       $0x00000040, DX
+	SUBQ       $0x10, BX
+	JG         loop274
+
+end275:
+	MOVQ BX, left+40(FP)
+	VZEROUPPER
+	RET
+
+// func divideAVX2(dst *uint32, codes *byte, n int, width int, scale float64, shift float64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·divideAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         codes+8(FP), CX
+	MOVQ         scale+32(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         shift+40(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         $0x4330000000000000, DX
+	VMOVQ        DX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         width+24(FP), DX
+	CMPQ         DX, $0x01
+	JNE          wider276
+
+	// 8-bit values
+	MOVQ n+16(FP), DX
+
+loop277:
+	PREFETCHT0  2048(CX)
+	VPMOVZXBQ   (CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, (AX)
+	VPMOVZXBQ   4(CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, 16(AX)
+	VPMOVZXBQ   8(CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, 32(AX)
+	VPMOVZXBQ   12(CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, 48(AX)
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000010, CX
+	SUBQ        $0x10, DX
+	JG          loop277
+	VZEROUPPER
+	RET
+
+wider276:
+	MOVQ width+24(FP), DX
+	CMPQ DX, $0x02
+	JNE  wider278
+
+	// 16-bit values
+	MOVQ n+16(FP), DX
+
+loop279:
+	PREFETCHT0  2048(CX)
+	VPMOVZXWQ   (CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, (AX)
+	VPMOVZXWQ   8(CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, 16(AX)
+	VPMOVZXWQ   16(CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, 32(AX)
+	VPMOVZXWQ   24(CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, 48(AX)
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000020, CX
+	SUBQ        $0x10, DX
+	JG          loop279
+	VZEROUPPER
+	RET
+
+wider278:
+	MOVQ width+24(FP), DX
+	CMPQ DX, $0x04
+	JNE  wider280
+
+	// 32-bit values
+	MOVQ n+16(FP), DX
+
+loop281:
+	PREFETCHT0  2048(CX)
+	VPMOVZXDQ   (CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, (AX)
+	VPMOVZXDQ   16(CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, 16(AX)
+	VPMOVZXDQ   32(CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, 32(AX)
+	VPMOVZXDQ   48(CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, 48(AX)
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000040, CX
+	SUBQ        $0x10, DX
+	JG          loop281
+	VZEROUPPER
+	RET
+
+wider280:
+	// 64-bit values
+	MOVQ n+16(FP), DX
+
+loop283:
+	PREFETCHT0  2048(CX)
+	PREFETCHT0  2112(CX)
+	VMOVDQU     (CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, (AX)
+	VMOVDQU     32(CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, 16(AX)
+	VMOVDQU     64(CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, 32(AX)
+	VMOVDQU     96(CX), Y3
+	VPOR        Y2, Y3, Y3
+	VSUBPD      Y2, Y3, Y3
+	VMULPD      Y0, Y3, Y3
+	VADDPD      Y1, Y3, Y3
+	VCVTTPD2DQY Y3, X3
+	VMOVDQU     X3, 48(AX)
+	ADDQ        $0x00000040, AX
+	ADDQ        $0x00000080, CX
+	SUBQ        $0x10, DX
+	JG          loop283
+	VZEROUPPER
+	RET
+
+// func bilinearAVX2(dst *uint32, codes *byte, n int, width int, both uint32, first uint32, second uint32, offset uint32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·bilinearAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         codes+8(FP), CX
+	MOVL         both+32(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTD X0, Y0
+	MOVL         first+36(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTD X1, Y1
+	MOVL         second+40(FP), DX
+	VMOVQ        DX, X2
+	VPBROADCASTD X2, Y2
+	MOVL         offset+44(FP), DX
+	VMOVQ        DX, X3
+	VPBROADCASTD X3, Y3
+	MOVQ         width+24(FP), DX
+	CMPQ         DX, $0x01
+	JNE          wider284
+
+	// 8-bit values
+	MOVQ n+16(FP), DX
+
+loop285:
+	PREFETCHT0 2048(CX)
+	VPMOVZXBD  (CX), Y4
+	VPMULLD    Y0, Y4, Y5
+	VPADDD     Y1, Y5, Y5
+	VPMULLD    Y2, Y4, Y4
+	VPADDD     Y3, Y4, Y4
+	VPMULLD    (AX), Y5, Y5
+	VPADDD     Y4, Y5, Y4
+	VMOVDQU    Y4, (AX)
+	VPMOVZXBD  8(CX), Y4
+	VPMULLD    Y0, Y4, Y5
+	VPADDD     Y1, Y5, Y5
+	VPMULLD    Y2, Y4, Y4
+	VPADDD     Y3, Y4, Y4
+	VPMULLD    32(AX), Y5, Y5
+	VPADDD     Y4, Y5, Y4
+	VMOVDQU    Y4, 32(AX)
+	VPMOVZXBD  16(CX), Y4
+	VPMULLD    Y0, Y4, Y5
+	VPADDD     Y1, Y5, Y5
+	VPMULLD    Y2, Y4, Y4
+	VPADDD     Y3, Y4, Y4
+	VPMULLD    64(AX), Y5, Y5
+	VPADDD     Y4, Y5, Y4
+	VMOVDQU    Y4, 64(AX)
+	VPMOVZXBD  24(CX), Y4
+	VPMULLD    Y0, Y4, Y5
+	VPADDD     Y1, Y5, Y5
+	VPMULLD    Y2, Y4, Y4
+	VPADDD     Y3, Y4, Y4
+	VPMULLD    96(AX), Y5, Y5
+	VPADDD     Y4, Y5, Y4
+	VMOVDQU    Y4, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000020, CX
+	SUBQ       $0x20, DX
+	JG         loop285
+	VZEROUPPER
+	RET
+
+wider284:
+	MOVQ width+24(FP), DX
+	CMPQ DX, $0x02
+	JNE  wider286
+
+	// 16-bit values
+	MOVQ n+16(FP), DX
+
+loop287:
+	PREFETCHT0 2048(CX)
+	VPMOVZXWD  (CX), Y4
+	VPMULLD    Y0, Y4, Y5
+	VPADDD     Y1, Y5, Y5
+	VPMULLD    Y2, Y4, Y4
+	VPADDD     Y3, Y4, Y4
+	VPMULLD    (AX), Y5, Y5
+	VPADDD     Y4, Y5, Y4
+	VMOVDQU    Y4, (AX)
+	VPMOVZXWD  16(CX), Y4
+	VPMULLD    Y0, Y4, Y5
+	VPADDD     Y1, Y5, Y5
+	VPMULLD    Y2, Y4, Y4
+	VPADDD     Y3, Y4, Y4
+	VPMULLD    32(AX), Y5, Y5
+	VPADDD     Y4, Y5, Y4
+	VMOVDQU    Y4, 32(AX)
+	VPMOVZXWD  32(CX), Y4
+	VPMULLD    Y0, Y4, Y5
+	VPADDD     Y1, Y5, Y5
+	VPMULLD    Y2, Y4, Y4
+	VPADDD     Y3, Y4, Y4
+	VPMULLD    64(AX), Y5, Y5
+	VPADDD     Y4, Y5, Y4
+	VMOVDQU    Y4, 64(AX)
+	VPMOVZXWD  48(CX), Y4
+	VPMULLD    Y0, Y4, Y5
+	VPADDD     Y1, Y5, Y5
+	VPMULLD    Y2, Y4, Y4
+	VPADDD     Y3, Y4, Y4
+	VPMULLD    96(AX), Y5, Y5
+	VPADDD     Y4, Y5, Y4
+	VMOVDQU    Y4, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000040, CX
+	SUBQ       $0x20, DX
+	JG         loop287
+	VZEROUPPER
+	RET
+
+wider286:
+	// 32-bit values
+	MOVQ n+16(FP), DX
+
+loop289:
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	VMOVDQU    (CX), Y4
+	VPMULLD    Y0, Y4, Y5
+	VPADDD     Y1, Y5, Y5
+	VPMULLD    Y2, Y4, Y4
+	VPADDD     Y3, Y4, Y4
+	VPMULLD    (AX), Y5, Y5
+	VPADDD     Y4, Y5, Y4
+	VMOVDQU    Y4, (AX)
+	VMOVDQU    32(CX), Y4
+	VPMULLD    Y0, Y4, Y5
+	VPADDD     Y1, Y5, Y5
+	VPMULLD    Y2, Y4, Y4
+	VPADDD     Y3, Y4, Y4
+	VPMULLD    32(AX), Y5, Y5
+	VPADDD     Y4, Y5, Y4
+	VMOVDQU    Y4, 32(AX)
+	VMOVDQU    64(CX), Y4
+	VPMULLD    Y0, Y4, Y5
+	VPADDD     Y1, Y5, Y5
+	VPMULLD    Y2, Y4, Y4
+	VPADDD     Y3, Y4, Y4
+	VPMULLD    64(AX), Y5, Y5
+	VPADDD     Y4, Y5, Y4
+	VMOVDQU    Y4, 64(AX)
+	VMOVDQU    96(CX), Y4
+	VPMULLD    Y0, Y4, Y5
+	VPADDD     Y1, Y5, Y5
+	VPMULLD    Y2, Y4, Y4
+	VPADDD     Y3, Y4, Y4
+	VPMULLD    96(AX), Y5, Y5
+	VPADDD     Y4, Y5, Y4
+	VMOVDQU    Y4, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x20, DX
+	JG         loop289
+	VZEROUPPER
+	RET
+
+// func findProbeAVX2(text *byte, n int, second int, third int, mask uint64, a uint64, b uint64, c uint64) (at int)
+// Requires: AVX, AVX2, BMI, MMX+
+TEXT ·findProbeAVX2(SB), NOSPLIT, $0-72
+	MOVQ         text+0(FP), AX
+	MOVQ         n+8(FP), CX
+	MOVQ         second+16(FP), BX
+	MOVQ         third+24(FP), SI
+	ADDQ         AX, BX
+	ADDQ         AX, SI
+	MOVQ         mask+32(FP), DX
+	VMOVQ        DX, X0
+	VPBROADCASTB X0, Y0
+	MOVQ         a+40(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTB X1, Y1
+	MOVQ         b+48(FP), DX
+	VMOVQ        DX, X2
+	VPBROADCASTB X2, Y2
+	MOVQ         c+56(FP), DX
+	VMOVQ        DX, X3
+	VPBROADCASTB X3, Y3
+	XORQ         DX, DX
+
+loop290:
+	PREFETCHT0 2048(AX)(DX*1)
+	VPAND      (AX)(DX*1), Y0, Y4
+	VPCMPEQB   Y1, Y4, Y4
+	VPAND      (BX)(DX*1), Y0, Y5
+	VPCMPEQB   Y2, Y5, Y5
+	VPAND      (SI)(DX*1), Y0, Y6
+	VPCMPEQB   Y3, Y6, Y6
+	VPAND      Y5, Y6, Y5
+	VPAND      Y4, Y5, Y4
+	VPMOVMSKB  Y4, DI
+	VPAND      32(AX)(DX*1), Y0, Y4
+	VPCMPEQB   Y1, Y4, Y4
+	VPAND      32(BX)(DX*1), Y0, Y5
+	VPCMPEQB   Y2, Y5, Y5
+	VPAND      32(SI)(DX*1), Y0, Y6
+	VPCMPEQB   Y3, Y6, Y6
+	VPAND      Y5, Y6, Y5
+	VPAND      Y4, Y5, Y4
+	VPMOVMSKB  Y4, R8
+	SHLQ       $0x20, R8
+	ORQ        R8, DI
+	JNZ        found291
+	ADDQ       $0x40, DX
+	CMPQ       DX, CX
+	JL         loop290
+	JMP        done292
+
+found291:
+	TZCNTQ DI, DI
+	ADDQ   DI, DX
+
+done292:
+	MOVQ DX, at+64(FP)
+	VZEROUPPER
+	RET
+
 // func unpackAVX2(dst *int64, codes *byte, n int, width int, base int64, step int64)
 // Requires: AVX, AVX2
 TEXT ·unpackAVX2(SB), NOSPLIT, $0-48
@@ -1998,15 +5848,15 @@ TEXT ·unpackAVX2(SB), NOSPLIT, $0-48
 	VPSRLQ       $0x20, Y1, Y2
 	MOVQ         width+24(FP), DX
 	CMPQ         DX, $0x01
-	JNE          wider63
+	JNE          wider293
 
 	// 8-bit values
 	MOVQ step+40(FP), DX
 	CMPQ DX, $0x01
-	JNE  scaled64
+	JNE  scaled294
 	MOVQ n+16(FP), DX
 
-loop65:
+loop295:
 	VPMOVZXBQ (CX), Y1
 	VPADDQ    Y0, Y1, Y1
 	VMOVDQU   Y1, (AX)
@@ -2022,14 +5872,14 @@ loop65:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x10, DX
-	JG        loop65
+	JG        loop295
 	VZEROUPPER
 	RET
 
-scaled64:
+scaled294:
 	MOVQ n+16(FP), DX
 
-loop66:
+loop296:
 	VPMOVZXBQ (CX), Y3
 	VPMULUDQ  Y2, Y3, Y4
 	VPSLLQ    $0x20, Y4, Y4
@@ -2061,22 +5911,22 @@ loop66:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x10, DX
-	JG        loop66
+	JG        loop296
 	VZEROUPPER
 	RET
 
-wider63:
+wider293:
 	MOVQ width+24(FP), DX
 	CMPQ DX, $0x02
-	JNE  wider67
+	JNE  wider297
 
 	// 16-bit values
 	MOVQ step+40(FP), DX
 	CMPQ DX, $0x01
-	JNE  scaled68
+	JNE  scaled298
 	MOVQ n+16(FP), DX
 
-loop69:
+loop299:
 	VPMOVZXWQ (CX), Y1
 	VPADDQ    Y0, Y1, Y1
 	VMOVDQU   Y1, (AX)
@@ -2092,14 +5942,14 @@ loop69:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x10, DX
-	JG        loop69
+	JG        loop299
 	VZEROUPPER
 	RET
 
-scaled68:
+scaled298:
 	MOVQ n+16(FP), DX
 
-loop70:
+loop300:
 	VPMOVZXWQ (CX), Y3
 	VPMULUDQ  Y2, Y3, Y4
 	VPSLLQ    $0x20, Y4, Y4
@@ -2131,22 +5981,22 @@ loop70:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x10, DX
-	JG        loop70
+	JG        loop300
 	VZEROUPPER
 	RET
 
-wider67:
+wider297:
 	MOVQ width+24(FP), DX
 	CMPQ DX, $0x04
-	JNE  wider71
+	JNE  wider301
 
 	// 32-bit values
 	MOVQ step+40(FP), DX
 	CMPQ DX, $0x01
-	JNE  scaled72
+	JNE  scaled302
 	MOVQ n+16(FP), DX
 
-loop73:
+loop303:
 	VPMOVZXDQ (CX), Y1
 	VPADDQ    Y0, Y1, Y1
 	VMOVDQU   Y1, (AX)
@@ -2162,14 +6012,14 @@ loop73:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x10, DX
-	JG        loop73
+	JG        loop303
 	VZEROUPPER
 	RET
 
-scaled72:
+scaled302:
 	MOVQ n+16(FP), DX
 
-loop74:
+loop304:
 	VPMOVZXDQ (CX), Y3
 	VPMULUDQ  Y2, Y3, Y4
 	VPSLLQ    $0x20, Y4, Y4
@@ -2201,18 +6051,18 @@ loop74:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x10, DX
-	JG        loop74
+	JG        loop304
 	VZEROUPPER
 	RET
 
-wider71:
+wider301:
 	// 64-bit values
 	MOVQ step+40(FP), DX
 	CMPQ DX, $0x01
-	JNE  scaled76
+	JNE  scaled306
 	MOVQ n+16(FP), DX
 
-loop77:
+loop307:
 	VMOVDQU (CX), Y1
 	VPADDQ  Y0, Y1, Y1
 	VMOVDQU Y1, (AX)
@@ -2228,14 +6078,14 @@ loop77:
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000080, CX
 	SUBQ    $0x10, DX
-	JG      loop77
+	JG      loop307
 	VZEROUPPER
 	RET
 
-scaled76:
+scaled306:
 	MOVQ n+16(FP), DX
 
-loop78:
+loop308:
 	VMOVDQU  (CX), Y3
 	VPMULUDQ Y2, Y3, Y4
 	VPSRLQ   $0x20, Y3, Y5
@@ -2279,7 +6129,7 @@ loop78:
 	ADDQ     $0x00000080, AX
 	ADDQ     $0x00000080, CX
 	SUBQ     $0x10, DX
-	JG       loop78
+	JG       loop308
 	VZEROUPPER
 	RET
 
@@ -2309,15 +6159,15 @@ TEXT ·unpackFloatAVX2(SB), NOSPLIT, $0-56
 	VPSRLQ       $0x20, Y5, Y6
 	MOVQ         width+24(FP), DX
 	CMPQ         DX, $0x01
-	JNE          wider79
+	JNE          wider309
 
 	// 8-bit values
 	MOVQ step+40(FP), DX
 	CMPQ DX, $0x01
-	JNE  scaled80
+	JNE  scaled310
 	MOVQ n+16(FP), DX
 
-loop81:
+loop311:
 	VPMOVZXBQ (CX), Y5
 	VPADDQ    Y4, Y5, Y5
 	VPSRLQ    $0x20, Y5, Y6
@@ -2357,14 +6207,14 @@ loop81:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x10, DX
-	JG        loop81
+	JG        loop311
 	VZEROUPPER
 	RET
 
-scaled80:
+scaled310:
 	MOVQ n+16(FP), DX
 
-loop82:
+loop312:
 	VPMOVZXBQ (CX), Y7
 	VPMULUDQ  Y6, Y7, Y8
 	VPSLLQ    $0x20, Y8, Y8
@@ -2420,22 +6270,22 @@ loop82:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000010, CX
 	SUBQ      $0x10, DX
-	JG        loop82
+	JG        loop312
 	VZEROUPPER
 	RET
 
-wider79:
+wider309:
 	MOVQ width+24(FP), DX
 	CMPQ DX, $0x02
-	JNE  wider83
+	JNE  wider313
 
 	// 16-bit values
 	MOVQ step+40(FP), DX
 	CMPQ DX, $0x01
-	JNE  scaled84
+	JNE  scaled314
 	MOVQ n+16(FP), DX
 
-loop85:
+loop315:
 	VPMOVZXWQ (CX), Y5
 	VPADDQ    Y4, Y5, Y5
 	VPSRLQ    $0x20, Y5, Y6
@@ -2475,14 +6325,14 @@ loop85:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x10, DX
-	JG        loop85
+	JG        loop315
 	VZEROUPPER
 	RET
 
-scaled84:
+scaled314:
 	MOVQ n+16(FP), DX
 
-loop86:
+loop316:
 	VPMOVZXWQ (CX), Y7
 	VPMULUDQ  Y6, Y7, Y8
 	VPSLLQ    $0x20, Y8, Y8
@@ -2538,22 +6388,22 @@ loop86:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000020, CX
 	SUBQ      $0x10, DX
-	JG        loop86
+	JG        loop316
 	VZEROUPPER
 	RET
 
-wider83:
+wider313:
 	MOVQ width+24(FP), DX
 	CMPQ DX, $0x04
-	JNE  wider87
+	JNE  wider317
 
 	// 32-bit values
 	MOVQ step+40(FP), DX
 	CMPQ DX, $0x01
-	JNE  scaled88
+	JNE  scaled318
 	MOVQ n+16(FP), DX
 
-loop89:
+loop319:
 	VPMOVZXDQ (CX), Y5
 	VPADDQ    Y4, Y5, Y5
 	VPSRLQ    $0x20, Y5, Y6
@@ -2593,14 +6443,14 @@ loop89:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x10, DX
-	JG        loop89
+	JG        loop319
 	VZEROUPPER
 	RET
 
-scaled88:
+scaled318:
 	MOVQ n+16(FP), DX
 
-loop90:
+loop320:
 	VPMOVZXDQ (CX), Y7
 	VPMULUDQ  Y6, Y7, Y8
 	VPSLLQ    $0x20, Y8, Y8
@@ -2656,18 +6506,18 @@ loop90:
 	ADDQ      $0x00000080, AX
 	ADDQ      $0x00000040, CX
 	SUBQ      $0x10, DX
-	JG        loop90
+	JG        loop320
 	VZEROUPPER
 	RET
 
-wider87:
+wider317:
 	// 64-bit values
 	MOVQ step+40(FP), DX
 	CMPQ DX, $0x01
-	JNE  scaled92
+	JNE  scaled322
 	MOVQ n+16(FP), DX
 
-loop93:
+loop323:
 	VMOVDQU  (CX), Y5
 	VPADDQ   Y4, Y5, Y5
 	VPSRLQ   $0x20, Y5, Y6
@@ -2707,14 +6557,14 @@ loop93:
 	ADDQ     $0x00000080, AX
 	ADDQ     $0x00000080, CX
 	SUBQ     $0x10, DX
-	JG       loop93
+	JG       loop323
 	VZEROUPPER
 	RET
 
-scaled92:
+scaled322:
 	MOVQ n+16(FP), DX
 
-loop94:
+loop324:
 	VMOVDQU  (CX), Y7
 	VPMULUDQ Y6, Y7, Y8
 	VPSRLQ   $0x20, Y7, Y9
@@ -2782,7 +6632,259 @@ loop94:
 	ADDQ     $0x00000080, AX
 	ADDQ     $0x00000080, CX
 	SUBQ     $0x10, DX
-	JG       loop94
+	JG       loop324
+	VZEROUPPER
+	RET
+
+// func unpackWholeAVX2(dst *float64, codes *byte, n int, width int, shift float64)
+// Requires: AVX, AVX2
+TEXT ·unpackWholeAVX2(SB), NOSPLIT, $0-40
+	MOVQ         dst+0(FP), AX
+	MOVQ         codes+8(FP), CX
+	MOVQ         $0x4330000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         shift+32(FP), DX
+	VMOVQ        DX, X1
+	VPBROADCASTQ X1, Y1
+	MOVQ         width+24(FP), DX
+	CMPQ         DX, $0x01
+	JNE          wider325
+
+	// 8-bit values
+	MOVQ n+16(FP), DX
+
+loop326:
+	VPMOVZXBQ (CX), Y2
+	VORPD     Y0, Y2, Y2
+	VSUBPD    Y1, Y2, Y2
+	VMOVDQU   Y2, (AX)
+	VPMOVZXBQ 4(CX), Y2
+	VORPD     Y0, Y2, Y2
+	VSUBPD    Y1, Y2, Y2
+	VMOVDQU   Y2, 32(AX)
+	VPMOVZXBQ 8(CX), Y2
+	VORPD     Y0, Y2, Y2
+	VSUBPD    Y1, Y2, Y2
+	VMOVDQU   Y2, 64(AX)
+	VPMOVZXBQ 12(CX), Y2
+	VORPD     Y0, Y2, Y2
+	VSUBPD    Y1, Y2, Y2
+	VMOVDQU   Y2, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000010, CX
+	SUBQ      $0x10, DX
+	JG        loop326
+	VZEROUPPER
+	RET
+
+wider325:
+	MOVQ width+24(FP), DX
+	CMPQ DX, $0x02
+	JNE  wider327
+
+	// 16-bit values
+	MOVQ n+16(FP), DX
+
+loop328:
+	VPMOVZXWQ (CX), Y2
+	VORPD     Y0, Y2, Y2
+	VSUBPD    Y1, Y2, Y2
+	VMOVDQU   Y2, (AX)
+	VPMOVZXWQ 8(CX), Y2
+	VORPD     Y0, Y2, Y2
+	VSUBPD    Y1, Y2, Y2
+	VMOVDQU   Y2, 32(AX)
+	VPMOVZXWQ 16(CX), Y2
+	VORPD     Y0, Y2, Y2
+	VSUBPD    Y1, Y2, Y2
+	VMOVDQU   Y2, 64(AX)
+	VPMOVZXWQ 24(CX), Y2
+	VORPD     Y0, Y2, Y2
+	VSUBPD    Y1, Y2, Y2
+	VMOVDQU   Y2, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000020, CX
+	SUBQ      $0x10, DX
+	JG        loop328
+	VZEROUPPER
+	RET
+
+wider327:
+	// 32-bit values
+	MOVQ n+16(FP), DX
+
+loop330:
+	VPMOVZXDQ (CX), Y2
+	VORPD     Y0, Y2, Y2
+	VSUBPD    Y1, Y2, Y2
+	VMOVDQU   Y2, (AX)
+	VPMOVZXDQ 16(CX), Y2
+	VORPD     Y0, Y2, Y2
+	VSUBPD    Y1, Y2, Y2
+	VMOVDQU   Y2, 32(AX)
+	VPMOVZXDQ 32(CX), Y2
+	VORPD     Y0, Y2, Y2
+	VSUBPD    Y1, Y2, Y2
+	VMOVDQU   Y2, 64(AX)
+	VPMOVZXDQ 48(CX), Y2
+	VORPD     Y0, Y2, Y2
+	VSUBPD    Y1, Y2, Y2
+	VMOVDQU   Y2, 96(AX)
+	ADDQ      $0x00000080, AX
+	ADDQ      $0x00000040, CX
+	SUBQ      $0x10, DX
+	JG        loop330
+	VZEROUPPER
+	RET
+
+// func floatsAVX2(dst *float64, xs *float64, ys *float64, n int, op int) int
+// Requires: AVX, AVX2
+TEXT ·floatsAVX2(SB), NOSPLIT, $0-48
+	MOVQ  dst+0(FP), AX
+	MOVQ  xs+8(FP), CX
+	MOVQ  ys+16(FP), DX
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  op+32(FP), BX
+	CMPQ  BX, $0x00
+	JNE   other332
+	MOVQ  n+24(FP), BX
+
+loop333:
+	VMOVDQU (CX), Y0
+	VMOVDQU (DX), Y2
+	VADDPD  Y2, Y0, Y0
+	VMOVDQU Y0, (AX)
+	VSUBPD  Y0, Y0, Y0
+	VCMPPD  $0x03, Y0, Y0, Y0
+	VORPD   Y0, Y1, Y1
+	VMOVDQU 32(CX), Y0
+	VMOVDQU 32(DX), Y2
+	VADDPD  Y2, Y0, Y0
+	VMOVDQU Y0, 32(AX)
+	VSUBPD  Y0, Y0, Y0
+	VCMPPD  $0x03, Y0, Y0, Y0
+	VORPD   Y0, Y1, Y1
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x08, BX
+	JG      loop333
+	JMP     done331
+
+other332:
+	MOVQ op+32(FP), BX
+	CMPQ BX, $0x01
+	JNE  other334
+	MOVQ n+24(FP), BX
+
+loop335:
+	VMOVDQU (CX), Y0
+	VMOVDQU (DX), Y2
+	VSUBPD  Y2, Y0, Y0
+	VMOVDQU Y0, (AX)
+	VSUBPD  Y0, Y0, Y0
+	VCMPPD  $0x03, Y0, Y0, Y0
+	VORPD   Y0, Y1, Y1
+	VMOVDQU 32(CX), Y0
+	VMOVDQU 32(DX), Y2
+	VSUBPD  Y2, Y0, Y0
+	VMOVDQU Y0, 32(AX)
+	VSUBPD  Y0, Y0, Y0
+	VCMPPD  $0x03, Y0, Y0, Y0
+	VORPD   Y0, Y1, Y1
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x08, BX
+	JG      loop335
+	JMP     done331
+
+other334:
+	MOVQ op+32(FP), BX
+	CMPQ BX, $0x02
+	JNE  other336
+	MOVQ n+24(FP), BX
+
+loop337:
+	VMOVDQU (CX), Y2
+	VMOVDQU (DX), Y3
+	VMULPD  Y3, Y2, Y4
+	VMOVDQU Y4, (AX)
+	VSUBPD  Y4, Y4, Y5
+	VCMPPD  $0x03, Y5, Y5, Y5
+	VCMPPD  $0x00, Y0, Y4, Y4
+	VCMPPD  $0x00, Y0, Y2, Y2
+	VCMPPD  $0x00, Y0, Y3, Y3
+	VORPD   Y2, Y3, Y2
+	VANDNPD Y4, Y2, Y2
+	VORPD   Y2, Y5, Y5
+	VORPD   Y5, Y1, Y1
+	VMOVDQU 32(CX), Y2
+	VMOVDQU 32(DX), Y3
+	VMULPD  Y3, Y2, Y4
+	VMOVDQU Y4, 32(AX)
+	VSUBPD  Y4, Y4, Y5
+	VCMPPD  $0x03, Y5, Y5, Y5
+	VCMPPD  $0x00, Y0, Y4, Y4
+	VCMPPD  $0x00, Y0, Y2, Y2
+	VCMPPD  $0x00, Y0, Y3, Y3
+	VORPD   Y2, Y3, Y2
+	VANDNPD Y4, Y2, Y2
+	VORPD   Y2, Y5, Y5
+	VORPD   Y5, Y1, Y1
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x08, BX
+	JG      loop337
+	JMP     done331
+
+other336:
+	MOVQ op+32(FP), BX
+	CMPQ BX, $0x03
+	JNE  other338
+	MOVQ n+24(FP), BX
+
+loop339:
+	VMOVDQU (CX), Y2
+	VMOVDQU (DX), Y3
+	VDIVPD  Y3, Y2, Y4
+	VMOVDQU Y4, (AX)
+	VSUBPD  Y4, Y4, Y5
+	VCMPPD  $0x03, Y5, Y5, Y5
+	VCMPPD  $0x00, Y0, Y4, Y4
+	VCMPPD  $0x00, Y0, Y2, Y2
+	VCMPPD  $0x00, Y0, Y3, Y3
+	VORPD   Y2, Y3, Y2
+	VANDNPD Y4, Y2, Y2
+	VORPD   Y2, Y5, Y5
+	VORPD   Y5, Y1, Y1
+	VMOVDQU 32(CX), Y2
+	VMOVDQU 32(DX), Y3
+	VDIVPD  Y3, Y2, Y4
+	VMOVDQU Y4, 32(AX)
+	VSUBPD  Y4, Y4, Y5
+	VCMPPD  $0x03, Y5, Y5, Y5
+	VCMPPD  $0x00, Y0, Y4, Y4
+	VCMPPD  $0x00, Y0, Y2, Y2
+	VCMPPD  $0x00, Y0, Y3, Y3
+	VORPD   Y2, Y3, Y2
+	VANDNPD Y4, Y2, Y2
+	VORPD   Y2, Y5, Y5
+	VORPD   Y5, Y1, Y1
+	ADDQ    $0x00000040, AX
+	ADDQ    $0x00000040, CX
+	ADDQ    $0x00000040, DX
+	SUBQ    $0x08, BX
+	JG      loop339
+	JMP     done331
+
+other338:
+done331:
+	VMOVMSKPD Y1, AX
+	MOVQ      AX, ret+40(FP)
 	VZEROUPPER
 	RET
 
@@ -2796,7 +6898,7 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-40
 	VPBROADCASTQ X0, Y0
 	MOVQ         width+24(FP), DX
 	CMPQ         DX, $0x01
-	JNE          wider95
+	JNE          wider340
 
 	// 8-bit values
 	MOVQ         $0x000000ff000000ff, DX
@@ -2804,7 +6906,7 @@ TEXT ·packAVX2(SB), NOSPLIT, $0-40
 	VPBROADCASTQ X1, Y1
 	MOVQ         n+16(FP), DX
 
-loop96:
+loop341:
 	VMOVDQU   (CX), Y2
 	VPSUBQ    Y0, Y2, Y2
 	VMOVDQU   32(CX), Y3
@@ -2843,14 +6945,14 @@ loop96:
 	ADDQ      $0x00000020, AX
 	ADDQ      $0x00000100, CX
 	SUBQ      $0x20, DX
-	JG        loop96
+	JG        loop341
 	VZEROUPPER
 	RET
 
-wider95:
+wider340:
 	MOVQ width+24(FP), DX
 	CMPQ DX, $0x02
-	JNE  wider97
+	JNE  wider342
 
 	// 16-bit values
 	MOVQ         $0x0000ffff0000ffff, DX
@@ -2858,7 +6960,7 @@ wider95:
 	VPBROADCASTQ X1, Y1
 	MOVQ         n+16(FP), DX
 
-loop98:
+loop343:
 	VMOVDQU   (CX), Y2
 	VPSUBQ    Y0, Y2, Y2
 	VMOVDQU   32(CX), Y3
@@ -2896,14 +6998,14 @@ loop98:
 	ADDQ      $0x00000040, AX
 	ADDQ      $0x00000100, CX
 	SUBQ      $0x20, DX
-	JG        loop98
+	JG        loop343
 	VZEROUPPER
 	RET
 
-wider97:
+wider342:
 	MOVQ width+24(FP), DX
 	CMPQ DX, $0x04
-	JNE  wider99
+	JNE  wider344
 
 	// 32-bit values
 	MOVQ         $0xffffffffffffffff, DX
@@ -2911,7 +7013,7 @@ wider97:
 	VPBROADCASTQ X1, Y1
 	MOVQ         n+16(FP), DX
 
-loop100:
+loop345:
 	VMOVDQU (CX), Y1
 	VPSUBQ  Y0, Y1, Y1
 	VMOVDQU 32(CX), Y2
@@ -2943,18 +7045,18 @@ loop100:
 	ADDQ    $0x00000080, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, DX
-	JG      loop100
+	JG      loop345
 	VZEROUPPER
 	RET
 
-wider99:
+wider344:
 	// 64-bit values
 	MOVQ         $0xffffffffffffffff, DX
 	VMOVQ        DX, X1
 	VPBROADCASTQ X1, Y1
 	MOVQ         n+16(FP), DX
 
-loop102:
+loop347:
 	VMOVDQU (CX), Y1
 	VPSUBQ  Y0, Y1, Y1
 	VMOVDQU Y1, (AX)
@@ -2982,241 +7084,247 @@ loop102:
 	ADDQ    $0x00000100, AX
 	ADDQ    $0x00000100, CX
 	SUBQ    $0x20, DX
-	JG      loop102
+	JG      loop347
 	VZEROUPPER
 	RET
-
-DATA byteOfRow<>+0(SB)/8, $0x0000000000000000
-DATA byteOfRow<>+8(SB)/8, $0x0101010101010101
-DATA byteOfRow<>+16(SB)/8, $0x0202020202020202
-DATA byteOfRow<>+24(SB)/8, $0x0303030303030303
-GLOBL byteOfRow<>(SB), RODATA|NOPTR, $32
 
 // func expandBitsAVX2(dst *uint8, mask *uint64, n int)
 // Requires: AVX, AVX2
 TEXT ·expandBitsAVX2(SB), NOSPLIT, $0-24
-	MOVQ         dst+0(FP), AX
-	MOVQ         mask+8(FP), CX
-	VMOVDQU      byteOfRow<>+0(SB), Y0
-	MOVQ         $0x8040201008040201, DX
-	VMOVQ        DX, X1
-	VPBROADCASTQ X1, Y1
-	MOVQ         $0x0101010101010101, DX
-	VMOVQ        DX, X2
-	VPBROADCASTQ X2, Y2
-	MOVQ         n+16(FP), DX
+	MOVQ    dst+0(FP), AX
+	MOVQ    mask+8(FP), CX
+	VMOVDQU rowBits1<>+0(SB), Y0
+	VMOVDQU byteOfRow<>+0(SB), Y1
+	MOVQ    n+16(FP), DX
 
-loop103:
-	VPBROADCASTD (CX), Y3
-	VPSHUFB      Y0, Y3, Y3
-	VPAND        Y1, Y3, Y3
-	VPMINUB      Y2, Y3, Y3
-	VMOVDQU      Y3, (AX)
+loop348:
+	VPBROADCASTD (CX), Y2
+	VPSHUFB      Y1, Y2, Y2
+	VPAND        Y0, Y2, Y2
+	VPCMPEQB     Y0, Y2, Y2
+	VPABSB       Y2, Y2
+	VMOVDQU      Y2, (AX)
 	ADDQ         $0x00000020, AX
 	ADDQ         $0x00000004, CX
 	SUBQ         $0x20, DX
-	JG           loop103
+	JG           loop348
 	VZEROUPPER
 	RET
 
-// func widenAVX2(dst *uint32, codes *byte, n int, width int, offset uint32)
-// Requires: AVX, AVX2
-TEXT ·widenAVX2(SB), NOSPLIT, $0-36
-	MOVQ         dst+0(FP), AX
-	MOVQ         codes+8(FP), CX
-	MOVL         offset+32(FP), DX
-	VMOVQ        DX, X0
-	VPBROADCASTD X0, Y0
-	MOVQ         width+24(FP), DX
-	CMPQ         DX, $0x01
-	JNE          wider104
+// func widenAVX2(dst *uint32, codes *byte, n int, width int, offsets *[8]uint32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·widenAVX2(SB), NOSPLIT, $0-40
+	MOVQ    offsets+32(FP), AX
+	VMOVDQU (AX), Y0
+	MOVQ    dst+0(FP), AX
+	MOVQ    codes+8(FP), CX
+	MOVQ    width+24(FP), DX
+	CMPQ    DX, $0x01
+	JNE     wider349
 
 	// 8-bit values
 	MOVQ n+16(FP), DX
 
-loop105:
-	VPMOVZXBD (CX), Y1
-	VPADDD    Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)
-	VPMOVZXBD 8(CX), Y1
-	VPADDD    Y0, Y1, Y1
-	VMOVDQU   Y1, 32(AX)
-	VPMOVZXBD 16(CX), Y1
-	VPADDD    Y0, Y1, Y1
-	VMOVDQU   Y1, 64(AX)
-	VPMOVZXBD 24(CX), Y1
-	VPADDD    Y0, Y1, Y1
-	VMOVDQU   Y1, 96(AX)
-	ADDQ      $0x00000080, AX
-	ADDQ      $0x00000020, CX
-	SUBQ      $0x20, DX
-	JG        loop105
+loop350:
+	PREFETCHT0 2048(CX)
+	VPMOVZXBD  (CX), Y1
+	VPADDD     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)
+	VPMOVZXBD  8(CX), Y1
+	VPADDD     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(AX)
+	VPMOVZXBD  16(CX), Y1
+	VPADDD     Y0, Y1, Y1
+	VMOVDQU    Y1, 64(AX)
+	VPMOVZXBD  24(CX), Y1
+	VPADDD     Y0, Y1, Y1
+	VMOVDQU    Y1, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000020, CX
+	SUBQ       $0x20, DX
+	JG         loop350
 	VZEROUPPER
 	RET
 
-wider104:
+wider349:
 	MOVQ width+24(FP), DX
 	CMPQ DX, $0x02
-	JNE  wider106
+	JNE  wider351
 
 	// 16-bit values
 	MOVQ n+16(FP), DX
 
-loop107:
-	VPMOVZXWD (CX), Y1
-	VPADDD    Y0, Y1, Y1
-	VMOVDQU   Y1, (AX)
-	VPMOVZXWD 16(CX), Y1
-	VPADDD    Y0, Y1, Y1
-	VMOVDQU   Y1, 32(AX)
-	VPMOVZXWD 32(CX), Y1
-	VPADDD    Y0, Y1, Y1
-	VMOVDQU   Y1, 64(AX)
-	VPMOVZXWD 48(CX), Y1
-	VPADDD    Y0, Y1, Y1
-	VMOVDQU   Y1, 96(AX)
-	ADDQ      $0x00000080, AX
-	ADDQ      $0x00000040, CX
-	SUBQ      $0x20, DX
-	JG        loop107
+loop352:
+	PREFETCHT0 2048(CX)
+	VPMOVZXWD  (CX), Y1
+	VPADDD     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)
+	VPMOVZXWD  16(CX), Y1
+	VPADDD     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(AX)
+	VPMOVZXWD  32(CX), Y1
+	VPADDD     Y0, Y1, Y1
+	VMOVDQU    Y1, 64(AX)
+	VPMOVZXWD  48(CX), Y1
+	VPADDD     Y0, Y1, Y1
+	VMOVDQU    Y1, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000040, CX
+	SUBQ       $0x20, DX
+	JG         loop352
 	VZEROUPPER
 	RET
 
-wider106:
+wider351:
 	// 32-bit values
 	MOVQ n+16(FP), DX
 
-loop109:
-	VMOVDQU (CX), Y1
-	VPADDD  Y0, Y1, Y1
-	VMOVDQU Y1, (AX)
-	VMOVDQU 32(CX), Y1
-	VPADDD  Y0, Y1, Y1
-	VMOVDQU Y1, 32(AX)
-	VMOVDQU 64(CX), Y1
-	VPADDD  Y0, Y1, Y1
-	VMOVDQU Y1, 64(AX)
-	VMOVDQU 96(CX), Y1
-	VPADDD  Y0, Y1, Y1
-	VMOVDQU Y1, 96(AX)
-	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x20, DX
-	JG      loop109
+loop354:
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	VMOVDQU    (CX), Y1
+	VPADDD     Y0, Y1, Y1
+	VMOVDQU    Y1, (AX)
+	VMOVDQU    32(CX), Y1
+	VPADDD     Y0, Y1, Y1
+	VMOVDQU    Y1, 32(AX)
+	VMOVDQU    64(CX), Y1
+	VPADDD     Y0, Y1, Y1
+	VMOVDQU    Y1, 64(AX)
+	VMOVDQU    96(CX), Y1
+	VPADDD     Y0, Y1, Y1
+	VMOVDQU    Y1, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x20, DX
+	JG         loop354
 	VZEROUPPER
 	RET
 
-// func combineAVX2(dst *uint32, codes *byte, n int, width int, radix uint32, offset uint32)
-// Requires: AVX, AVX2
-TEXT ·combineAVX2(SB), NOSPLIT, $0-40
-	MOVL         radix+32(FP), AX
+// func addScaledAVX2(dst *uint32, codes *byte, n int, width int, scale uint32)
+// Requires: AVX, AVX2, MMX+
+TEXT ·addScaledAVX2(SB), NOSPLIT, $0-36
+	MOVL         scale+32(FP), AX
 	VMOVQ        AX, X0
 	VPBROADCASTD X0, Y0
 	MOVQ         dst+0(FP), AX
 	MOVQ         codes+8(FP), CX
-	MOVL         offset+36(FP), DX
-	VMOVQ        DX, X1
-	VPBROADCASTD X1, Y1
 	MOVQ         width+24(FP), DX
 	CMPQ         DX, $0x01
-	JNE          wider110
+	JNE          wider355
 
 	// 8-bit values
 	MOVQ n+16(FP), DX
 
-loop111:
-	VPMOVZXBD (CX), Y2
-	VPADDD    Y1, Y2, Y2
-	VPMULLD   (AX), Y0, Y3
-	VPADDD    Y2, Y3, Y2
-	VMOVDQU   Y2, (AX)
-	VPMOVZXBD 8(CX), Y2
-	VPADDD    Y1, Y2, Y2
-	VPMULLD   32(AX), Y0, Y3
-	VPADDD    Y2, Y3, Y2
-	VMOVDQU   Y2, 32(AX)
-	VPMOVZXBD 16(CX), Y2
-	VPADDD    Y1, Y2, Y2
-	VPMULLD   64(AX), Y0, Y3
-	VPADDD    Y2, Y3, Y2
-	VMOVDQU   Y2, 64(AX)
-	VPMOVZXBD 24(CX), Y2
-	VPADDD    Y1, Y2, Y2
-	VPMULLD   96(AX), Y0, Y3
-	VPADDD    Y2, Y3, Y2
-	VMOVDQU   Y2, 96(AX)
-	ADDQ      $0x00000080, AX
-	ADDQ      $0x00000020, CX
-	SUBQ      $0x20, DX
-	JG        loop111
+loop356:
+	PREFETCHT0 2048(CX)
+	VPMOVZXBD  (CX), Y1
+	VPMULLD    Y0, Y1, Y1
+	VPADDD     (AX), Y1, Y1
+	VMOVDQU    Y1, (AX)
+	VPMOVZXBD  8(CX), Y1
+	VPMULLD    Y0, Y1, Y1
+	VPADDD     32(AX), Y1, Y1
+	VMOVDQU    Y1, 32(AX)
+	VPMOVZXBD  16(CX), Y1
+	VPMULLD    Y0, Y1, Y1
+	VPADDD     64(AX), Y1, Y1
+	VMOVDQU    Y1, 64(AX)
+	VPMOVZXBD  24(CX), Y1
+	VPMULLD    Y0, Y1, Y1
+	VPADDD     96(AX), Y1, Y1
+	VMOVDQU    Y1, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000020, CX
+	SUBQ       $0x20, DX
+	JG         loop356
 	VZEROUPPER
 	RET
 
-wider110:
+wider355:
 	MOVQ width+24(FP), DX
 	CMPQ DX, $0x02
-	JNE  wider112
+	JNE  wider357
 
 	// 16-bit values
 	MOVQ n+16(FP), DX
 
-loop113:
-	VPMOVZXWD (CX), Y2
-	VPADDD    Y1, Y2, Y2
-	VPMULLD   (AX), Y0, Y3
-	VPADDD    Y2, Y3, Y2
-	VMOVDQU   Y2, (AX)
-	VPMOVZXWD 16(CX), Y2
-	VPADDD    Y1, Y2, Y2
-	VPMULLD   32(AX), Y0, Y3
-	VPADDD    Y2, Y3, Y2
-	VMOVDQU   Y2, 32(AX)
-	VPMOVZXWD 32(CX), Y2
-	VPADDD    Y1, Y2, Y2
-	VPMULLD   64(AX), Y0, Y3
-	VPADDD    Y2, Y3, Y2
-	VMOVDQU   Y2, 64(AX)
-	VPMOVZXWD 48(CX), Y2
-	VPADDD    Y1, Y2, Y2
-	VPMULLD   96(AX), Y0, Y3
-	VPADDD    Y2, Y3, Y2
-	VMOVDQU   Y2, 96(AX)
-	ADDQ      $0x00000080, AX
-	ADDQ      $0x00000040, CX
-	SUBQ      $0x20, DX
-	JG        loop113
+loop358:
+	PREFETCHT0 2048(CX)
+	VPMOVZXWD  (CX), Y1
+	VPMULLD    Y0, Y1, Y1
+	VPADDD     (AX), Y1, Y1
+	VMOVDQU    Y1, (AX)
+	VPMOVZXWD  16(CX), Y1
+	VPMULLD    Y0, Y1, Y1
+	VPADDD     32(AX), Y1, Y1
+	VMOVDQU    Y1, 32(AX)
+	VPMOVZXWD  32(CX), Y1
+	VPMULLD    Y0, Y1, Y1
+	VPADDD     64(AX), Y1, Y1
+	VMOVDQU    Y1, 64(AX)
+	VPMOVZXWD  48(CX), Y1
+	VPMULLD    Y0, Y1, Y1
+	VPADDD     96(AX), Y1, Y1
+	VMOVDQU    Y1, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000040, CX
+	SUBQ       $0x20, DX
+	JG         loop358
 	VZEROUPPER
 	RET
 
-wider112:
+wider357:
 	// 32-bit values
 	MOVQ n+16(FP), DX
 
-loop115:
-	VMOVDQU (CX), Y2
-	VPADDD  Y1, Y2, Y2
-	VPMULLD (AX), Y0, Y3
-	VPADDD  Y2, Y3, Y2
-	VMOVDQU Y2, (AX)
-	VMOVDQU 32(CX), Y2
-	VPADDD  Y1, Y2, Y2
-	VPMULLD 32(AX), Y0, Y3
-	VPADDD  Y2, Y3, Y2
-	VMOVDQU Y2, 32(AX)
-	VMOVDQU 64(CX), Y2
-	VPADDD  Y1, Y2, Y2
-	VPMULLD 64(AX), Y0, Y3
-	VPADDD  Y2, Y3, Y2
-	VMOVDQU Y2, 64(AX)
-	VMOVDQU 96(CX), Y2
-	VPADDD  Y1, Y2, Y2
-	VPMULLD 96(AX), Y0, Y3
-	VPADDD  Y2, Y3, Y2
-	VMOVDQU Y2, 96(AX)
+loop360:
+	PREFETCHT0 2048(CX)
+	PREFETCHT0 2112(CX)
+	VMOVDQU    (CX), Y1
+	VPMULLD    Y0, Y1, Y1
+	VPADDD     (AX), Y1, Y1
+	VMOVDQU    Y1, (AX)
+	VMOVDQU    32(CX), Y1
+	VPMULLD    Y0, Y1, Y1
+	VPADDD     32(AX), Y1, Y1
+	VMOVDQU    Y1, 32(AX)
+	VMOVDQU    64(CX), Y1
+	VPMULLD    Y0, Y1, Y1
+	VPADDD     64(AX), Y1, Y1
+	VMOVDQU    Y1, 64(AX)
+	VMOVDQU    96(CX), Y1
+	VPMULLD    Y0, Y1, Y1
+	VPADDD     96(AX), Y1, Y1
+	VMOVDQU    Y1, 96(AX)
+	ADDQ       $0x00000080, AX
+	ADDQ       $0x00000080, CX
+	SUBQ       $0x20, DX
+	JG         loop360
+	VZEROUPPER
+	RET
+
+// func clampAVX2(xs *uint32, n int, limit uint32)
+// Requires: AVX, AVX2
+TEXT ·clampAVX2(SB), NOSPLIT, $0-20
+	MOVQ         xs+0(FP), AX
+	MOVL         limit+16(FP), CX
+	VMOVQ        CX, X0
+	VPBROADCASTD X0, Y0
+	MOVQ         n+8(FP), CX
+
+loop361:
+	VPMINUD (AX), Y0, Y1
+	VMOVDQU Y1, (AX)
+	VPMINUD 32(AX), Y0, Y1
+	VMOVDQU Y1, 32(AX)
+	VPMINUD 64(AX), Y0, Y1
+	VMOVDQU Y1, 64(AX)
+	VPMINUD 96(AX), Y0, Y1
+	VMOVDQU Y1, 96(AX)
 	ADDQ    $0x00000080, AX
-	ADDQ    $0x00000080, CX
-	SUBQ    $0x20, DX
-	JG      loop115
+	SUBQ    $0x20, CX
+	JG      loop361
 	VZEROUPPER
 	RET
 
@@ -3227,7 +7335,7 @@ TEXT ·lookupAVX2(SB), NOSPLIT, $0-32
 	MOVQ indexes+16(FP), DX
 	MOVQ n+24(FP), BX
 
-loop116:
+loop362:
 	MOVL (DX), SI
 	MOVL (CX)(SI*4), SI
 	MOVL SI, (AX)
@@ -3279,7 +7387,7 @@ loop116:
 	ADDQ $0x00000040, AX
 	ADDQ $0x00000040, DX
 	SUBQ $0x10, BX
-	JG   loop116
+	JG   loop362
 	RET
 
 // func prefetchAVX2(table *uint64, indexes *uint32, n int)
@@ -3289,10 +7397,29 @@ TEXT ·prefetchAVX2(SB), NOSPLIT, $0-24
 	MOVQ indexes+8(FP), CX
 	MOVQ n+16(FP), DX
 
-loop117:
+loop363:
 	MOVL       (CX), BX
 	PREFETCHT0 (AX)(BX*8)
 	ADDQ       $0x00000004, CX
 	SUBQ       $0x01, DX
-	JG         loop117
+	JG         loop363
+	RET
+
+// func prefetchStringsAVX2(strings *string, indexes *uint32, n int)
+// Requires: MMX+
+TEXT ·prefetchStringsAVX2(SB), NOSPLIT, $0-24
+	MOVQ strings+0(FP), AX
+	MOVQ indexes+8(FP), CX
+	MOVQ n+16(FP), DX
+
+loop364:
+	MOVL       (CX), BX
+	ADDQ       BX, BX
+	MOVQ       (AX)(BX*8), SI
+	MOVQ       8(AX)(BX*8), BX
+	PREFETCHT0 (SI)
+	PREFETCHT0 -1(SI)(BX*1)
+	ADDQ       $0x00000004, CX
+	SUBQ       $0x01, DX
+	JG         loop364
 	RET

@@ -32,6 +32,18 @@ func matchBytesAVX2(quotes, separators, newlines *uint64, text *byte, n int, quo
 	panic("kernel: no AVX2")
 }
 
+func andAVX2(dst, src *uint64, n int, flip uint64) {
+	panic("kernel: no AVX2")
+}
+
+func notAVX2(mask *uint64, n int) {
+	panic("kernel: no AVX2")
+}
+
+func onesAVX2(mask *uint64, n int) (count int) {
+	panic("kernel: no AVX2")
+}
+
 func compressAVX2(dst, src *byte, mask *uint64, words, room, width int, shuffles *byte) (read, count int) {
 	panic("kernel: no AVX2")
 }
@@ -48,11 +60,67 @@ func sumAVX2(xs *byte, n, width int) (total uint64) {
 	panic("kernel: no AVX2")
 }
 
+func sumMarkedAVX2(xs *byte, mask *uint64, n, width int) (total uint64) {
+	panic("kernel: no AVX2")
+}
+
+func sumAboveAVX2(xs *int16, n int, floor int64) (total int64) {
+	panic("kernel: no AVX2")
+}
+
 func sumFloatAVX2(lanes *[16]float64, xs *float64, n int) {
 	panic("kernel: no AVX2")
 }
 
 func minMaxAVX2(xs *byte, n, width int) (lo, hi uint64) {
+	panic("kernel: no AVX2")
+}
+
+func countByAVX2(counts *int64, ids *uint32, n int, last uint32) (left int) {
+	panic("kernel: no AVX2")
+}
+
+func sumByAVX2(totals *int64, ids *uint32, codes *byte, n, width int, base, step int64, last uint32) (left int) {
+	panic("kernel: no AVX2")
+}
+
+func sumFloatByAVX2(totals *float64, ids *uint32, xs *float64, n int, last uint32) (left int) {
+	panic("kernel: no AVX2")
+}
+
+func maxByAVX2(best *uint64, ids *uint32, codes *byte, n, width int, base, step uint64, last uint32) (left int) {
+	panic("kernel: no AVX2")
+}
+
+func runEndsAVX2(mask *uint64, xs *uint32, n int, steps *[8]uint32) {
+	panic("kernel: no AVX2")
+}
+
+func sumRunsAVX2(sums *uint64, xs *byte, lasts *uint32, n, width, from, rows int) (done int) {
+	panic("kernel: no AVX2")
+}
+
+func dealAVX2(dst *uint32, next *int64, ids, xs *uint32, n, room int, last uint32) (left int) {
+	panic("kernel: no AVX2")
+}
+
+func foldPairsAVX2(dst, pairs *uint64, n int, a, b, c uint64) {
+	panic("kernel: no AVX2")
+}
+
+func raiseRegistersAVX2(tables **[4096]uint8, ids *uint32, hashes *uint64, n int, last uint32) (left int) {
+	panic("kernel: no AVX2")
+}
+
+func divideAVX2(dst *uint32, codes *byte, n, width int, scale, shift float64) {
+	panic("kernel: no AVX2")
+}
+
+func bilinearAVX2(dst *uint32, codes *byte, n, width int, both, first, second, offset uint32) {
+	panic("kernel: no AVX2")
+}
+
+func findProbeAVX2(text *byte, n, second, third int, mask, a, b, c uint64) (at int) {
 	panic("kernel: no AVX2")
 }
 
@@ -64,6 +132,14 @@ func unpackFloatAVX2(dst *float64, codes *byte, n, width int, base, step int64, 
 	panic("kernel: no AVX2")
 }
 
+func unpackWholeAVX2(dst *float64, codes *byte, n, width int, shift float64) {
+	panic("kernel: no AVX2")
+}
+
+func floatsAVX2(dst, xs, ys *float64, n, op int) int {
+	panic("kernel: no AVX2")
+}
+
 func packAVX2(dst *byte, xs *int64, n, width int, base int64) {
 	panic("kernel: no AVX2")
 }
@@ -72,11 +148,15 @@ func expandBitsAVX2(dst *uint8, mask *uint64, n int) {
 	panic("kernel: no AVX2")
 }
 
-func widenAVX2(dst *uint32, codes *byte, n, width int, offset uint32) {
+func widenAVX2(dst *uint32, codes *byte, n, width int, offsets *[8]uint32) {
 	panic("kernel: no AVX2")
 }
 
-func combineAVX2(dst *uint32, codes *byte, n, width int, radix, offset uint32) {
+func addScaledAVX2(dst *uint32, codes *byte, n, width int, scale uint32) {
+	panic("kernel: no AVX2")
+}
+
+func clampAVX2(xs *uint32, n int, limit uint32) {
 	panic("kernel: no AVX2")
 }
 
@@ -85,5 +165,9 @@ func lookupAVX2(dst, table, indexes *uint32, n int) {
 }
 
 func prefetchAVX2(table *uint64, indexes *uint32, n int) {
+	panic("kernel: no AVX2")
+}
+
+func prefetchStringsAVX2(strings *string, indexes *uint32, n int) {
 	panic("kernel: no AVX2")
 }

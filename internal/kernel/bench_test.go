@@ -2,7 +2,9 @@ package kernel
 
 import (
 	"fmt"
+	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -57,6 +59,14 @@ func benchCodes[T Code](b *testing.B) {
 	twins(b, "Between", func() { Between(mask, codes, 50, 150) })
 	twins(b, "Unpack", func() { Unpack(ints, codes, 7, 1000) })
 	twins(b, "UnpackFloat", func() { UnpackFloat(floats, codes, 7, 1, 100) })
+	ids, totals, best, half := randomCodes[uint32](1000), make([]Total, 1000), make([]uint64, 1000), randomMasks(50)
+	twins(b, "Sum", func() { Sum(codes) })
+	twins(b, "SumMarked", func() { SumMarked(codes, half()) })
+	sums, lasts := make([]uint64, benchRows), make([]uint32, benchRows+Slack)
+	lasts = lasts[:Indexes(lasts, randomMasks(2)())]
+	twins(b, "SumRuns", func() { SumRuns(sums, codes, lasts) })
+	twins(b, "SumBy", func() { SumBy(totals, ids, codes, 7, 1) })
+	twins(b, "MaxBy", func() { MaxBy(best, ids, codes, 7, 1) })
 	twins(b, "Pack", func() { Pack(dst, ints, 7) })
 	for _, percent := range []int{1, 50, 99} {
 		masks := randomMasks(percent)
@@ -68,10 +78,11 @@ func benchNarrow[T Narrow](b *testing.B) {
 	codes, dst := randomCodes[T](4096), make([]uint32, benchRows)
 	mask, set := make([]uint64, benchRows/64), randomMasks(50)()
 	twins(b, "Member", func() { Member(mask, codes, set) })
-	twins(b, "Sum", func() { Sum(codes) })
 	twins(b, "MinMax", func() { MinMax(codes) })
+	whole := make([]float64, benchRows)
+	twins(b, "UnpackWholeFloat", func() { UnpackFloat(whole, codes, 1, 1, 1) })
 	twins(b, "Widen", func() { Widen(dst, codes, 1) })
-	twins(b, "Combine", func() { Combine(dst, codes, 30, 1) })
+	twins(b, "AddScaled", func() { AddScaled(dst, codes, 30) })
 }
 
 func BenchmarkValues(b *testing.B) {
@@ -80,7 +91,19 @@ func BenchmarkValues(b *testing.B) {
 	table, indexes, dst := randomCodes[uint32](1000), randomCodes[uint32](benchRows), make([]uint32, benchRows)
 	twins(b, "BetweenFloat", func() { BetweenFloat(mask, floats, 250, 750) })
 	twins(b, "LessInt", func() { LessInt(mask, xs, ys) })
+	products := make([]float64, benchRows)
+	twins(b, "Floats", func() { Floats(FloatMultiply, products, floats, floats) })
 	twins(b, "SumFloat", func() { SumFloat(floats) })
+	ids, counts, totals := randomCodes[uint32](1000), make([]int64, 1000), make([]FloatTotal, 1000)
+	twins(b, "Clamp", func() { Clamp(dst, 500) })
+	tables, hashes := slices.Repeat([]*Registers{new(Registers)}, 1000), randomCodes[uint64](math.MaxInt)
+	twins(b, "RaiseRegisters", func() { RaiseRegisters(tables, ids, hashes) })
+	pairs, next := slices.Concat(hashes, hashes), make([]int64, 1000)
+	twins(b, "FoldPairs", func() { FoldPairs(hashes, pairs, 3, 5, 7) })
+	twins(b, "Deal", func() { clear(next); Deal(dst, next, ids, indexes) })
+	twins(b, "RunEnds", func() { RunEnds(mask, ids, new([8]uint32)) })
+	twins(b, "CountBy", func() { CountBy(counts, ids) })
+	twins(b, "SumFloatBy", func() { SumFloatBy(totals, ids, floats) })
 	twins(b, "MinMaxInt", func() { MinMaxInt(xs) })
 	twins(b, "Lookup", func() { Lookup(dst, table, indexes) })
 	twins(b, "MatchBytes", func() { MatchBytes(mask, mask, mask, text, '"', ',') })
@@ -93,6 +116,7 @@ func BenchmarkMasks(b *testing.B) {
 		twins(b, fmt.Sprint("Indexes", percent), func() { Indexes(rows, masks()) })
 	}
 	masks := randomMasks(50)
+	twins(b, "Not", func() { Not(words) })
 	twins(b, "ExpandBits", func() { ExpandBits(bytes, masks()) })
 	twins(b, "CompressBits", func() { clear(words); CompressBits(words, masks(), masks()) })
 }

@@ -18,7 +18,11 @@ func Unpack[T Code](dst []int64, codes []T, base, step int64) {
 func UnpackFloat[T Code](dst []float64, codes []T, base, step int64, divisor float64) {
 	dst = fit(dst, len(codes))
 	n := head(len(codes))
-	if n > 0 {
+	switch {
+	case n == 0:
+	case step == 1 && divisor == 1 && widthOf(codes) < 8 && -1<<51 < base && base < 1<<51:
+		unpackWholeAVX2(&dst[0], bytesOf(codes), n, widthOf(codes), float64(1<<52-base))
+	default:
 		unpackFloatAVX2(&dst[0], bytesOf(codes), n, widthOf(codes), base, step, divisor)
 	}
 	for i := n; i < len(codes); i++ {
@@ -52,25 +56,41 @@ func ExpandBits(dst []uint8, mask []uint64) {
 
 // Widen sets dst[i] to codes[i] + offset, wrapping.
 func Widen[T Narrow](dst []uint32, codes []T, offset uint32) {
+	WidenInLanes(dst, codes, &[8]uint32{offset, offset, offset, offset, offset, offset, offset, offset})
+}
+
+// WidenInLanes sets dst[i] to codes[i] + offsets[i%8], wrapping.
+func WidenInLanes[T Narrow](dst []uint32, codes []T, offsets *[8]uint32) {
 	dst = fit(dst, len(codes))
 	n := head(len(codes))
 	if n > 0 {
-		widenAVX2(&dst[0], bytesOf(codes), n, widthOf(codes), offset)
+		widenAVX2(&dst[0], bytesOf(codes), n, widthOf(codes), offsets)
 	}
 	for i := n; i < len(codes); i++ {
-		dst[i] = uint32(codes[i]) + offset
+		dst[i] = uint32(codes[i]) + offsets[i&7]
 	}
 }
 
-// Combine sets dst[i] to dst[i]*radix + codes[i] + offset, wrapping.
-func Combine[T Narrow](dst []uint32, codes []T, radix, offset uint32) {
+// AddScaled adds codes[i]*scale to dst[i], wrapping.
+func AddScaled[T Narrow](dst []uint32, codes []T, scale uint32) {
 	dst = fit(dst, len(codes))
 	n := head(len(codes))
 	if n > 0 {
-		combineAVX2(&dst[0], bytesOf(codes), n, widthOf(codes), radix, offset)
+		addScaledAVX2(&dst[0], bytesOf(codes), n, widthOf(codes), scale)
 	}
 	for i := n; i < len(codes); i++ {
-		dst[i] = dst[i]*radix + uint32(codes[i]) + offset
+		dst[i] += uint32(codes[i]) * scale
+	}
+}
+
+// Clamp lowers each of xs that is greater than limit to it.
+func Clamp(xs []uint32, limit uint32) {
+	n := head(len(xs))
+	if n > 0 {
+		clampAVX2(&xs[0], n, limit)
+	}
+	for i := n; i < len(xs); i++ {
+		xs[i] = min(xs[i], limit)
 	}
 }
 
@@ -99,5 +119,12 @@ func Lookup(dst, table, indexes []uint32) (missing bool) {
 func Prefetch(table []uint64, indexes []uint32) {
 	if accelerated && len(table) > 0 && len(indexes) > 0 {
 		prefetchAVX2(&table[0], &indexes[0], len(indexes))
+	}
+}
+
+// PrefetchStrings is Prefetch for both ends of strings[indexes[i]]. It does nothing if an index is out of range.
+func PrefetchStrings(strings []string, indexes []uint32) {
+	if accelerated && len(indexes) > 0 && int(greatest(indexes)) < len(strings) {
+		prefetchStringsAVX2(&strings[0], &indexes[0], len(indexes))
 	}
 }

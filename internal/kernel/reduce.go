@@ -1,15 +1,34 @@
 package kernel
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
-// Sum adds up xs.
-func Sum[T Narrow](xs []T) (total uint64) {
+// Sum adds up xs, wrapping.
+func Sum[T Code](xs []T) (total uint64) {
 	n := head(len(xs))
 	if n > 0 {
 		total = sumAVX2(bytesOf(xs), n, widthOf(xs))
 	}
 	for _, x := range xs[n:] {
 		total += uint64(x)
+	}
+	return total
+}
+
+// SumMarked adds up the marked values of xs, wrapping.
+func SumMarked[T Code](xs []T, mask []uint64) (total uint64) {
+	mask = maskFor(mask, len(xs))
+	n := head(min(len(xs), 1<<18)) // more could overflow a lane
+	if n > 0 {
+		total = sumMarkedAVX2(bytesOf(xs), &mask[0], n, widthOf(xs))
+	}
+	for w := n / 64; w < len(mask); w++ {
+		rows := rowsOf(xs, w)
+		for word := mask[w]; word != 0; word &= word - 1 {
+			total += uint64(rows[bits.TrailingZeros64(word)])
+		}
 	}
 	return total
 }
@@ -61,4 +80,16 @@ func minMax[T Narrow | int64](xs []T) (lo, hi T) {
 func greatest[T Narrow](xs []T) T {
 	_, hi := minMax(xs)
 	return hi
+}
+
+// SumAbove adds up the values above floor, in one pass. No query uses it: it is the yardstick for those that filter and sum.
+func SumAbove(xs []int16, floor int16) (total int64) {
+	n := head(len(xs))
+	if n > 0 {
+		total = sumAboveAVX2(&xs[0], n, int64(floor))
+	}
+	for _, x := range xs[n:] {
+		total += int64(x) * int64(bit(x > floor))
+	}
+	return total
 }

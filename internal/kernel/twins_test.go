@@ -103,15 +103,39 @@ func TestCompressBits(t *testing.T) {
 	})
 }
 
-func TestSum(t *testing.T) { eachLength(t, sum[uint8], sum[uint16], sum[uint32]) }
+func TestSum(t *testing.T) { eachLength(t, sum[uint8], sum[uint16], sum[uint32], sum[uint64]) }
 
-func sum[T Narrow](t *trial) {
-	xs, want := integers[T](t, t.n), uint64(0)
-	for _, x := range xs {
+func sum[T Code](t *trial) {
+	xs, mask := integers[T](t, t.n), t.mask()
+	var want, wantMarked uint64
+	for i, x := range xs {
 		want += uint64(x)
+		wantMarked += uint64(x) * bit(marked(mask, i))
 	}
 	wantValue(t, Sum(xs), want)
+	wantValue(t, SumMarked(xs, mask), wantMarked)
 	wantValue(t, Sum(slices.Repeat([]T{^T(0)}, t.n)), uint64(t.n)*uint64(^T(0)))
+}
+
+func TestSumMarkedOfManyEqualValues(t *testing.T) {
+	const rows = 1 << 20
+	for _, x := range []uint16{0, math.MaxUint16} {
+		if got := SumMarked(slices.Repeat([]uint16{x}, rows), slices.Repeat([]uint64{math.MaxUint64}, rows/64)); got != rows*uint64(x) {
+			t.Errorf("%d times %d is %d", rows, x, got)
+		}
+	}
+}
+
+func TestSumAbove(t *testing.T) {
+	eachLength(t, func(t *trial) {
+		xs, floor, want := guarded(t, t.n, func(int) int16 { return int16(edgy[uint16](t)) }), int16(edgy[uint16](t)), int64(0)
+		for _, x := range xs {
+			if x > floor {
+				want += int64(x)
+			}
+		}
+		wantValue(t, SumAbove(xs, floor), want)
+	})
 }
 
 func TestSumFloat(t *testing.T) {
@@ -158,6 +182,11 @@ func unpack[T Code](t *trial) {
 			wantValue(t, math.Float64bits(x), math.Float64bits(float64(ints[i])/divisor))
 		}
 	}
+	base >>= t.IntN(64)
+	UnpackFloat(floats, codes, base, 1, 1)
+	for i, x := range floats {
+		wantValue(t, math.Float64bits(x), math.Float64bits(float64(base+int64(codes[i]))))
+	}
 }
 
 func TestPack(t *testing.T) { eachLength(t, pack[uint8], pack[uint16], pack[uint32], pack[uint64]) }
@@ -176,17 +205,25 @@ func TestExpandBits(t *testing.T) {
 	})
 }
 
-func TestWidenAndCombine(t *testing.T) {
-	eachLength(t, combine[uint8], combine[uint16], combine[uint32])
+func TestWidenAndAddScaled(t *testing.T) { eachLength(t, widen[uint8], widen[uint16], widen[uint32]) }
+
+func widen[T Narrow](t *trial) {
+	dst, first, second := integers[uint32](t, t.n), integers[T](t, t.n), integers[T](t, t.n)
+	scale, offsets := edgy[uint32](t), (*[8]uint32)(integers[uint32](t, 8))
+	Widen(dst, first, offsets[0])
+	wantEach(t, dst, func(i int) uint32 { return uint32(first[i]) + offsets[0] })
+	WidenInLanes(dst, first, offsets)
+	AddScaled(dst, second, scale)
+	wantEach(t, dst, func(i int) uint32 { return uint32(first[i]) + offsets[i%8] + uint32(second[i])*scale })
 }
 
-func combine[T Narrow](t *trial) {
-	dst, first, second := integers[uint32](t, t.n), integers[T](t, t.n), integers[T](t, t.n)
-	radix, offset := edgy[uint32](t), edgy[uint32](t)
-	Widen(dst, first, offset)
-	wantEach(t, dst, func(i int) uint32 { return uint32(first[i]) + offset })
-	Combine(dst, second, radix, offset)
-	wantEach(t, dst, func(i int) uint32 { return (uint32(first[i])+offset)*radix + uint32(second[i]) + offset })
+func TestClamp(t *testing.T) {
+	eachLength(t, func(t *trial) {
+		xs, limit := integers[uint32](t, t.n), edgy[uint32](t)
+		before := append([]uint32(nil), xs...)
+		Clamp(xs, limit)
+		wantEach(t, xs, func(i int) uint32 { return min(before[i], limit) })
+	})
 }
 
 func TestLookup(t *testing.T) {
@@ -215,6 +252,15 @@ func TestPrefetchPastTheTableChangesNothing(t *testing.T) {
 		table := guarded(t, 8, func(i int) uint64 { return uint64(i) })
 		Prefetch(table, integers[uint32](t, t.n))
 		wantEach(t, table, func(i int) uint64 { return uint64(i) })
+	})
+}
+
+func TestPrefetchStringsReadsOnlyItsSlices(t *testing.T) {
+	eachLength(t, func(t *trial) {
+		texts := []string{"", "one", "three"}
+		PrefetchStrings(texts, guarded(t, t.n, func(i int) uint32 { return uint32(i % len(texts)) }))
+		PrefetchStrings(texts, integers[uint32](t, t.n))
+		wantEach(t, texts, func(i int) string { return []string{"", "one", "three"}[i] })
 	})
 }
 

@@ -36,6 +36,7 @@ func between() {
 	byWidth(allWidths, func(width int) {
 		shift, limit := spread("shift", width), spread("limit", width)
 		loop(64, func() {
+			readAhead(xs, 64*width)
 			for half := range 2 {
 				outside := signs(width, func(row int) VecVirtual {
 					return apply(greater[width], limit, apply(add[width], xs.Offset((32*half+row)*width), shift))
@@ -53,6 +54,7 @@ func betweenFloat() {
 	mask, xs := pointer("mask"), pointer("xs")
 	lo, hi := spread("lo", 8), spread("hi", 8)
 	loop(32, func() {
+		readAhead(xs, 32*8)
 		MOVL(signs(8, func(row int) VecVirtual {
 			x := apply(move, xs.Offset(8*row))
 			return apply(VANDPD, apply(VCMPPD, atLeast, lo, x), apply(VCMPPD, atMost, hi, x))
@@ -82,6 +84,7 @@ func memberBytes() {
 	VBROADCASTI128(set.Offset(16), upper)
 	nibble, powers := constant(0x0F0F0F0F0F0F0F0F), constant(0x8040201008040201)
 	loop(32, func() {
+		readAhead(codes, 32)
 		MOVL(signs(1, func(int) VecVirtual {
 			code, setByte := apply(move, codes), YMM()
 			index := apply(and, nibble, apply(VPSRLW, U8(3), code))

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"math"
 
 	. "github.com/mmcloughlin/avo/build"
@@ -8,19 +9,16 @@ import (
 	. "github.com/mmcloughlin/avo/reg"
 )
 
-// decode stores convert(base + code*step) for each code. The usual step of 1 has its own loop.
-func decode(convert func(VecVirtual) VecVirtual) {
-	dst, codes := pointer("dst"), pointer("codes")
+// byFrame emits body for each width, with a function that computes base + code*step for four rows. The usual step
+// of 1 has its own copy.
+func byFrame(codes Mem, body func(width int, four func(row int) VecVirtual)) {
 	base, step := spread("base", 8), spread("step", 8)
 	stepHigh := apply(VPSRLQ, U8(32), step)
 	byWidth(allWidths, func(width int) {
 		each := func(scale func(VecVirtual) VecVirtual) {
-			loop(16, func() {
-				for row := 0; row < 16; row += 4 {
-					code := apply(loadAs64[width], codes.Offset(row*width))
-					VMOVDQU(convert(apply(VPADDQ, base, scale(code))), dst.Offset(8*row))
-				}
-			}, values(dst, 8), values(codes, width))
+			body(width, func(row int) VecVirtual {
+				return apply(VPADDQ, base, scale(apply(loadAs64[width], codes.Offset(row*width))))
+			})
 		}
 		scaled := newLabel("scaled")
 		CMPQ(argument("step"), U8(1))
@@ -35,6 +33,18 @@ func decode(convert func(VecVirtual) VecVirtual) {
 			}
 			return apply(VPADDQ, apply(VPSLLQ, U8(32), cross), apply(VPMULUDQ, step, code))
 		})
+	})
+}
+
+// decode stores convert(base + code*step) for each code.
+func decode(convert func(VecVirtual) VecVirtual) {
+	dst, codes := pointer("dst"), pointer("codes")
+	byFrame(codes, func(width int, four func(row int) VecVirtual) {
+		loop(16, func() {
+			for row := 0; row < 16; row += 4 {
+				VMOVDQU(convert(four(row)), dst.Offset(8*row))
+			}
+		}, values(dst, 8), values(codes, width))
 	})
 }
 
@@ -59,6 +69,20 @@ func unpackFloat() {
 		VPBLENDD(upperHalves, lowPower, x, low)
 		VPXOR(highPower, high, high)
 		return apply(VDIVPD, divisor, apply(VADDPD, low, apply(VSUBPD, powers, high)))
+	})
+}
+
+// unpackWhole adds each code to the mantissa of 2^52, and then trades that power for the base. Nothing rounds.
+func unpackWhole() {
+	function("unpackWholeAVX2", "(dst *float64, codes *byte, n, width int, shift float64)")
+	dst, codes := pointer("dst"), pointer("codes")
+	power, shift := constant(math.Float64bits(0x1p52)), spread("shift", 8)
+	byWidth(narrowWidths, func(width int) {
+		loop(16, func() {
+			for row := 0; row < 16; row += 4 {
+				VMOVDQU(apply(VSUBPD, shift, apply(VORPD, power, apply(loadAs64[width], codes.Offset(row*width)))), dst.Offset(8*row))
+			}
+		}, values(dst, 8), values(codes, width))
 	})
 }
 
@@ -92,44 +116,87 @@ func pack() {
 	})
 }
 
-func expandBits() {
-	const everyByte = 0x0101010101010101
-	byteOfRow := GLOBL("byteOfRow", RODATA|NOPTR)
-	for i := range 4 {
-		DATA(8*i, U64(uint64(i)*everyByte))
+// table declares 32 bytes of lanes of the given width, once, and loads them.
+func table(name string, width int, lane func(i int) uint64) VecVirtual {
+	if _, declared := tables[name]; !declared {
+		var words [4]uint64
+		for i := range 32 / width {
+			words[i*width/8] |= lane(i) << (8 * width * i % 64)
+		}
+		tables[name] = GLOBL(name, RODATA|NOPTR)
+		for i, word := range words {
+			DATA(8*i, U64(word))
+		}
 	}
+	return apply(move, tables[name])
+}
+
+var tables = map[string]Mem{}
+
+// markedLanes returns a function that fills the lanes of vector i with their rows' bits of the mask.
+func markedLanes(mask Mem, width int) func(i int) VecVirtual {
+	rows := 32 / width
+	powers := table(fmt.Sprint("rowBits", width), width, func(i int) uint64 { return 1 << (i % (8 * width)) })
+	switch width {
+	case 1:
+		order := table("byteOfRow", 1, func(i int) uint64 { return uint64(i / 8) })
+		return func(i int) VecVirtual {
+			return apply(VPCMPEQB, powers, apply(and, powers, apply(VPSHUFB, order, apply(VPBROADCASTD, mask.Offset(4*i)))))
+		}
+	case 8:
+		halves := []VecVirtual{powers, apply(VPSLLQ, U8(4), powers)}
+		return func(i int) VecVirtual {
+			return apply(VPCMPEQQ, halves[i%2], apply(and, halves[i%2], apply(VPBROADCASTB, mask.Offset(i/2))))
+		}
+	}
+	equal := map[int]func(...Op){2: VPCMPEQW, 4: VPCMPEQD}[width]
+	return func(i int) VecVirtual {
+		return apply(equal, powers, apply(and, powers, apply(broadcastTo[rows/8], mask.Offset(i*rows/8))))
+	}
+}
+
+func expandBits() {
 	function("expandBitsAVX2", "(dst *uint8, mask *uint64, n int)")
 	dst, mask := pointer("dst"), pointer("mask")
-	order, powers, ones := apply(move, byteOfRow), constant(0x8040201008040201), constant(everyByte)
-	loop(32, func() {
-		bits := apply(and, powers, apply(VPSHUFB, order, apply(VPBROADCASTD, mask)))
-		VMOVDQU(apply(VPMINUB, ones, bits), dst)
-	}, values(dst, 1), marks(mask))
+	marked := markedLanes(mask, 1)
+	loop(32, func() { VMOVDQU(apply(VPABSB, marked(0)), dst) }, values(dst, 1), marks(mask))
 	finish()
 }
 
-// to32 stores merge(code + offset, dst) for each code.
+// to32 stores merge(code, dst) for each code.
 func to32(merge func(code VecVirtual, dst Mem) VecVirtual) {
-	dst, codes, offset := pointer("dst"), pointer("codes"), spread("offset", 4)
+	dst, codes := pointer("dst"), pointer("codes")
 	byWidth(narrowWidths, func(width int) {
 		loop(32, func() {
+			readAhead(codes, 32*width)
 			for row := 0; row < 32; row += 8 {
-				code := apply(VPADDD, offset, apply(loadAs32[width], codes.Offset(row*width)))
-				VMOVDQU(merge(code, dst.Offset(4*row)), dst.Offset(4*row))
+				VMOVDQU(merge(apply(loadAs32[width], codes.Offset(row*width)), dst.Offset(4*row)), dst.Offset(4*row))
 			}
 		}, values(dst, 4), values(codes, width))
 	})
 }
 
 func widen() {
-	function("widenAVX2", "(dst *uint32, codes *byte, n, width int, offset uint32)")
-	to32(func(code VecVirtual, _ Mem) VecVirtual { return code })
+	function("widenAVX2", "(dst *uint32, codes *byte, n, width int, offsets *[8]uint32)")
+	offsets := apply(move, pointer("offsets"))
+	to32(func(code VecVirtual, _ Mem) VecVirtual { return apply(VPADDD, offsets, code) })
 }
 
-func combine() {
-	function("combineAVX2", "(dst *uint32, codes *byte, n, width int, radix, offset uint32)")
-	radix := spread("radix", 4)
-	to32(func(code VecVirtual, dst Mem) VecVirtual { return apply(VPADDD, code, apply(VPMULLD, dst, radix)) })
+func addScaled() {
+	function("addScaledAVX2", "(dst *uint32, codes *byte, n, width int, scale uint32)")
+	scale := spread("scale", 4)
+	to32(func(code VecVirtual, dst Mem) VecVirtual { return apply(VPADDD, dst, apply(VPMULLD, scale, code)) })
+}
+
+func clamp() {
+	function("clampAVX2", "(xs *uint32, n int, limit uint32)")
+	xs, limit := pointer("xs"), spread("limit", 4)
+	loop(32, func() {
+		for at := 0; at < 128; at += 32 {
+			VMOVDQU(apply(VPMINUD, xs.Offset(at), limit), xs.Offset(at))
+		}
+	}, values(xs, 4))
+	finish()
 }
 
 // lookup uses plain loads: with the microcode that mends Downfall, Intel's gather is several times
@@ -156,6 +223,22 @@ func prefetch() {
 		index := GP64()
 		MOVL(indexes, index.As32())
 		PREFETCHT0(table.Idx(index, 8))
+	}, values(indexes, 4))
+	RET()
+}
+
+// prefetchStrings reads each string's address and length. The caller has checked the indexes.
+func prefetchStrings() {
+	function("prefetchStringsAVX2", "(strings *string, indexes *uint32, n int)")
+	strings, indexes := pointer("strings"), pointer("indexes")
+	loop(1, func() {
+		index, start, length := GP64(), GP64(), GP64()
+		MOVL(indexes, index.As32())
+		ADDQ(index, index)
+		MOVQ(strings.Idx(index, 8), start)
+		MOVQ(strings.Idx(index, 8).Offset(8), length)
+		PREFETCHT0(Mem{Base: start})
+		PREFETCHT0(Mem{Base: start}.Idx(length, 1).Offset(-1))
 	}, values(indexes, 4))
 	RET()
 }

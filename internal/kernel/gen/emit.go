@@ -131,3 +131,12 @@ func loop(step int, body func(), cursors ...cursor) {
 	SUBQ(U8(step), n)
 	JG(LabelRef(top))
 }
+
+// readAhead asks for the memory that so many bytes of input will lie in a little later. A stored block is only a few
+// pages, and the processor's own prefetching starts anew in each. The next block of a column follows in the file.
+func readAhead(input Mem, bytes int) {
+	const distance = 2048
+	for line := 0; line < bytes; line += 64 {
+		PREFETCHT0(input.Offset(distance + line))
+	}
+}
