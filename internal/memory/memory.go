@@ -12,8 +12,9 @@ import (
 
 // A Pool is the memory of all queries. A nil Pool has no limit.
 type Pool struct {
-	limit int64
-	used  atomic.Int64
+	limit   int64
+	used    atomic.Int64
+	spilled atomic.Int64
 }
 
 // NewPool returns a pool of the given number of bytes.
@@ -22,19 +23,62 @@ func NewPool(limit int64) *Pool { return &Pool{limit: limit} }
 // Used returns the bytes that are charged now.
 func (p *Pool) Used() int64 { return p.used.Load() }
 
+// Limit returns the most that may be charged.
+func (p *Pool) Limit() int64 { return p.limit }
+
+// Spilled returns the bytes that have gone to disk instead.
+func (p *Pool) Spilled() int64 { return p.spilled.Load() }
+
+// A Tally adds up the accounts of one statement, for others to read.
+type Tally struct{ used, peak, spilled atomic.Int64 }
+
+// Used returns the bytes that are charged now.
+func (t *Tally) Used() int64 { return t.used.Load() }
+
+// Peak returns the most that were.
+func (t *Tally) Peak() int64 { return t.peak.Load() }
+
+// Spilled returns the bytes that have gone to disk instead.
+func (t *Tally) Spilled() int64 { return t.spilled.Load() }
+
+func (t *Tally) add(more int64) {
+	if t == nil || more == 0 {
+		return
+	}
+	used := t.used.Add(more)
+	for peak := t.peak.Load(); used > peak && !t.peak.CompareAndSwap(peak, used); {
+		peak = t.peak.Load()
+	}
+}
+
 // An Account is one query's share of a Pool. It is safe for concurrent use.
 type Account struct {
-	pool *Pool
-	used atomic.Int64
+	pool  *Pool
+	tally *Tally
+	used  atomic.Int64
 }
 
 // Open starts an account.
 func (p *Pool) Open() *Account { return &Account{pool: p} }
 
+// OpenFor starts one that also counts in a tally, unless that is nil.
+func (p *Pool) OpenFor(tally *Tally) *Account { return &Account{pool: p, tally: tally} }
+
+// NoteSpill counts bytes that were written to disk.
+func (a *Account) NoteSpill(bytes int64) {
+	if a.pool != nil && bytes > 0 {
+		if a.pool.spilled.Add(bytes); a.tally != nil {
+			a.tally.spilled.Add(bytes)
+		}
+	}
+}
+
 // Close gives back whatever is still charged. No Charge of the account may be used afterwards.
 func (a *Account) Close() {
 	if a.pool != nil {
-		a.pool.used.Add(-a.used.Swap(0))
+		used := a.used.Swap(0)
+		a.pool.used.Add(-used)
+		a.tally.add(-used)
 	}
 }
 
@@ -90,6 +134,7 @@ func (c *Charge) resize(bytes, ceiling int64) bool {
 		}
 	}
 	c.account.used.Add(more)
+	c.account.tally.add(more)
 	c.bytes = bytes
 	return true
 }

@@ -4,7 +4,9 @@
 package spill
 
 import (
+	"errors"
 	"hash/crc32"
+	"io"
 	"os"
 	"sync"
 	"sync/atomic"
@@ -62,7 +64,9 @@ func (f *File) Read(at Extent) (*vector.Batch, error) {
 	buffer := f.buffers.Get().(*[]byte)
 	defer f.buffers.Put(buffer)
 	*buffer = vector.Resize(*buffer, at.length)
-	if _, err := f.file.ReadAt(*buffer, at.offset); err != nil {
+	if _, err := f.file.ReadAt(*buffer, at.offset); errors.Is(err, io.EOF) {
+		return nil, sqlerr.Corrupt(f.file.Name(), "it was cut short")
+	} else if err != nil {
 		return nil, err
 	}
 	if crc32.Checksum(*buffer, castagnoli) != at.checksum {
@@ -85,6 +89,9 @@ func (f *File) Each(extents []Extent, visit func(*vector.Batch) error) error {
 	}
 	return nil
 }
+
+// Size returns the bytes that have been written.
+func (f *File) Size() int64 { return f.size.Load() }
 
 // Close frees the disk space. Nothing may be using the file.
 func (f *File) Close() {
