@@ -41,6 +41,14 @@ func Corrupt(file, format string, args ...any) *Error {
 	return err
 }
 
+// NewerFormat refuses something that a later release has stored, such as "file x".
+func NewerFormat(what string, found, known int) *Error {
+	return New(FeatureNotSupported, "%s has format version %d, and this build reads up to %d", what, found, known).WithHint(UseLaterRelease)
+}
+
+// UseLaterRelease is the hint for whatever is stored in a form that this build does not know.
+const UseLaterRelease = "Use the release of Millrace that wrote it, or a later one."
+
 func (e *Error) Error() string {
 	if e.Where != "" {
 		return e.Where + ": " + e.Message
@@ -62,6 +70,12 @@ func (e Error) WithHint(format string, args ...any) *Error {
 // WithDetail returns a copy of e with a second sentence about the cause.
 func (e Error) WithDetail(format string, args ...any) *Error {
 	e.Detail = fmt.Sprintf(format, args...)
+	return &e
+}
+
+// Because returns a copy of e in which errors.Is finds cause.
+func (e Error) Because(cause error) *Error {
+	e.cause = cause
 	return &e
 }
 
@@ -90,7 +104,7 @@ func From(err error) *Error {
 		return &Error{Code: QueryCanceled, Message: "canceling statement due to user request", cause: err}
 	case errors.Is(err, context.DeadlineExceeded):
 		return &Error{Code: QueryCanceled, Message: "canceling statement due to statement timeout", cause: err}
-	case errors.Is(err, syscall.ENOSPC):
+	case errors.Is(err, syscall.ENOSPC), errors.Is(err, syscall.EDQUOT):
 		return New(DiskFull, "%w", err)
 	case errors.As(err, &errno):
 		return New(IOError, "%w", err)
