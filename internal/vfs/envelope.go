@@ -29,6 +29,11 @@ func (e Envelope) Read(fsys FS, path string) (contents []byte, err error) {
 		return nil, err
 	}
 	defer release()
+	return e.Unwrap(path, data)
+}
+
+// Unwrap is Read for the bytes of a file.
+func (e Envelope) Unwrap(path string, data []byte) (contents []byte, err error) {
 	err = sqlerr.Guard(func() error {
 		end := len(data) - 4
 		if end < 8 || [4]byte(data) != e.Magic {
@@ -37,9 +42,8 @@ func (e Envelope) Read(fsys FS, path string) (contents []byte, err error) {
 		if crc32.Checksum(data[:end], castagnoli) != binary.LittleEndian.Uint32(data[end:]) {
 			return sqlerr.Corrupt(path, "its checksum does not match")
 		}
-		if version := binary.LittleEndian.Uint32(data[4:]); version != e.Version {
-			return sqlerr.New(sqlerr.FeatureNotSupported, "file %s has format version %d, and this build reads version %d",
-				path, version, e.Version).WithHint("Use the release of Millrace that wrote it, or a later one.")
+		if version := binary.LittleEndian.Uint32(data[4:]); version > e.Version {
+			return sqlerr.NewerFormat("file "+path, int(version), int(e.Version))
 		}
 		contents = bytes.Clone(data[8:end])
 		return nil

@@ -78,6 +78,28 @@ func openFile(path string, flags int) (File, error) {
 	return f, nil
 }
 
+func (osFS) Occupy(path string, bytes int64) error {
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, fileMode)
+	if err != nil {
+		return err
+	}
+	defer f.Close() // nothing was written
+	had, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	if bytes > had {
+		for err = unix.EINTR; errors.Is(err, unix.EINTR); {
+			err = allocate(f, had, bytes)
+		}
+		if err != nil && !errors.Is(err, errors.ErrUnsupported) {
+			_ = f.Truncate(had) // frees what it did get
+			return &fs.PathError{Op: "allocate", Path: path, Err: err}
+		}
+	}
+	return f.Truncate(bytes)
+}
+
 func (osFS) Map(path string) ([]byte, func(), error) {
 	f, err := os.Open(path)
 	if err != nil {

@@ -29,6 +29,9 @@ type FS interface {
 	Rename(from, to string) error
 	// Remove deletes a file.
 	Remove(path string) error
+	// Occupy makes a file, which need not exist, take up so many bytes of the disk. Its contents mean nothing. If there
+	// is no room, it keeps its size.
+	Occupy(path string, bytes int64) error
 
 	// Lock takes a directory for this holder alone, until Close or the end of the process, by way of a file
 	// named LockFile in it. If another holds it the error is a *LockedError.

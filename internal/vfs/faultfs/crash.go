@@ -2,6 +2,7 @@ package faultfs
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"math/rand/v2"
 	"slices"
@@ -17,9 +18,10 @@ func (f *FS) Reboot() *FS {
 				r.apply(files)
 			}
 		}
-		for _, name := range slices.Sorted(maps.Keys(files)) {
+		byAge := func(a, b string) int { return cmp.Or(files[a].number-files[b].number, cmp.Compare(a, b)) }
+		for _, name := range slices.SortedFunc(maps.Keys(files), byAge) {
 			data := files[name].survivor(random)
-			files[name] = &inode{data: data, durable: bytes.Clone(data)}
+			files[name] = &inode{data: data, durable: data, number: files[name].number, shared: true}
 		}
 		return &directory{files: files, durable: maps.Clone(files)}
 	})
@@ -36,6 +38,7 @@ func (f *FS) next(carry func(*directory, *rand.Rand) *directory) *FS {
 	defer f.mu.Unlock()
 	f.stopped = true
 	next := New(f.random.Uint64() + uint64(f.ops))
+	next.occupied, next.inodes = maps.Clone(f.occupied), f.inodes
 	for _, path := range slices.Sorted(maps.Keys(f.dirs)) {
 		next.dirs[path] = carry(f.dirs[path], next.random)
 	}
@@ -62,6 +65,10 @@ func fate(random *rand.Rand) (keep func() bool) {
 // survivor returns what the disk holds if the unsynced edits are abandoned. Writes tear at any byte, which is
 // harsher than sectors, and lets small tests meet every case.
 func (n *inode) survivor(random *rand.Rand) []byte {
+	if len(n.unsynced) == 0 {
+		n.shared = true
+		return n.durable
+	}
 	contents, keep := bytes.Clone(n.durable), fate(random)
 	for _, e := range n.unsynced {
 		if e.data == nil && keep() {
@@ -75,7 +82,7 @@ func (n *inode) survivor(random *rand.Rand) []byte {
 			done = end
 		}
 	}
-	if len(n.unsynced) > 0 && len(contents) < len(n.data) && random.IntN(2) == 0 {
+	if len(contents) < len(n.data) && random.IntN(2) == 0 {
 		contents = edit{offset: len(n.data)}.apply(contents) // the size arrived and the data did not
 	}
 	return contents

@@ -30,20 +30,26 @@ type FS struct {
 	locks   map[string]*lock
 	handles int
 
+	occupied map[string]int // by path; such files are in no directory
+
 	ops        int
 	stopAt     int
 	stopped    bool
 	failSyncAt int
+	failAt     int
 	capacity   int
+	inodes     int
+	watcher    func(Moment)
 }
 
 // New returns an empty disk.
 func New(seed uint64) *FS {
 	return &FS{
-		random: rand.New(rand.NewPCG(seed, 0)),
-		dirs:   map[string]*directory{"/": newDirectory(), ".": newDirectory()},
-		locks:  map[string]*lock{},
-		stopAt: never, failSyncAt: never, capacity: never,
+		random:   rand.New(rand.NewPCG(seed, 0)),
+		dirs:     map[string]*directory{"/": newDirectory(), ".": newDirectory()},
+		locks:    map[string]*lock{},
+		occupied: map[string]int{},
+		stopAt:   never, failSyncAt: never, failAt: never, capacity: never,
 	}
 }
 
@@ -72,6 +78,21 @@ func (f *FS) FailSyncAt(op int) *FS { return f.set(&f.failSyncAt, op) }
 // and fails with ENOSPC.
 func (f *FS) SetCapacity(bytes int) *FS { return f.set(&f.capacity, bytes) }
 
+// Used returns the total size of the files.
+func (f *FS) Used() int {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.used()
+}
+
+// Mend takes back the faults that have yet to strike, and the limit on size. It reports whether the machine still runs.
+func (f *FS) Mend() (running bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.stopAt, f.failSyncAt, f.capacity = never, never, never
+	return !f.stopped
+}
+
 func (f *FS) set(setting *int, value int) *FS {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -96,15 +117,28 @@ func (f *FS) enter(op, path string, changes bool, run func() error) error {
 	var err error = syscall.EIO
 	if !f.stopped {
 		if changes {
-			f.ops++
+			f.begin(op, path)
 		}
-		err = run()
+		if failsPartWay := op == "write" || op == "sync"; !changes || failsPartWay || !f.fails() {
+			err = run()
+		}
 	}
 	if err != nil {
 		return &fs.PathError{Op: op, Path: path, Err: err}
 	}
 	return nil
 }
+
+// begin shows the watcher an operation, and numbers it.
+func (f *FS) begin(op, path string) {
+	if f.watcher != nil {
+		f.watcher(Moment{Op: op, Path: path, fs: f})
+	}
+	f.ops++
+}
+
+// fails reports whether the operation under way is one that the watcher has failed.
+func (f *FS) fails() bool { return f.ops-1 == f.failAt }
 
 // inDir enters an operation on a directory that must exist.
 func (f *FS) inDir(op, dir string, changes bool, run func(*directory) error) error {
@@ -130,7 +164,7 @@ func (f *FS) onFile(op, path string, changes bool, run func(d *directory, name s
 
 func (f *FS) syncFails() bool {
 	if f.ops <= f.failSyncAt {
-		return false
+		return f.fails()
 	}
 	f.failSyncAt = never
 	return true
@@ -179,7 +213,7 @@ func (f *FS) Create(path string) (opened vfs.File, err error) {
 		if d.files[name] != nil {
 			return syscall.EEXIST
 		}
-		d.change(relink{to: name, node: &inode{}})
+		d.change(relink{to: name, node: f.newInode()})
 		opened = f.open(path, d.files[name])
 		return nil
 	})
@@ -242,6 +276,17 @@ func (f *FS) Remove(path string) error {
 	})
 }
 
+// Occupy implements vfs.FS. No outcome depends on when it fails, so it is not numbered.
+func (f *FS) Occupy(path string, bytes int64) error {
+	return f.enter("allocate", path, false, func() error {
+		if int(bytes)-f.occupied[path] > f.free() {
+			return syscall.ENOSPC
+		}
+		f.occupied[path] = int(bytes)
+		return nil
+	})
+}
+
 // Lock implements vfs.FS.
 func (f *FS) Lock(dir string) (held vfs.Lock, err error) {
 	err = f.inDir("lock", dir, false, func(d *directory) error {
@@ -250,7 +295,7 @@ func (f *FS) Lock(dir string) (held vfs.Lock, err error) {
 			return &vfs.LockedError{Dir: dir, Note: holder.note}
 		}
 		if d.files[vfs.LockFile] == nil {
-			d.change(relink{to: vfs.LockFile, node: &inode{}})
+			d.change(relink{to: vfs.LockFile, node: f.newInode()})
 		}
 		f.locks[key] = &lock{fs: f, dir: key}
 		held = f.locks[key]

@@ -105,3 +105,40 @@ func TestStoppingAndFillingUp(t *testing.T) {
 		t.Fatalf("a stopped disk gave %v", err)
 	}
 }
+
+func TestCopiesKeepTheirMoments(t *testing.T) {
+	var copies []*FS
+	disk := New(1)
+	must(t, errors.Join(write(disk, "/a", "ab", 0, true), disk.SyncDir("/")))
+	disk.Watch(func(m Moment) { copies = append(copies, m.Copy(1)) })
+	must(t, errors.Join(write(disk, "/a", "c", 0, true), write(disk, "/a", "d", 1, true), disk.Rename("/a", "/b")))
+	var got []string
+	for _, stopped := range copies {
+		restarted := stopped.Restart()
+		got = append(got, describe(t, restarted))
+		must(t, write(restarted, "/a", "xx", 0, true))
+	}
+	if got, want := strings.Join(append(got, describe(t, disk.Restart())), ", "), "a=ab, a=cb, a=cb, a=cd, a=cd, b=cd"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestAnyOneOperationCanFail(t *testing.T) {
+	steps := func(disk *FS) error {
+		return errors.Join(write(disk, "/a", "ab", 0, true), disk.SyncDir("/"), disk.MakeDir("/d"), write(disk, "/b", "", 0, false), disk.Remove("/b"))
+	}
+	sound := New(1)
+	must(t, steps(sound))
+	for op := range sound.Ops() {
+		left := op
+		disk := New(1).Watch(func(m Moment) {
+			if left--; left == -1 {
+				m.Fail()
+			}
+		})
+		if err := steps(disk); !errors.Is(err, syscall.EIO) {
+			t.Errorf("with operation %d failing: %v", op, err)
+		}
+		must(t, write(disk, "/c", "c", 0, true))
+	}
+}

@@ -3,6 +3,7 @@ package faultfs
 import (
 	"bytes"
 	"io/fs"
+	"slices"
 	"syscall"
 )
 
@@ -10,6 +11,20 @@ import (
 type inode struct {
 	data, durable []byte
 	unsynced      []edit
+	number        int  // in order of creation, which unlike a name repeats from run to run
+	shared        bool // a copy of the disk has the same slices
+}
+
+func (f *FS) newInode() *inode {
+	f.inodes++
+	return &inode{number: f.inodes}
+}
+
+// unshare comes before any change to the slices' contents.
+func (n *inode) unshare() {
+	if n.shared {
+		n.data, n.durable, n.unsynced, n.shared = bytes.Clone(n.data), bytes.Clone(n.durable), slices.Clone(n.unsynced), false
+	}
 }
 
 // An edit writes data at an offset or, if data is nil, sets the size to the offset.
@@ -30,6 +45,7 @@ func (e edit) apply(contents []byte) []byte {
 }
 
 func (n *inode) change(e edit) {
+	n.unshare()
 	n.data = e.apply(n.data)
 	n.unsynced = append(n.unsynced, e)
 }
@@ -72,17 +88,23 @@ func (f *FS) open(path string, node *inode) *file {
 	return &file{f, path, node}
 }
 
-func (f *FS) free() int {
-	free := f.capacity
-	if free == never {
-		return never
-	}
+func (f *FS) used() (bytes int) {
 	for _, d := range f.dirs {
 		for _, node := range d.files {
-			free -= len(node.data)
+			bytes += len(node.data)
 		}
 	}
-	return max(free, 0)
+	for _, size := range f.occupied {
+		bytes += size
+	}
+	return bytes
+}
+
+func (f *FS) free() int {
+	if f.capacity == never {
+		return never
+	}
+	return max(f.capacity-f.used(), 0)
 }
 
 func (f *file) enter(op string, run func() error) error {
@@ -94,17 +116,17 @@ func (f *file) enter(op string, run func() error) error {
 
 func (f *file) WriteAt(p []byte, offset int64) (n int, err error) {
 	err = f.enter("write", func() error {
-		n = len(p)
+		var failure error
+		if n = len(p); f.fs.fails() {
+			n, failure = f.fs.random.IntN(n+1), syscall.EIO
+		}
 		if growth, free := int(offset)+n-len(f.node.data), f.fs.free(); growth > free {
-			n = max(n-(growth-free), 0)
+			n, failure = max(n-(growth-free), 0), syscall.ENOSPC
 		}
 		if n > 0 {
 			f.node.change(edit{int(offset), bytes.Clone(p[:n])})
 		}
-		if n < len(p) {
-			return syscall.ENOSPC
-		}
-		return nil
+		return failure
 	})
 	return n, err
 }
@@ -123,6 +145,7 @@ func (f *file) Sync() error {
 			n.durable, n.unsynced = n.survivor(f.fs.random), nil
 			return syscall.EIO
 		}
+		n.unshare()
 		for _, e := range n.unsynced {
 			n.durable = e.apply(n.durable)
 		}
