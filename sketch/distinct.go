@@ -5,8 +5,6 @@ import (
 	"slices"
 
 	"github.com/zeebo/xxh3"
-
-	"github.com/millrace-db/millrace/internal/sketchbridge"
 )
 
 const (
@@ -45,50 +43,21 @@ func (d *Distinct) topRank() int { return 65 - int(d.precision()) }
 // Add counts a value.
 func (d *Distinct) Add(value string) { d.add(xxh3.HashString(value)) }
 
-func init() {
-	sketchbridge.AddHashes = func(sketches any, groups []uint32, hashes []uint64) int {
-		return addHashes(sketches.([]*Distinct), groups, hashes)
-	}
-}
-
-func addHashes(sketches []*Distinct, groups []uint32, hashes []uint64) (grown int) {
-	groups = groups[:len(hashes)]
-	for i := 0; ; i++ {
-		if i = addWhileEasy(sketches, groups, hashes, i); i == len(hashes) {
-			return grown
+// addCoupons counts the values of a list, which it may change.
+func (d *Distinct) addCoupons(list []uint32) {
+	const worthSettling = 16
+	if d.registers == nil {
+		more := coupons{list: list}
+		if len(list) >= worthSettling {
+			more.settleUpTo(d.limit())
 		}
-		d := sketches[groups[i]]
-		grown -= d.Size()
-		d.add(hashes[i])
-		grown += d.Size()
-	}
-}
-
-// addWhileEasy starts at i, and returns where it met a hash that needs more work. Without calls, the loop keeps its
-// variables out of memory.
-func addWhileEasy(sketches []*Distinct, groups []uint32, hashes []uint64, i int) int {
-	groups = groups[:len(hashes)]
-	for ; uint(i) < uint(len(hashes)); i++ {
-		d, hash := sketches[groups[i]], hashes[i]
-		if len(d.registers) == 1<<defaultPrecision { // constant shifts, and no check of bounds
-			if !raiseByByte(&d.registers[hash>>(64-defaultPrecision)], hash<<defaultPrecision) {
-				break
-			}
-		} else if n := len(d.list); n < cap(d.list) && hash>>32&couponTail >= 64 {
-			d.list = d.list[:n+1]
-			d.list[n] = uint32(hash >> 32)
-		} else if p := d.precision(); d.registers == nil || !raiseByByte(&d.registers[hash>>(-p&63)], hash<<p) {
-			break
+		if more.settled <= d.limit() && d.merge(&more, d.limit()) {
+			return
 		}
+		d.useRegisters()
+		list = more.list
 	}
-	return i
-}
-
-// raiseByByte raises a register to the place of the first one in rest, and reports whether that was in the top byte.
-func raiseByByte(register *uint8, rest uint64) bool {
-	rank := uint32(byteRanks[rest>>56])
-	*register = uint8(max(uint32(*register), rank))
-	return rank <= 8
+	d.recordCoupons(list)
 }
 
 // byteRanks holds the place of each byte's first one. A look-up is quicker than the instruction.
@@ -147,9 +116,25 @@ func (d *Distinct) useRegisters() {
 }
 
 func (d *Distinct) recordCoupons(list []uint32) {
-	for _, coupon := range list {
-		d.record(hashOf(coupon))
+	for len(list) > 0 {
+		if list = raiseByFirstByte(d.registers, list); len(list) > 0 {
+			d.record(hashOf(list[0]))
+			list = list[1:]
+		}
 	}
+}
+
+// raiseByFirstByte records coupons until one has no one in the byte after its register's number, and returns the rest.
+func raiseByFirstByte(registers []uint8, list []uint32) []uint32 {
+	for i, coupon := range list {
+		split := uint64(coupon) * uint64(len(registers))
+		rank, register := uint32(byteRanks[uint8(split>>24)]), &registers[split>>32]
+		if rank > 8 {
+			return list[i:]
+		}
+		*register = uint8(max(uint32(*register), rank))
+	}
+	return nil
 }
 
 // recordRegisters takes the registers of a sketch of at least d's precision.

@@ -57,13 +57,14 @@ func TestDistinctHasNoBiasAndTheStatedSpread(t *testing.T) {
 		standard := 1.04 / math.Sqrt(float64(int(1)<<precision))
 		for _, n := range []int{200, 1100, 4096, 10_000, 25_000} {
 			var sum, squares float64
+			var b batcher
 			groups, hashes := make([]uint32, n), make([]uint64, n)
 			for range trials {
 				d := must(NewDistinct(precision))
 				for i := range hashes {
 					hashes[i] = rng.Uint64()
 				}
-				if grown := addHashes([]*Distinct{d}, groups, hashes); grown != d.Size() {
+				if grown := b.Add([]*Distinct{d}, groups, hashes) + b.Flush([]*Distinct{d}); grown != d.Size() {
 					t.Fatalf("grew by %d bytes to %d", grown, d.Size())
 				}
 				off := float64(d.Estimate())/float64(n) - 1
@@ -72,6 +73,46 @@ func TestDistinctHasNoBiasAndTheStatedSpread(t *testing.T) {
 			if bias, spread := sum/trials, math.Sqrt(squares/trials); math.Abs(bias) > standard/4 || spread > 1.25*standard {
 				t.Errorf("precision %d, %d values: bias %.4f and spread %.4f, for a standard error of %.4f", precision, n, bias, spread, standard)
 			}
+		}
+	}
+}
+
+// Skewed groups take all ways: sorted while young, through the kernel once grown, and one by one if they are many.
+func TestBatchesCountWhatSingleValuesDo(t *testing.T) {
+	for seed := range uint64(12) {
+		rng := rand.New(rand.NewPCG(seed, 8))
+		size, skew, values := []int{1, 40, 3000, 200_000}[seed%4], float64(1+seed/4*20), uint64(1)<<(6+rng.IntN(20))
+		got, want := make([]*Distinct, size), make([]Distinct, size)
+		for i := range got {
+			got[i] = new(Distinct)
+		}
+		var b batcher
+		grown := 0
+		for batch := range 50 {
+			groups := make([]uint32, rng.IntN(8192))
+			hashes := make([]uint64, len(groups))
+			for i := range groups {
+				groups[i] = uint32(math.Pow(rng.Float64(), skew) * float64(size))
+				hashes[i] = rand.NewPCG(rng.Uint64N(values), 0).Uint64()
+				want[groups[i]].add(hashes[i])
+			}
+			if grown += b.Add(got, groups, hashes); batch == 40 {
+				grown += b.Flush(got)
+			}
+		}
+		grown += b.Flush(got)
+		for i, d := range got {
+			grown -= d.Size()
+			d.normalize()
+			want[i].normalize()
+			slices.Sort(d.list)
+			slices.Sort(want[i].list)
+			if !slices.Equal(d.list, want[i].list) || !slices.Equal(d.registers, want[i].registers) {
+				t.Fatalf("seed %d: group %d differs", seed, i)
+			}
+		}
+		if grown != 0 {
+			t.Fatalf("seed %d: the reported growth is off by %d bytes", seed, grown)
 		}
 	}
 }
@@ -85,7 +126,7 @@ func TestCouponsRaiseTheRegistersThatTheirHashesWould(t *testing.T) {
 		for range 5000 {
 			hash := rng.Uint64()<<rng.IntN(65) | rng.Uint64()>>rng.IntN(65)>>32
 			direct.record(hash)
-			kept.record(hashOf(couponOf(hash)))
+			kept.recordCoupons([]uint32{couponOf(hash)})
 			at := hash >> (64 - precision)
 			if direct.registers[at] != kept.registers[at] || couponOf(hash) == 0 {
 				t.Fatalf("precision %d, hash %016x: rank %d, want %d", precision, hash, kept.registers[at], direct.registers[at])

@@ -14,27 +14,6 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-// An encoding says what a block's body means. The numbers are stored, as are those of layouts and nullity.
-type encoding uint8
-
-const (
-	framed  encoding = 0 // codes, which the header's frame turns into values
-	coded   encoding = 1 // codes of dictionary entries
-	plain   encoding = 2 // int64s, which are laid out as codes are; or an array of float64s or pairs
-	singles encoding = 3 // an array of float32s
-	text    encoding = 4 // an offset for each row and one for the end, then the bytes of strings or numerics
-)
-
-// A layout says how a block's codes are arranged.
-type layout uint8
-
-const (
-	array     layout = 0 // one per row, at the narrowest width that holds MaxCode
-	bitmap    layout = 1 // one bit per row
-	repeats   layout = 2 // runs of equal codes
-	sequences layout = 3 // runs of codes that rise by one
-)
-
 type nullity uint8
 
 const (
@@ -103,12 +82,6 @@ func newBlock(h header, rows int, nulls vector.Bitmap, bodyBytes int) (encoded, 
 
 func (b *block) isNull(row int) bool {
 	return b.Nulls == allNulls || b.Nulls == someNulls && b.nulls.Get(row)
-}
-
-// textAt returns one row of a text block, without copying it.
-func (b *block) textAt(row int) string {
-	offsets := vector.Cast[uint32](b.body)
-	return vector.AsString(b.body[offsets[row]:offsets[row+1]])
 }
 
 // floatOf is vector.Frame's rule for floats, given the power of ten.

@@ -1,7 +1,6 @@
 package codec
 
 import (
-	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -15,6 +14,31 @@ type Decoder struct {
 // NewDecoder returns a decoder for a column with the given type and Column.Dictionary, which it borrows: the
 // caller keeps that alive for as long as it uses the decoder or its vectors.
 func NewDecoder(t types.Type, dictionary []byte) Decoder {
+	return newDecoder(t, dictionary, make([]types.Pair, textEntries(t, dictionary)))
+}
+
+// NewOwningDecoder is NewDecoder with a copy of the dictionary, which its vectors keep alive. It also returns the size of that.
+func NewOwningDecoder(t types.Type, dictionary []byte) (_ Decoder, bytes int) {
+	const pairBytes = 16
+	if len(dictionary) == 0 {
+		return Decoder{Type: t}, 0
+	}
+	// The entries are not traced, so they share one allocation with what they point to.
+	entries := textEntries(t, dictionary)
+	memory := make([]types.Pair, entries+len(dictionary)/pairBytes+2)
+	own := vector.Cast[byte](memory[entries:])[:len(dictionary)]
+	copy(own, dictionary)
+	return newDecoder(t, own, memory[:entries:entries]), pairBytes * len(memory)
+}
+
+func textEntries(t types.Type, dictionary []byte) int {
+	if len(dictionary) == 0 || t.Class() != types.StringClass {
+		return 0
+	}
+	return int(viewBlock(dictionary).Rows)
+}
+
+func newDecoder(t types.Type, dictionary []byte, room []types.Pair) Decoder {
 	d := Decoder{Type: t}
 	if len(dictionary) == 0 {
 		return d
@@ -22,60 +46,30 @@ func NewDecoder(t types.Type, dictionary []byte) Decoder {
 	d.dict = new(vector.Vector)
 	b := viewBlock(dictionary)
 	if t.Class() != types.StringClass {
-		d.decodePlain(b, d.dict)
+		_ = b.decodeUncoded(t, d.dict) // only a numeric can fail, and those have no dictionary
 		return d
 	}
 	// The strings only borrow, so they lie in memory that the garbage collector need not trace in every cycle.
-	entries := vector.Cast[string](make([]types.Pair, b.Rows))
+	entries := vector.Cast[string](room)
 	for i := range entries {
 		entries[i] = b.textAt(i)
 	}
 	vector.SetValues(d.dict, t, entries, b.nullRows(d.dict))
+	d.dict.Distinct = true
 	return d
 }
 
 // Decode makes dst the rows of a block. It borrows from the block, and may use dst's own memory.
 func (d *Decoder) Decode(encoded []byte, dst *vector.Vector) error {
-	switch b := viewBlock(encoded); {
-	case b.Encoding == framed:
+	switch b := viewBlock(encoded); b.Encoding {
+	case framed:
 		dst.SetPacked(d.Type, int(b.Rows), b.codes(dst), b.frame(), b.nullRows(dst))
-	case b.Encoding == coded:
+	case coded:
 		dst.SetDict(int(b.Rows), b.codes(dst), d.dict)
-	case d.Type.Class() == types.DecimalClass:
-		dst.Reset(d.Type, int(b.Rows))
-		dst.Nulls = b.nullRows(dst)
-		for i := range dst.Decimals {
-			if err := b.parseDecimal(i, &dst.Decimals[i]); err != nil {
-				return err
-			}
-		}
 	default:
-		d.decodePlain(b, dst)
+		return b.decodeUncoded(d.Type, dst)
 	}
 	return nil
-}
-
-func (d *Decoder) decodePlain(b *block, dst *vector.Vector) {
-	switch class := d.Type.Class(); {
-	case b.Encoding == singles:
-		dst.Reset(d.Type, int(b.Rows))
-		for i, x := range vector.Cast[float32](b.body) {
-			dst.Floats[i] = float64(x)
-		}
-	case class == types.StringClass:
-		dst.Reset(d.Type, int(b.Rows))
-		offsets, all := vector.Cast[uint32](b.body), vector.AsString(b.body)
-		for i := range dst.Strings {
-			dst.Strings[i] = all[offsets[i]:offsets[i+1]]
-		}
-	case class == types.IntClass:
-		vector.SetValues(dst, d.Type, vector.Cast[int64](b.codes(dst).Raw), nil)
-	case class == types.FloatClass:
-		vector.SetValues(dst, d.Type, vector.Cast[float64](b.body), nil)
-	default:
-		vector.SetValues(dst, d.Type, vector.Cast[types.Pair](b.body), nil)
-	}
-	dst.Nulls = b.nullRows(dst)
 }
 
 // nullRows returns the block's bitmap, which lies in dst's own memory if the block leaves it out.
@@ -86,11 +80,4 @@ func (b *block) nullRows(dst *vector.Vector) vector.Bitmap {
 	nulls := dst.OwnNulls(int(b.Rows))
 	nulls.Invert(int(b.Rows))
 	return nulls
-}
-
-func (b *block) parseDecimal(row int, dst *numeric.Decimal) (err error) {
-	if !b.isNull(row) {
-		*dst, err = numeric.Parse(b.textAt(row))
-	}
-	return err
 }

@@ -32,6 +32,11 @@ type dictionary struct {
 	nullCode uint32
 	rows     int // how many it has coded
 
+	mayInherit     bool // from the first vector, if that has a dictionary
+	inherited      int  // entries that it started with
+	inheritedBytes int64
+	everUsed       vector.Bitmap // the entries that finished blocks use
+
 	// The codes that the entries of the last Dict vector's dictionary have here, as far as rows used them.
 	source       *vector.Vector
 	translations []uint32
@@ -51,7 +56,7 @@ func newDictionary(t types.Type) *dictionary {
 	if class := t.Class(); class != types.StringClass && class != types.FloatClass && t.Kind != types.UUID {
 		return nil
 	}
-	return &dictionary{entries: vector.New(t), slots: make([]uint64, 64), nullCode: noCode}
+	return &dictionary{entries: vector.New(t), slots: make([]uint64, 64), nullCode: noCode, mayInherit: true}
 }
 
 // valueBytes returns what a value takes without a dictionary, or 0 if that varies.
@@ -62,7 +67,7 @@ func (d *dictionary) hopeless() bool {
 	if d.valueBytes() > 0 {
 		return d.rows >= trialRows && 4*d.entries.Len > 3*d.rows
 	}
-	return d.rows >= trialRows && 16*d.entries.Len > 15*d.rows
+	return d.rows >= trialRows && 16*(d.entries.Len-d.inherited) > 15*d.rows
 }
 
 // pays reports whether the dictionary saves a quarter. Strings count by number and not by size, because what
@@ -75,10 +80,22 @@ func (d *dictionary) pays() bool {
 	return 4*entries <= 3*d.rows
 }
 
+// stored returns the entries as a block. Strings are always text there, as a Decoder points into it.
+func (d *dictionary) stored() []byte {
+	if d.entries.Type.Class() == types.StringClass {
+		return encodeText(d.entries)
+	}
+	return encodeUncoded(d.entries)
+}
+
 // encode writes the code of each row of v, which may have any form.
 func (d *dictionary) encode(codes []uint32, v *vector.Vector) {
-	d.rows += v.Len
-	if v.Form == vector.Dict && (v.Dict == d.source || v.Dict.Len <= sparseEntries*v.Len) {
+	adopts := d.mayInherit && v.Form == vector.Dict && Heritable(v.Dict)
+	if adopts {
+		d.inherit(v.Dict)
+	}
+	d.rows, d.mayInherit = d.rows+v.Len, false
+	if v.Form == vector.Dict && (adopts || v.Dict == d.source || v.Dict.Len <= sparseEntries*v.Len) {
 		d.translate(codes, v)
 	} else {
 		d.intern(codes, v.Flat(&d.flat))
@@ -278,11 +295,13 @@ func (d *dictionary) outermost(codes []uint32, limit int) *vector.Vector {
 	for _, code := range codes {
 		seen[code] = 1
 	}
-	if int(d.nullCode) < limit {
-		seen[d.nullCode] = 0
-	}
 	d.seen, d.usedMask = seen, vector.Resize(d.usedMask, vector.Words(limit))
 	kernel.Between(d.usedMask, seen, 1, 1)
+	d.everUsed = append(d.everUsed, make(vector.Bitmap, max(0, len(d.usedMask)-len(d.everUsed)))...)
+	d.everUsed.Or(d.usedMask)
+	if int(d.nullCode) < limit {
+		d.usedMask.Unset(int(d.nullCode))
+	}
 	d.used.Set(d.usedMask)
 
 	lowest, highest := uint64(math.MaxUint64), uint64(0)

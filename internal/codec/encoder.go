@@ -41,11 +41,11 @@ func NewEncoder(t types.Type) *Encoder {
 	}
 }
 
-// Bytes returns roughly how much memory the values take.
+// Bytes returns roughly how much memory the values take, apart from an inherited dictionary.
 func (e *Encoder) Bytes() int64 {
 	total := e.blockBytes + e.waitingValues.Bytes()
 	if e.dict != nil {
-		total += e.dict.entries.Bytes()
+		total += e.dict.entries.Bytes() - e.dict.inheritedBytes
 	}
 	return total
 }
@@ -77,8 +77,10 @@ func (e *Encoder) Finish() Column {
 	var dictionary []byte
 	switch {
 	case e.dict == nil || e.dict.rows == 0:
+	case e.dict.inheritedInVain():
+		return e.disinherited().Finish()
 	case e.dict.pays():
-		dictionary = encodePlain(e.dict.entries)
+		dictionary = e.dict.stored()
 	default:
 		e.dropDictionary()
 	}
@@ -125,7 +127,7 @@ func (e *Encoder) encodeValues(v *vector.Vector) {
 	case e.dict != nil:
 		e.appendCodes(v)
 	default:
-		e.addBlock(encodePlain(v))
+		e.addBlock(encodeUncoded(v))
 		e.bounds.addValues(v)
 	}
 }
@@ -184,7 +186,7 @@ func (e *Encoder) dropDictionary() {
 		if b := viewBlock(old); b.Encoding == coded {
 			var v vector.Vector
 			v.SetDict(int(b.Rows), b.codes(&v), e.dict.entries)
-			e.blocks[i] = encodePlain(v.Flat(&e.flat))
+			e.blocks[i] = encodeUncoded(v.Flat(&e.flat))
 			e.blockBytes += int64(len(e.blocks[i]) - len(old))
 		}
 	}

@@ -55,12 +55,8 @@ func (g *Gatherer) Add(block, offset, length int) {
 	case v.hasCodes:
 		v.codeBits = uint8(8 * v.width())
 		p.rowBits = uint32(v.codeBits)
-	case v.Encoding == singles || v.Encoding == text:
-		p.rowBits = 32
-	case class == types.FloatClass:
-		p.rowBits = 64
 	default:
-		p.rowBits = 128
+		p.rowBits = schemes[v.Encoding].rowBits(class)
 	}
 }
 
@@ -167,7 +163,7 @@ func (d *Decoder) setValues(blocks []view, rows []uint32, codes []uint64, dst *v
 		case b.Encoding == framed:
 			dst.Decimals[at+i] = numeric.New(b.Base+int64(code)*b.Step, int(b.Exp))
 		default:
-			if err := b.setPlain(dst, at+i, class, int(number%vector.BlockRows)); err != nil {
+			if err := schemes[b.Encoding].fetch(&b.block, int(number%vector.BlockRows), class, dst, at+i); err != nil {
 				return err
 			}
 		}
@@ -180,20 +176,4 @@ func setNull(dst *vector.Vector, at int) {
 	if dst.SetNull(at); dst.Type.Class() == types.StringClass {
 		dst.Strings[at] = ""
 	}
-}
-
-func (b *block) setPlain(dst *vector.Vector, at int, class types.Class, row int) error {
-	switch {
-	case b.Encoding == singles:
-		dst.Floats[at] = float64(vector.Cast[float32](b.body)[row])
-	case class == types.FloatClass:
-		dst.Floats[at] = vector.Cast[float64](b.body)[row]
-	case class == types.PairClass:
-		dst.Pairs[at] = vector.Cast[types.Pair](b.body)[row]
-	case class == types.StringClass:
-		dst.Strings[at] = b.textAt(row)
-	default:
-		return b.parseDecimal(row, &dst.Decimals[at])
-	}
-	return nil
 }

@@ -1,10 +1,22 @@
 package codec
 
 import (
+	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/vector"
+)
+
+// A layout says how a block's codes are arranged.
+type layout uint8
+
+const (
+	array     layout = 0 // one per row, at the narrowest width that holds MaxCode
+	bitmap    layout = 1 // one bit per row
+	repeats   layout = 2 // runs of equal codes
+	sequences layout = 3 // runs of codes that rise by one
 )
 
 const (
@@ -131,12 +143,14 @@ func expandRuns[C kernel.Code](codes []C, b *block) {
 			}
 			continue
 		}
-		done := min(len(run), 16)
-		for j := range done {
-			run[j] = first
-		}
-		for ; done < len(run); done *= 2 {
-			copy(run[done:], run[:done])
+		// Whole stretches of 32 bytes, of which the last runs over into the next run or the slack of OwnCodes.
+		pattern := uint64(first) * (math.MaxUint64 / uint64(^C(0)))
+		for rest, left := vector.Cast[byte](run[:cap(run)]), len(vector.Cast[byte](run)); left > 0; rest, left = rest[32:], left-32 {
+			stretch := (*[32]byte)(rest)
+			binary.LittleEndian.PutUint64(stretch[0:], pattern)
+			binary.LittleEndian.PutUint64(stretch[8:], pattern)
+			binary.LittleEndian.PutUint64(stretch[16:], pattern)
+			binary.LittleEndian.PutUint64(stretch[24:], pattern)
 		}
 	}
 }

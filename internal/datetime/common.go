@@ -20,6 +20,14 @@ func ParseISOTimestamp(s string) (t int64, ok bool) {
 		dateOK && clockOK && hour < 24 && minute < 60 && second < 60
 }
 
+// ParseISODate reads exactly the shape 2024-01-02.
+func ParseISODate(s string) (days int64, ok bool) {
+	if len(s) != isoDateLength {
+		return 0, false
+	}
+	return parseISODate(s)
+}
+
 // parseISODate reads the date that s starts with. It has room for one.
 func parseISODate(s string) (days int64, ok bool) {
 	year, month, day, ok := threePairs(eightBytes(s[2:]), '-')

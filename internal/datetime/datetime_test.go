@@ -49,7 +49,7 @@ func TestZonesRememberOnlyWhatHolds(t *testing.T) {
 			}
 			unit := Unit(rng.IntN(len(buckets)))
 			fresh := NewZone(location).Truncate(at, unit)
-			if kept := buckets[unit]; !fresh.Holds(at) || kept.Holds(at) && kept.Start != fresh.Start {
+			if kept := buckets[unit]; !fresh.holds(at) || kept.holds(at) && kept.Start != fresh.Start {
 				t.Fatalf("%s at %d, unit %d: kept %v, fresh %v", name, at, unit, kept, fresh)
 			}
 			buckets[unit] = fresh
@@ -104,3 +104,6 @@ func TestAddKeepsTheWallClockForDaysOnly(t *testing.T) {
 		}
 	}
 }
+
+// holds reports whether t is known to truncate to b.Start.
+func (b Bucket) holds(t int64) bool { return b.From <= t && t < b.To }

@@ -60,9 +60,6 @@ func ParseUnit(name string) (Unit, bool) { return lookUp(unitNames, name) }
 // can keep the bucket for the rows that follow. The zero Bucket holds nothing.
 type Bucket struct{ Start, From, To int64 }
 
-// Holds reports whether t is known to truncate to b.Start.
-func (b Bucket) Holds(t int64) bool { return b.From <= t && t < b.To }
-
 // Truncate is date_trunc for a timestamp without time zone. An infinity is its own Start.
 func Truncate(t int64, unit Unit) Bucket {
 	if !IsFinite(t) {

@@ -1,6 +1,8 @@
 package datetime
 
 import (
+	"cmp"
+	"iter"
 	"math"
 	"time"
 )
@@ -66,9 +68,24 @@ func periodAt(location *time.Location, utc int64) period {
 		p.from = start.UnixMicro()
 	}
 	if !end.IsZero() && end.Unix() < math.MaxInt64/MicrosPerSecond {
-		p.to = max(end.UnixMicro(), utc+1) // package time ends some leap years a day early
+		if p.to = end.UnixMicro(); p.to <= utc { // package time ends some leap years a day early
+			p.to = (DateOf(utc) + 1) * MicrosPerDay
+		}
 	}
 	return p
+}
+
+// Offsets yields each offset that a location has in [from, to), after the instant from which it holds there.
+func Offsets(location *time.Location, from, to int64) iter.Seq2[int64, int64] {
+	return func(yield func(start, offset int64) bool) {
+		for from < to {
+			p := periodAt(cmp.Or(location, time.UTC), from)
+			if !yield(from, p.offset) {
+				return
+			}
+			from = p.to
+		}
+	}
 }
 
 // ToWall returns what the wall clock shows at an instant. The infinities pass through.

@@ -128,7 +128,7 @@ func FuzzRoundTrip(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, kind uint8, text string) {
-		if !types.Kind(kind).Valid() {
+		if k := types.Kind(kind); !k.Valid() || k.Elem().IsReference() { // whose two forms only a catalog can relate
 			return
 		}
 		typ := types.Kind(kind).Type()

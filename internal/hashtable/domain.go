@@ -1,75 +1,92 @@
 package hashtable
 
 import (
-	"math/bits"
-
-	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-// A domain gives the values of one key column codes below size, which keep their meaning from batch to
-// batch until it says otherwise. For numbers, the last code stands for NULL.
+// A domain gives the values of one key column small codes, whose meaning it tries to keep from batch to batch.
 type domain struct {
-	meaning meaning
-	size    int
-	coder   *intCoder
+	meaning
+	slack uint64 // codes to spare in the next window, which grow while the values keep moving
+	coder *intCoder
 
 	// The batch at hand: its codes, before offset is added.
 	codes  vector.Codes
 	offset uint32
-	nulls  vector.Bitmap
 
 	wide []uint32
 	flat vector.Vector
 }
 
-// meaning says what codes stand for: the entries of dict, the values of frame, or else what the coder says.
+// meaning says what the codes below size stand for: the entries of dict, or the values of a coder or of a window. For
+// those two, the last code stands for NULL.
 type meaning struct {
-	dict  *vector.Vector
-	frame vector.Frame
+	size   int
+	dict   *vector.Vector
+	values *[]int64
+	window vector.Frame
 }
 
-const maxWindow = 1 << 17
+const (
+	maxWindow = 1 << 17
+	maxSlack  = 15
+)
 
-// admit prepares the codes of a column, and reports whether it has any and whether their meaning changed.
-func (d *domain) admit(v *vector.Vector) (ok, changed bool) {
-	before, sizeBefore := d.meaning, d.size
-	d.codes, d.offset, d.nulls = v.Codes, 0, v.Nulls
+// admit prepares the codes of a column, and reports whether it has any.
+func (d *domain) admit(v *vector.Vector) bool {
+	d.codes, d.offset = v.Codes, 0
 	switch {
 	case v.Form == vector.Dict:
-		d.meaning, d.size = meaning{dict: v.Dict}, v.Dict.Len
+		d.meaning = meaning{dict: v.Dict, size: v.Dict.Len}
+		return true
 	case v.Form == vector.Packed && v.Frame.MaxCode < maxWindow && v.Codes.Width < 8:
 		d.admitFrame(v.Frame)
 	case v.Type.Class() == types.IntClass:
 		if d.coder == nil {
-			d.coder = new(intCoder)
+			d.coder = newIntCoder()
 		}
 		d.wide = vector.Resize(d.wide, v.Len)
-		if ok, changed = d.coder.encode(d.wide, v.Flat(&d.flat).Ints); !ok {
-			return false, changed
+		if !d.coder.encode(d.wide, v, &d.flat) {
+			return false
 		}
-		d.meaning, d.size, d.codes = meaning{}, d.coder.capacity()+1, vector.CodesOf(d.wide)
+		d.meaning, d.codes = meaning{values: d.coder.byCode, size: d.coder.capacity() + 1}, vector.CodesOf(d.wide)
 	default:
-		return false, false
+		return false
 	}
-	return true, changed || d.meaning != before || d.size != sizeBefore
+	if v.Nulls != nil {
+		d.wide = vector.Resize(d.wide, v.Len)
+		d.codes.Widen(d.wide, new([8]uint32))
+		null := uint32(d.size-1) - d.offset
+		for row := range v.Nulls.Ones() {
+			d.wide[row] = null
+		}
+		d.codes = vector.CodesOf(d.wide)
+	}
+	return true
 }
 
-// admitFrame keeps the current window of values if it holds the frame's. Otherwise it opens one with room
-// on both sides, since the next block's least and greatest values will differ a little.
+// admitFrame keeps the current window if it holds the frame's values. The first window fits tightly, and later ones
+// have room on both sides, since the next block's least and greatest values will differ again.
 func (d *domain) admitFrame(f vector.Frame) {
-	if offset, ok := offsetWithin(d.meaning.frame, f); ok {
+	old := d.window
+	if offset, ok := offsetWithin(old, f); ok {
 		d.offset = offset
 		return
 	}
-	window := f
-	window.MaxCode = 1<<bits.Len64(f.MaxCode+f.MaxCode/4+1) - 1
-	margin := (window.MaxCode - f.MaxCode) / 4
-	if base := f.Base - int64(margin)*f.Step; f.Step < 1<<40 && base <= f.Base {
-		window.Base, d.offset = base, uint32(margin)
+	if old.Step != 0 {
+		if f.MaxCode == 0 && (f.Base-old.Base)%old.Step == 0 {
+			f.Step = old.Step // one value shows no step of its own
+		}
+		d.slack = min(2*d.slack+1, maxSlack)
+		spare := f.MaxCode/4 + d.slack
+		margin := spare / 3
+		if base := f.Base - int64(margin)*f.Step; f.Step < 1<<40 && base <= f.Base {
+			f.Base, d.offset = base, uint32(margin)
+		}
+		f.MaxCode += spare
 	}
-	d.meaning, d.size = meaning{frame: window}, int(window.MaxCode)+2
+	d.meaning = meaning{window: f, size: int(f.MaxCode) + 2}
 }
 
 func offsetWithin(window, f vector.Frame) (offset uint32, ok bool) {
@@ -81,42 +98,30 @@ func offsetWithin(window, f vector.Frame) (offset uint32, ok bool) {
 	return uint32(first), distance%step == 0 && first <= window.MaxCode && first+f.MaxCode <= window.MaxCode
 }
 
-// combine makes the column the next digit of each row's index.
-func (d *domain) combine(indexes []uint32, first bool) {
-	if d.nulls != nil {
-		d.wide = vector.Resize(d.wide, len(indexes))
-		addDigits(d.wide, d.codes, 0, d.offset)
-		for row := range d.nulls.Ones() {
-			d.wide[row] = uint32(d.size - 1)
+// decode makes v the values of codes, which it may borrow and change.
+func (m meaning) decode(v *vector.Vector, t types.Type, codes []uint32) {
+	null := uint32(m.size - 1)
+	switch {
+	case m.dict != nil:
+		v.SetDict(len(codes), vector.CodesOf(codes), m.dict)
+	case m.values != nil:
+		v.Reset(t, len(codes))
+		for row, code := range codes {
+			if code == null {
+				v.SetNull(row)
+			} else {
+				v.Ints[row] = (*m.values)[code]
+			}
 		}
-		d.codes, d.offset = vector.CodesOf(d.wide), 0
-	}
-	radix := uint32(d.size)
-	if first {
-		radix = 0
-	}
-	addDigits(indexes, d.codes, radix, d.offset)
-}
-
-var zeros [vector.BlockRows]uint8
-
-func addDigits(indexes []uint32, codes vector.Codes, radix, offset uint32) {
-	switch codes.Width {
-	case 0:
-		addCodes(indexes, zeros[:len(indexes)], radix, offset)
-	case 1:
-		addCodes(indexes, codes.Raw, radix, offset)
-	case 2:
-		addCodes(indexes, vector.Cast[uint16](codes.Raw), radix, offset)
 	default:
-		addCodes(indexes, vector.Cast[uint32](codes.Raw), radix, offset)
-	}
-}
-
-func addCodes[T kernel.Narrow](indexes []uint32, codes []T, radix, offset uint32) {
-	if radix == 0 {
-		kernel.Widen(indexes, codes, offset)
-	} else {
-		kernel.Combine(indexes, codes, radix, offset)
+		v.SetPacked(t, len(codes), vector.CodesOf(codes), m.window, nil)
+		v.Frame.MaxCode = 0 // the window's own may be past the greatest integer
+		for row, code := range codes {
+			if code == null {
+				codes[row] = 0
+				v.SetNull(row)
+			}
+			v.Frame.MaxCode = max(v.Frame.MaxCode, uint64(codes[row]))
+		}
 	}
 }

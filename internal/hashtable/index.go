@@ -1,70 +1,119 @@
 package hashtable
 
 import (
+	"math/bits"
+
 	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-// An Index finds the rows that have a key. It never changes, so goroutines share it, each with a Finder.
+// An Index finds the rows that have a key. It never changes, so goroutines share it, each with a Probe.
 type Index struct {
-	// A key's cell is its number in table; or, for one dense integer, its distance from lowest; or,
-	// without key columns, zero. One more cell, always empty, takes the keys that have none.
-	table  *Table
-	lowest int64
-	first  []uint32
-	next   []uint32 // nil while no two rows share a key
+	compound compound // or nil
+
+	table *Table // gives a key's first row; or is nil, and there are cells
+
+	// A key's cell is its place in dense or its rank in sparse, whichever is set; or else zero. One more cell, always
+	// empty, takes the keys that have none.
+	dense    *intRange
+	sparse   *rankedSet
+	first    []uint32 // for each cell
+	identity bool     // each cell's row has the cell's number
+
+	next []uint32 // for each row; nil while no two share a key
 }
 
-// An integer key is dense if its range is within this much, and a little more for each row.
+// A Probe is one goroutine's scratch memory for an Index or an IntSet. Its zero value is ready.
+type Probe struct {
+	finder       Finder
+	flat, picked vector.Vector
+	places       []uint32
+	members      vector.Bitmap
+	selection    vector.Selection
+	entries      probedEntries
+	combined     *vector.Batch
+}
+
+// probedEntries remembers what an index has for each entry of a dictionary.
+type probedEntries struct {
+	index   *Index
+	dict    *vector.Vector
+	rowsMet int
+	first   []uint32 // empty until as many rows have been met as there are entries
+}
+
+// How far apart integer keys may lie, on average, to need no hashing. Small indexes may spread further.
 const (
+	denseCellsPerRow = 4
 	denseBaseCells   = 1 << 16
-	denseCellsPerRow = 8
+	sparseBitsPerRow = 128
 )
 
-// NewIndex indexes the rows of a Flat batch of any length, except the skipped ones.
-func NewIndex(keys *vector.Batch, skipped vector.Bitmap) *Index {
-	x, cells, count := &Index{}, make([]uint32, keys.Len), 1
-	if span, dense := denseSpan(keys, &x.lowest); dense {
-		count = span + 1
-		for i, key := range keys.Cols[0].Ints {
-			cells[i] = uint32(key - x.lowest)
-		}
-	} else if len(keys.Cols) > 0 && skipped.Count() < keys.Len {
-		x.table = New(keys.Types())
-		var block vector.Batch
-		for from := 0; from < keys.Len; from += vector.BlockRows {
-			block.Slice(keys, from, min(from+vector.BlockRows, keys.Len))
-			x.table.Insert(&block, cells[from:])
-		}
-		count = x.table.Len()
-	} else if skipped.Count() == keys.Len {
-		count = 0
+// NewIndex indexes the rows of a Flat batch of any length, which it borrows, except the skipped ones. Only spread can fail.
+func NewIndex(keys *vector.Batch, skipped vector.Bitmap, spread Spread) (x *Index, err error) {
+	x = &Index{}
+	if skipped.Count() == keys.Len {
+		x.first = absent(nil, 1)
+		return x, nil
 	}
-	x.first = absent(nil, count+1)
-	for row := keys.Len - 1; row >= 0; row-- {
+	if len(keys.Cols) > 1 {
+		if x.compound = newCompound(keys, skipped); x.compound != nil {
+			keys = x.compound.combine(new(Probe), keys)
+		}
+	}
+	if cells, count := x.cellsOf(keys, skipped); cells != nil {
+		x.chain(cells, count, skipped)
+	} else {
+		x.table, x.next, err = tableOver(keys, skipped, spread)
+	}
+	return x, err
+}
+
+// cellsOf chooses what cells are, and returns each row's and how many there are; or nil if keys must be hashed.
+func (x *Index) cellsOf(keys *vector.Batch, skipped vector.Bitmap) (cells []uint32, count int) {
+	if len(keys.Cols) == 0 {
+		return make([]uint32, keys.Len), 1
+	}
+	key := keys.Cols[0]
+	if len(keys.Cols) > 1 || key.Type.Class() != types.IntClass || !covers(skipped, key.Nulls) {
+		return nil, 0
+	}
+	if r, ok := rangeOf(key.Ints, min(denseBaseCells, 64*keys.Len)+denseCellsPerRow*keys.Len); ok {
+		x.dense, cells, count = &r, make([]uint32, keys.Len), int(r.size)
+		r.place(cells, key, nil)
+	} else if set := NewIntSet(key.Ints, sparseBitsPerRow*keys.Len); set != nil {
+		x.sparse, cells, count = newRankedSet(set), make([]uint32, keys.Len), set.count
+		x.sparse.rank(cells, key, nil)
+	}
+	return cells, count
+}
+
+// chain links the rows of each cell.
+func (x *Index) chain(cells []uint32, count int, skipped vector.Bitmap) {
+	x.first, x.identity = absent(nil, count+1), count == len(cells) && !skipped.Any()
+	for row := len(cells) - 1; row >= 0; row-- {
 		if skipped.Get(row) {
 			continue
 		}
 		head := &x.first[cells[row]]
 		if *head != Absent && x.next == nil {
-			x.next = absent(nil, keys.Len)
+			x.next = absent(nil, len(cells))
 		}
 		if x.next != nil {
 			x.next[row] = *head
 		}
-		*head = uint32(row)
+		*head, x.identity = uint32(row), x.identity && cells[row] == uint32(row)
 	}
-	return x
 }
 
-func denseSpan(keys *vector.Batch, lowest *int64) (span int, dense bool) {
-	if len(keys.Cols) != 1 || keys.Len == 0 || keys.Cols[0].Type.Class() != types.IntClass || keys.Cols[0].Nulls != nil {
-		return 0, false
+func covers(all, some vector.Bitmap) bool {
+	for i, word := range some {
+		if word&^all[i] != 0 {
+			return false
+		}
 	}
-	lo, hi := kernel.MinMaxInt(keys.Cols[0].Ints)
-	*lowest = lo
-	return int(hi - lo), uint64(hi-lo) < uint64(min(denseBaseCells, 64*keys.Len)+denseCellsPerRow*keys.Len)
+	return true
 }
 
 // absent returns n times Absent, in the memory of cells if it fits.
@@ -83,24 +132,72 @@ func (x *Index) Unique() bool { return x.next == nil }
 // Next returns the next row with the same key, or Absent. It is not for a Unique index.
 func (x *Index) Next(row uint32) uint32 { return x.next[row] }
 
-// First writes into rows the first row that has each key, or Absent.
-func (x *Index) First(f *Finder, keys *vector.Batch, rows []uint32) {
-	empty := uint32(len(x.first) - 1)
+// First writes into rows the first row that has each key, or Absent, and reports whether all have one.
+func (x *Index) First(p *Probe, keys *vector.Batch, rows []uint32) (all bool) {
+	if x.compound != nil {
+		keys = x.compound.combine(p, keys)
+	}
 	switch {
-	case len(keys.Cols) == 0 || empty == 0:
-		clear(rows)
-	case x.table != nil:
-		x.table.Find(f, keys, rows)
-	default:
-		f.flat.Flatten(keys)
-		for i, key := range f.flat.Cols[0].Ints {
-			rows[i] = uint32(min(uint64(key-x.lowest), uint64(empty)))
+	case x.dense != nil:
+		if x.dense.place(rows, keys.Cols[0], &p.flat) && x.identity {
+			return true
 		}
-		for i := range f.flat.Cols[0].Nulls.Ones() {
-			rows[i] = empty
+	case x.sparse != nil:
+		x.sparse.rank(rows, keys.Cols[0], &p.flat)
+	case x.table == nil:
+		clear(rows)
+	case len(keys.Cols) == 1 && x.knowsEntries(p, keys.Cols[0]):
+		keys.Cols[0].Codes.Widen(rows, new([8]uint32))
+		return !kernel.Lookup(rows, p.entries.first, rows)
+	default:
+		x.table.Find(&p.finder, keys, rows)
+		_, greatest := kernel.MinMax(rows)
+		return greatest != Absent
+	}
+	return !kernel.Lookup(rows, x.first, rows)
+}
+
+// knowsEntries reports whether v has a dictionary whose entries have been looked up, and does so when that is due.
+func (x *Index) knowsEntries(p *Probe, v *vector.Vector) bool {
+	e := &p.entries
+	if v.Form != vector.Dict {
+		return false
+	}
+	if e.index != x || e.dict != v.Dict {
+		*e = probedEntries{index: x, dict: v.Dict, first: e.first[:0]}
+	}
+	if e.rowsMet += v.Len; len(e.first) == 0 && e.rowsMet >= e.dict.Len {
+		e.first = vector.Resize(e.first, e.dict.Len)
+		for from := 0; from < e.dict.Len; from += vector.BlockRows {
+			to := min(from+vector.BlockRows, e.dict.Len)
+			p.picked.Slice(e.dict, from, to)
+			x.table.Find(&p.finder, &vector.Batch{Len: to - from, Cols: []*vector.Vector{&p.picked}}, e.first[from:to])
 		}
 	}
-	for i, cell := range rows {
-		rows[i] = x.first[min(cell, empty)]
+	return len(e.first) > 0
+}
+
+// A rankedSet numbers the members of a set in their order.
+type rankedSet struct {
+	*IntSet
+	before []uint32 // for each word of the bitmap, the members before it
+}
+
+func newRankedSet(set *IntSet) *rankedSet {
+	s, count := &rankedSet{set, make([]uint32, len(set.bits))}, 0
+	for i, word := range set.bits {
+		s.before[i], count = uint32(count), count+bits.OnesCount64(word)
+	}
+	return s
+}
+
+// rank writes the number of each value into dst, or the count of members for one that is none.
+func (s *rankedSet) rank(dst []uint32, v, scratch *vector.Vector) {
+	s.place(dst, v, scratch)
+	words, before, none := s.bits, s.before[:len(s.bits)], uint32(s.count)
+	for i, place := range dst {
+		upToPlace := words[place>>6] << (63 - place&63)
+		rank := before[place>>6] + uint32(bits.OnesCount64(upToPlace)) - 1
+		dst[i] = none ^ (none^rank)&uint32(int64(upToPlace)>>63)
 	}
 }

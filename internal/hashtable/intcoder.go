@@ -1,6 +1,10 @@
 package hashtable
 
-import "math/bits"
+import (
+	"math/bits"
+
+	"github.com/millrace-db/millrace/internal/vector"
+)
 
 const (
 	coderSlotBits = 12
@@ -12,36 +16,38 @@ const (
 type intCoder struct {
 	values  [1 << coderSlotBits]int64
 	codes   [1 << coderSlotBits]uint16 // plus one; zero marks an empty slot
-	count   int
+	byCode  *[]int64                   // another list for each set of codes
 	resting int
 }
 
-// capacity returns a bound on the codes that seldom changes.
-func (c *intCoder) capacity() int { return max(16, 1<<bits.Len(uint(c.count-1))) }
+func newIntCoder() *intCoder { return &intCoder{byCode: new([]int64)} }
 
-// encode reports whether the values were few enough, and whether it forgot those of earlier batches.
-func (c *intCoder) encode(dst []uint32, xs []int64) (ok, forgot bool) {
+// capacity returns a bound on the codes that seldom changes.
+func (c *intCoder) capacity() int { return max(16, 1<<bits.Len(uint(len(*c.byCode)-1))) }
+
+// encode reports whether the values were few enough.
+func (c *intCoder) encode(dst []uint32, v, scratch *vector.Vector) bool {
 	if c.resting > 0 {
 		c.resting--
-		return false, false
+		return false
 	}
-	hadCodes := c.count > 0
+	xs, hadCodes := v.Flat(scratch).Ints, len(*c.byCode) > 0
 	if c.tryEncode(dst, xs) {
-		return true, false
+		return true
 	}
 	// Time-ordered data moves on to new values, and fits again once the old ones are gone.
 	c.forget()
 	if hadCodes && c.tryEncode(dst, xs) {
-		return true, true
+		return true
 	}
 	c.forget()
 	c.resting = coderBackoff
-	return false, true
+	return false
 }
 
 func (c *intCoder) forget() {
 	clear(c.codes[:])
-	c.count = 0
+	c.byCode = new([]int64)
 }
 
 func (c *intCoder) tryEncode(dst []uint32, xs []int64) bool {
@@ -54,11 +60,11 @@ func (c *intCoder) tryEncode(dst []uint32, xs []int64) bool {
 				at = (at + 1) & mask
 				continue
 			}
-			if c.count == maxCoderCodes {
+			if len(*c.byCode) == maxCoderCodes {
 				return false
 			}
-			c.count++
-			c.values[at], c.codes[at] = x, uint16(c.count)
+			*c.byCode = append(*c.byCode, x)
+			c.values[at], c.codes[at] = x, uint16(len(*c.byCode))
 		}
 		dst[i] = uint32(c.codes[at]) - 1
 	}

@@ -15,14 +15,14 @@ import (
 const Absent = ^uint32(0)
 
 const (
-	firstSlots    = 64
-	cachedSlots   = 1 << 15 // past this size, slots are prefetched
-	prefetchAhead = 128     // rows; more would fall out of the first-level cache before their turn
+	firstSlotBits = 6
+	sparseSlots   = 1 << 16 // up to here a table is in cache, and a collision costs more than the space to avoid it
 )
 
 // A Table numbers keys from 0, without gaps. While nobody inserts, goroutines may share it.
 type Table struct {
-	keys *vector.Batch
+	keys    *vector.Batch
+	borrows bool // the keys' strings are not copied
 
 	// A slot is a tag, the high half of a key's hash, above the key's number plus one. The tag's leading
 	// bits choose the slot, so growing needs neither keys nor hashes.
@@ -34,17 +34,19 @@ type Table struct {
 
 // A Finder is one goroutine's scratch memory for look-ups. Its zero value is ready.
 type Finder struct {
-	flat    vector.Batch
-	hashes  []uint64
-	at      []uint32 // for each row, the slot to look at next
-	pending []uint32
-	matched []uint32
-	added   []uint32
+	flat   vector.Batch
+	hasher hasher
+	mask   vector.Bitmap
+
+	// Lists of rows.
+	matched   []uint32 // to a key with the same tag
+	pending   []uint32
+	different []uint32
 }
 
 // New returns an empty table for keys of the given types.
 func New(keyTypes []types.Type) *Table {
-	return &Table{keys: vector.NewBatch(keyTypes), slots: make([]uint64, firstSlots), shift: 32 - 6}
+	return &Table{keys: vector.NewBatch(keyTypes), slots: make([]uint64, 1<<firstSlotBits), shift: 32 - firstSlotBits}
 }
 
 // Len returns the number of distinct keys.
@@ -58,123 +60,147 @@ func (t *Table) Keys() *vector.Batch { return t.keys }
 
 // Insert writes the number of each row's key into ids, adding the keys that are new.
 func (t *Table) Insert(keys *vector.Batch, ids []uint32) {
-	t.reserve(t.keys.Len + keys.Len)
-	t.resolve(&t.inserter, keys, ids, true)
+	f := &t.inserter
+	f.flat.Flatten(keys)
+	t.resolve(f, &f.flat, f.hasher.tags(&f.flat), ids, true)
 }
 
 // Find writes the number of each row's key into ids, or Absent.
-func (t *Table) Find(f *Finder, keys *vector.Batch, ids []uint32) { t.resolve(f, keys, ids, false) }
-
-func (t *Table) resolve(f *Finder, keys *vector.Batch, ids []uint32, insert bool) {
+func (t *Table) Find(f *Finder, keys *vector.Batch, ids []uint32) {
 	f.flat.Flatten(keys)
-	f.hashes = Hash(f.hashes, &f.flat)
-	f.at = vector.Resize(f.at, keys.Len)
-	for i, hash := range f.hashes {
-		f.at[i] = uint32(hash>>32) >> t.shift
+	t.resolve(f, &f.flat, f.hasher.tags(&f.flat), ids, false)
+}
+
+// resolve finds Flat keys by their tags alone, and then compares them with what it found.
+func (t *Table) resolve(f *Finder, keys *vector.Batch, tags, ids []uint32, insert bool) {
+	t.lookAtHomes(f, tags, ids)
+	if insert {
+		t.reserve(t.keys.Len + len(f.pending))
 	}
-	f.pending = vector.Sequence(f.pending, keys.Len)
-	for len(f.pending) > 0 {
-		f.matched, f.added = f.matched[:0], f.added[:0]
-		for from := 0; from < len(f.pending); from += prefetchAhead {
-			to := min(from+prefetchAhead, len(f.pending))
-			if len(t.slots) > cachedSlots && len(f.pending) == keys.Len {
-				kernel.Prefetch(t.slots, f.at[from:to])
-			}
-			t.probe(f, f.pending[from:to], ids, insert)
-		}
-		if len(f.added) > 0 {
-			t.keys.AppendRows(&f.flat, f.added)
-		}
-		// A row whose tag matched another key goes round again, from the next slot.
-		f.pending = f.pending[:0]
-		for i, col := range f.flat.Cols {
-			f.matched, f.pending = keepSame(col, t.keys.Cols[i], ids, f.matched, f.pending)
-		}
+	t.appendKeys(keys, t.probe(f, tags, ids, insert))
+	f.different = f.different[:0]
+	for i, col := range keys.Cols {
+		f.matched, f.different = keepSame(col, t.keys.Cols[i], ids, f.matched, f.different)
+	}
+	for _, row := range f.different {
+		ids[row] = t.resolveRow(keys, row, tags[row], insert)
 	}
 }
 
-// probe moves each row to the first slot that is empty or has its tag.
-func (t *Table) probe(f *Finder, rows, ids []uint32, insert bool) {
-	slots, mask, hashes, next := t.slots, uint32(len(t.slots)-1), f.hashes, f.at
-	matched := f.matched
-	for _, row := range rows {
-		tag, at := hashes[row]>>32, next[row]
+// lookAtHomes tries the first slot of each row, which settles most, and lists the rows as matched or pending.
+// No branch depends on a slot, so the processor waits for many at a time.
+func (t *Table) lookAtHomes(f *Finder, tags, ids []uint32) {
+	f.matched, f.pending = vector.Resize(f.matched, len(tags)+kernel.Slack), vector.Resize(f.pending, len(tags)+kernel.Slack)
+	mismatches := f.pending[:len(tags)]
+	loadHomes(ids, mismatches, t.slots, tags, t.shift)
+	f.mask = vector.Resize(f.mask, vector.Words(len(tags)))
+	kernel.Between(f.mask, mismatches, 0, 0)
+	f.matched = f.matched[:kernel.Indexes(f.matched, f.mask)]
+	f.mask.Invert(len(tags))
+	f.pending = f.pending[:kernel.Indexes(f.pending, f.mask)]
+}
+
+//go:noinline
+func loadHomes(ids, mismatches []uint32, slots []uint64, tags []uint32, shift uint) {
+	ids, mismatches = ids[:len(tags)], mismatches[:len(tags)]
+	for i, tag := range tags {
+		slot := slots[tag>>(shift&31)]
+		ids[i], mismatches[i] = uint32(slot)-1, uint32(slot>>32)^tag
+	}
+}
+
+// probe moves each pending row to the first slot that is empty or has its tag, and returns those whose keys are new.
+func (t *Table) probe(f *Finder, tags, ids []uint32, insert bool) (added []uint32) {
+	slots, mask, shift := t.slots, uint32(len(t.slots)-1), t.shift&31
+	pending, first, next := f.pending, uint32(t.keys.Len), uint32(t.keys.Len)
+	for _, row := range pending {
+		tag := tags[row]
+		at := tag >> shift
 		slot := slots[at]
-		for slot != 0 && slot>>32 != tag {
+		for slot != 0 && uint32(slot>>32) != tag {
 			at = (at + 1) & mask
 			slot = slots[at]
 		}
 		switch {
 		case slot != 0:
-			ids[row], next[row] = uint32(slot)-1, (at+1)&mask
-			matched = append(matched, row)
+			ids[row] = uint32(slot) - 1
+			f.matched = f.matched[:len(f.matched)+1]
+			f.matched[len(f.matched)-1] = row
 		case insert:
-			ids[row] = uint32(t.keys.Len + len(f.added))
-			slots[at] = tag<<32 | uint64(ids[row]+1)
-			f.added = append(f.added, row)
+			ids[row], pending[next-first] = next, row
+			next++
+			slots[at] = uint64(tag)<<32 | uint64(next)
 		default:
 			ids[row] = Absent
 		}
 	}
-	f.matched = matched
+	return pending[:next-first]
 }
 
-// reserve keeps the table at most half full with n keys.
+// resolveRow is for the rare key that shares its tag with another.
+func (t *Table) resolveRow(keys *vector.Batch, row, tag uint32, insert bool) uint32 {
+	if insert {
+		t.reserve(t.keys.Len + 1)
+	}
+	at := tag >> t.shift
+	for ; t.slots[at] != 0; at = (at + 1) & uint32(len(t.slots)-1) {
+		id, same := uint32(t.slots[at])-1, uint32(t.slots[at]>>32) == tag
+		for i := 0; same && i < len(keys.Cols); i++ {
+			same = vector.Same(keys.Cols[i], int(row), t.keys.Cols[i], int(id))
+		}
+		if same {
+			return id
+		}
+	}
+	if !insert {
+		return Absent
+	}
+	t.appendKeys(keys, []uint32{row})
+	t.slots[at] = uint64(tag)<<32 | uint64(t.keys.Len)
+	return uint32(t.keys.Len - 1)
+}
+
+func (t *Table) appendKeys(keys *vector.Batch, rows []uint32) {
+	if len(rows) == 0 {
+		return
+	}
+	at := t.keys.Len
+	t.keys.Len += len(rows)
+	for i, stored := range t.keys.Cols {
+		col := keys.Cols[i]
+		if !t.borrows || col.Type.Class() != types.StringClass {
+			stored.AppendRows(col, rows)
+			continue
+		}
+		stored.Extend(len(rows))
+		gather(stored.Strings[at:], col.Strings, rows)
+		for j := 0; col.Nulls != nil && j < len(rows); j++ {
+			if col.Nulls.Get(int(rows[j])) {
+				stored.SetNull(at + j)
+			}
+		}
+	}
+}
+
+// reserve keeps the table at most half full with n keys, or a quarter while it is small.
 func (t *Table) reserve(n int) {
 	size, old := len(t.slots), t.slots
-	for ; size < 2*n; size *= 2 {
+	for ; size < 2*n || size < min(4*n, sparseSlots); size *= 2 {
 		t.shift--
 	}
 	if size == len(old) {
 		return
 	}
-	t.slots = make([]uint64, size)
-	mask := uint32(size - 1)
+	slots, mask, shift := make([]uint64, size), uint32(size-1), t.shift&31
 	for _, slot := range old {
 		if slot == 0 {
 			continue
 		}
-		at := uint32(slot>>32) >> t.shift
-		for t.slots[at] != 0 {
+		at := uint32(slot>>32) >> shift
+		for slots[at] != 0 {
 			at = (at + 1) & mask
 		}
-		t.slots[at] = slot
+		slots[at] = slot
 	}
-}
-
-// keepSame splits rows by whether the column equals the stored key that ids names.
-func keepSame(col, stored *vector.Vector, ids, rows, different []uint32) (_, _ []uint32) {
-	if col.Nulls == nil && stored.Nulls == nil {
-		switch {
-		case col.Type.Class() == types.IntClass:
-			return keepIdentical(col.Ints, stored.Ints, ids, rows, different)
-		case col.Type.Class() == types.StringClass && !col.Type.Kind.ComparesByKey():
-			return keepIdentical(col.Strings, stored.Strings, ids, rows, different)
-		case col.Type.Kind == types.UUID:
-			return keepIdentical(col.Pairs, stored.Pairs, ids, rows, different)
-		}
-	}
-	order, same := vector.Orderer(col, stored), rows[:0]
-	for _, row := range rows {
-		i, j := int(row), int(ids[row])
-		if null := col.IsNull(i); null == stored.IsNull(j) && (null || order(i, j) == 0) {
-			same = append(same, row)
-		} else {
-			different = append(different, row)
-		}
-	}
-	return same, different
-}
-
-func keepIdentical[T comparable](values, stored []T, ids, rows, different []uint32) (_, _ []uint32) {
-	kept := 0
-	for _, row := range rows {
-		if values[row] == stored[ids[row]] {
-			rows[kept] = row
-			kept++
-		} else {
-			different = append(different, row)
-		}
-	}
-	return rows[:kept], different
+	t.slots = slots
 }

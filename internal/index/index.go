@@ -10,6 +10,7 @@
 package index
 
 import (
+	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 	"math/bits"
@@ -73,6 +74,7 @@ type Index struct {
 	entries   []uint32
 	marks     []uint64
 	checksums []uint32
+	last      *byte // of those that are not zero
 	verified  []atomic.Bool
 	damage    atomic.Pointer[error]
 }
@@ -85,7 +87,7 @@ func Open(name string, rows int, data []byte) (*Index, error) {
 	}
 	switch {
 	case x.Version > version:
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "file %s has index format %d, and this build reads up to %d", name, x.Version, version)
+		return nil, sqlerr.NewerFormat("file "+name, int(x.Version), version)
 	case len(data) != x.bodyAt()+x.bodyBytes():
 		return nil, sqlerr.Corrupt(name, "it has %d bytes, and should have %d", len(data), x.bodyAt()+x.bodyBytes())
 	case crc32.Checksum(data[8:x.bodyAt()], castagnoli) != x.Checksum:
@@ -96,6 +98,7 @@ func Open(name string, rows int, data []byte) (*Index, error) {
 	x.checksums, x.verified = vector.Cast[uint32](data[headerBytes:x.prefixAt()]), make([]atomic.Bool, x.pages())
 	x.prefix, x.body = vector.AsString(data[x.prefixAt():][:x.Prefix]), data[x.bodyAt():]
 	x.entries, x.marks = vector.Cast[uint32](x.body[:x.marksAt()])[:x.Entries], vector.Cast[uint64](x.body[x.marksAt():])
+	x.last = &data[len(bytes.TrimRight(data, "\x00"))-1]
 	return x, nil
 }
 
@@ -135,7 +138,13 @@ func (x *Index) guard(search func() error) (sound bool, err error) {
 	if x.Damage() != nil {
 		return false, nil
 	}
-	if err = sqlerr.Guard(search); err != nil && filepath.Base(sqlerr.From(err).File) == x.name {
+	err = sqlerr.Guard(func() error {
+		if *x.last == 0 { // pages that have been verified would read as zeros
+			return sqlerr.Corrupt(x.name, "it was cut short")
+		}
+		return search()
+	})
+	if err != nil && filepath.Base(sqlerr.From(err).File) == x.name {
 		x.damage.CompareAndSwap(nil, new(err))
 	}
 	if x.Damage() != nil {

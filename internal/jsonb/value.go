@@ -21,14 +21,14 @@ const Absent Value = ""
 // A Kind is one of JSON's types. They are in the order in which they sort.
 type Kind uint8
 
-// The kinds.
+// The kinds. The numbers are stored.
 const (
-	Null Kind = iota
-	String
-	Number
-	Bool
-	Array
-	Object
+	Null   Kind = 0
+	String Kind = 1
+	Number Kind = 2
+	Bool   Kind = 3
+	Array  Kind = 4
+	Object Kind = 5
 )
 
 // String returns the name that jsonb_typeof gives.
@@ -44,9 +44,9 @@ const (
 
 // The variants of a number. That of a boolean is its truth, and that of a container the width of its offsets.
 const (
-	integer = iota
-	fraction
-	wide
+	integer  = 0
+	fraction = 1
+	wide     = 2
 )
 
 func tag(k Kind, variant int) byte { return byte(k)<<kindShift | byte(variant) }

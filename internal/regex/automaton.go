@@ -12,6 +12,8 @@ const (
 	maxCached = 2 << 20
 	// scanStretch is how many bytes a scan reads between two reports of its work.
 	scanStretch = 1 << 16
+	// reportedWork is the least work that is worth a report.
+	reportedWork = 1 << 10
 	// outside stands for what is before the start of the text and after its end.
 	outside = 0
 )
@@ -142,30 +144,66 @@ func (a *automaton) compile(n *node, next int) int {
 	return a.emit(instruction{node: n, next: next})
 }
 
-// scan runs a from one place in the text to another, and gives visit each place where a match ends.
-func (re *Regexp) scan(a *automaton, from, to int, visit func(end int) (more bool)) {
+// scan runs a from one place in the text to another. It gives visit, if there is one, each place where a match ends,
+// and returns the last of those places, or -1, and their number.
+func (re *Regexp) scan(a *automaton, from, to int, visit func(end int) (more bool)) (last, ends int) {
 	text, step, ahead := re.text, 1, 0
 	if a.direction == backward {
 		step, ahead = -1, -1
 	}
 	behind, _ := charAt(text, from, !a.direction)
-	s, at := re.initial(a, a.neighbour(behind)), from
+	s, at, last := re.initial(a, a.neighbour(behind)), from, -1
 	for more := true; more && re.err == nil; from = at {
-		for left := scanStretch; more && left > 0; left-- {
-			for ; at != to && left > 0; at, left = at+step, left-1 { // the usual case, in few instructions
-				c := text[at+ahead]
-				if c >= utf8.RuneSelf || s.ascii[c] == nil || s.ascii[c].notable {
-					break
-				}
-				s = s.ascii[c]
+		stop := at + step*min((to-at)*step, scanStretch)
+		for {
+			s, at = s.skim(text, at+ahead, stop+ahead, step)
+			if at -= ahead; at == stop || visit != nil || text[at+ahead] >= utf8.RuneSelf {
+				break
 			}
-			r, size := charAt(text, at, a.direction)
-			s = re.follow(a, s, r)
-			more = (!s.accepted || visit(at)) && !s.stuck && (to-at)*step > 0 && re.err == nil
-			at += size * step
+			next, start := s.ascii[text[at+ahead]], at
+			if next == nil || next.stuck {
+				break
+			}
+			s = next // which accepts
+			at = s.stay(text, at+step+ahead, stop+ahead, step) - ahead
+			last, ends = at-step, ends+(at-start)*step
 		}
+		r, size := charAt(text, at, a.direction)
+		if s = re.follow(a, s, r); s.accepted {
+			last, ends, more = at, ends+1, visit == nil || visit(at)
+		}
+		more = more && !s.stuck && (to-at)*step > 0
+		at += size * step
 		re.spend((at - from) * step)
 	}
+	return last, ends
+}
+
+// skim is the usual case, in few instructions: ASCII, and known states that are not notable.
+//
+//go:noinline
+func (s *state) skim(text string, at, stop, step int) (*state, int) {
+	for at != stop && text[at] < utf8.RuneSelf {
+		next := s.ascii[text[at]]
+		if next == nil || next.notable {
+			break
+		}
+		if at += step; next == s {
+			at = s.stay(text, at, stop, step)
+		}
+		s = next
+	}
+	return s, at
+}
+
+// stay passes the bytes that lead from s to itself. Unlike other steps, none of these waits for the one before.
+func (s *state) stay(text string, at, stop, step int) int {
+	for ; at != stop; at += step {
+		if c := text[at]; c >= utf8.RuneSelf || s.ascii[c] != s {
+			break
+		}
+	}
+	return at
 }
 
 func charAt(text string, at int, d direction) (r rune, size int) {
@@ -179,8 +217,8 @@ func charAt(text string, at int, d direction) (r rune, size int) {
 }
 
 func (re *Regexp) spend(work int) {
-	if re.err == nil {
-		re.err = re.pace(work)
+	if re.unreported += work; re.unreported >= reportedWork && re.err == nil {
+		re.err, re.unreported = re.pace(re.unreported), 0
 	}
 }
 

@@ -20,14 +20,16 @@ type Span struct{ Start, End int }
 type Regexp struct {
 	root     *node
 	groups   []Span // the whole match first
+	anchored bool   // a match can only start at the start of the text
 	required string // a text that every match contains
 
 	anywhere, starts *automaton // these find where any match ends, and where each starts
 	automata         []*automaton
 	cached           int // bytes in the states of all automata
 
-	pace func(work int) error
-	err  error // why the search stopped
+	pace       func(work int) error
+	unreported int   // work that pace has yet to hear of
+	err        error // why the search stopped
 
 	text      string
 	from      int       // where the next match may start
@@ -44,7 +46,7 @@ func Compile(pattern string, options Options, pace func(work int) error) (*Regex
 	re := &Regexp{root: root, groups: make([]Span, groups+1), required: root.requiredText(), pace: pace}
 	skip := &node{op: repeat, subs: []*node{{op: class, has: func(rune) bool { return true }}}, max: unbounded}
 	re.anywhere, re.starts = re.newAutomaton(forward, skip, root), re.newAutomaton(backward, root, skip)
-	if root.isAnchored() {
+	if re.anchored = root.isAnchored(); re.anchored {
 		re.anywhere = re.forward(root)
 	}
 	return re, nil
@@ -52,6 +54,9 @@ func Compile(pattern string, options Options, pace func(work int) error) (*Regex
 
 // Groups returns the number of capturing groups.
 func (re *Regexp) Groups() int { return len(re.groups) - 1 }
+
+// Required returns a text that every match contains.
+func (re *Regexp) Required() string { return re.required }
 
 // Matches reports whether any part of text matches.
 func (re *Regexp) Matches(text string) (found bool, err error) {
@@ -70,7 +75,9 @@ func (re *Regexp) Matches(text string) (found bool, err error) {
 func (re *Regexp) Search(text string, from int) {
 	re.text, re.from, re.err = text, from, nil
 	re.canStart.reset(from, len(text))
-	if strings.Contains(text[from:], re.required) {
+	if re.anchored {
+		re.canStart.add(from) // for Next to try
+	} else if strings.Contains(text[from:], re.required) {
 		re.scan(re.starts, len(text), from, re.canStart.add)
 	}
 }
@@ -80,12 +87,19 @@ func (re *Regexp) Next() (match Span, found bool) {
 	if match.Start = re.canStart.next(re.from); match.Start < 0 || re.err != nil {
 		return match, false
 	}
-	re.scan(re.forward(re.root), match.Start, len(re.text), func(end int) bool {
-		match.End = end
-		return re.root.prefers != shortest
-	})
+	match.End, _ = re.preferredEnd(re.root, Span{match.Start, len(re.text)})
 	re.groups[0], re.from = match, max(match.End, match.Start+1)
-	return match, re.err == nil
+	return match, match.End >= 0 && re.err == nil
+}
+
+// preferredEnd returns where n would end a match from the start of s, or -1, and whether it is known to have no choice.
+func (re *Regexp) preferredEnd(n *node, s Span) (end int, only bool) {
+	if n.prefers == shortest {
+		end, _ = re.scan(re.forward(n), s.Start, s.End, func(int) bool { return false })
+		return end, false
+	}
+	end, ends := re.scan(re.forward(n), s.Start, s.End, nil)
+	return end, ends == 1
 }
 
 // Submatches returns the last match and then its groups, which are valid until the next call.
@@ -114,8 +128,15 @@ func (re *Regexp) divide(n *node, s Span) {
 			n = n.subs[max(i, 0)]
 		case sequence:
 			first, rest := n.subs[0], n.subs[1]
-			re.markStarts(rest, s)
-			middle := re.cut(first, s, s.Start)
+			// The end that the first part prefers is usually one from which the rest matches.
+			middle, only := re.preferredEnd(first, s)
+			if re.err != nil {
+				return
+			}
+			if !only && !re.matchesAll(rest, Span{middle, s.End}) {
+				re.markStarts(rest, s)
+				middle = re.cut(first, s, s.Start)
+			}
 			re.divide(first, Span{s.Start, middle})
 			n, s.Start = rest, middle
 		default:
@@ -127,12 +148,9 @@ func (re *Regexp) divide(n *node, s Span) {
 	}
 }
 
-func (re *Regexp) matchesAll(n *node, s Span) (found bool) {
-	re.scan(re.forward(n), s.Start, s.End, func(end int) bool {
-		found = end == s.End
-		return true
-	})
-	return found
+func (re *Regexp) matchesAll(n *node, s Span) bool {
+	end, _ := re.scan(re.forward(n), s.Start, s.End, nil)
+	return end == s.End
 }
 
 // markStarts notes in canFollow the places from which n matches up to the end of s.

@@ -1,6 +1,14 @@
 // Package sketchbridge lets aggregates use what the public package sketch keeps to itself. That package fills it in.
 package sketchbridge
 
-// AddHashes takes a []*sketch.Distinct, and counts the values of many groups in one quick loop: hashes[i] goes to
-// sketches[groups[i]]. All bits of a hash must look random. It returns how much the sketches grew in Size.
-var AddHashes func(sketches any, groups []uint32, hashes []uint64) (grown int)
+// A Batcher counts the values of many groups. Both methods take the same []*sketch.Distinct, which may get longer, and
+// return how much the sketches grew in Size.
+type Batcher interface {
+	// Add gives hashes[i] to sketches[groups[i]], now or later. All bits of a hash must look random.
+	Add(sketches any, groups []uint32, hashes []uint64) (grown int)
+	// Flush must come between Add and any other use of the sketches.
+	Flush(sketches any) (grown int)
+}
+
+// NewBatcher returns a Batcher that holds nothing.
+var NewBatcher func() Batcher

@@ -7,8 +7,9 @@ type Pair struct{ Hi, Lo uint64 }
 
 // A Span is an interval's three fields. They stay apart because months and days vary in length.
 type Span struct {
-	Months, Days int32
-	Micros       int64
+	Months int32 `json:"months,omitempty"`
+	Days   int32 `json:"days,omitempty"`
+	Micros int64 `json:"micros,omitempty"`
 }
 
 // Pair packs s.

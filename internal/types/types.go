@@ -167,8 +167,8 @@ func (k Kind) String() string { return kinds[k].name }
 // A Type is a Kind with its modifier, such as numeric(12,2). That of an array applies to its elements.
 // Types compare with ==.
 type Type struct {
-	Kind Kind
-	Mod  int32 // PostgreSQL's typmod plus one, so that zero means none; stored
+	Kind Kind  `json:"kind"`
+	Mod  int32 `json:"mod,omitempty"` // PostgreSQL's typmod plus one, so that zero means none; stored
 }
 
 // PostgreSQL counts a varlena's header into the typmod of varchar and numeric.

@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"math"
 	"math/bits"
-	"unsafe"
 
 	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/types"
@@ -90,7 +89,7 @@ func slotWidth(v *Vector, rows []uint32) (width int, hasNulls bool) {
 
 // ArrayLen returns the number of elements of an array.
 func ArrayLen(array string) int {
-	header, _ := binary.Uvarint(readOnlyBytes(array))
+	header, _ := binary.Uvarint(AsBytes(array))
 	return int(header >> arrayLenShift)
 }
 
@@ -133,7 +132,7 @@ type arrayView struct {
 }
 
 func openArray(array string) (a arrayView) {
-	rest := readOnlyBytes(array)
+	rest := AsBytes(array)
 	header, size := binary.Uvarint(rest)
 	a.length, a.width, rest = int(header>>arrayLenShift), 1<<(header>>arrayWidthShift&7), rest[size:]
 	if header&arrayHasNulls != 0 {
@@ -178,5 +177,3 @@ func (a *arrayView) decimal(i int) (d numeric.Decimal) {
 	}
 	return d
 }
-
-func readOnlyBytes(s string) []byte { return unsafe.Slice(unsafe.StringData(s), len(s)) }

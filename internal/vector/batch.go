@@ -7,6 +7,18 @@ import "github.com/millrace-db/millrace/internal/types"
 type Batch struct {
 	Len  int
 	Cols []*Vector
+
+	// Marked, unless it is nil, has the only rows that count. Batch's methods pass over it, and only a consumer that
+	// asked for such batches gets one.
+	Marked *Selection
+}
+
+// Count returns the number of rows that count.
+func (b *Batch) Count() int {
+	if b.Marked != nil {
+		return b.Marked.Count
+	}
+	return b.Len
 }
 
 // NewBatch returns an empty batch to Append to.
@@ -122,4 +134,22 @@ func (b *Batch) Hold(src *Batch) {
 	for i, col := range src.Cols {
 		b.Cols[i].Hold(col)
 	}
+}
+
+// TextBytes returns the size of the strings in a copy of b. That can be far more than b takes, in which rows may share one.
+func (b *Batch) TextBytes() (total int64) {
+	for _, col := range b.Cols {
+		switch {
+		case col.Type.Class() != types.StringClass:
+		case col.Form == Flat:
+			for _, s := range col.Strings[:b.Len] {
+				total += int64(len(s))
+			}
+		default:
+			for i := range b.Len {
+				total += int64(len(col.Dict.Strings[col.Codes.At(i)]))
+			}
+		}
+	}
+	return total
 }

@@ -2,7 +2,11 @@ package vector
 
 import (
 	"iter"
+	"math"
 	"math/bits"
+	"slices"
+
+	"github.com/millrace-db/millrace/internal/kernel"
 )
 
 // A Bitmap has one bit a row, in exactly Words(rows) words. Bits past the last row are zero.
@@ -20,10 +24,15 @@ func (b Bitmap) Cleared(n int) Bitmap {
 
 // Filled returns a Bitmap of n ones, in b's memory if it fits.
 func (b Bitmap) Filled(n int) Bitmap {
-	b = b.Cleared(n)
-	b.Invert(n)
+	b = Resize(b, Words(n))
+	for done := 0; done < len(b); {
+		done += copy(b[done:], allOnes)
+	}
+	b.trim(n)
 	return b
 }
+
+var allOnes = slices.Repeat(Bitmap{math.MaxUint64}, Words(BlockRows))
 
 // Get returns bit i.
 func (b Bitmap) Get(i int) bool { return b[i>>6]>>(i&63)&1 != 0 }
@@ -35,13 +44,7 @@ func (b Bitmap) Set(i int) { b[i>>6] |= 1 << (i & 63) }
 func (b Bitmap) Unset(i int) { b[i>>6] &^= 1 << (i & 63) }
 
 // Count returns the number of ones.
-func (b Bitmap) Count() int {
-	n := 0
-	for _, word := range b {
-		n += bits.OnesCount64(word)
-	}
-	return n
-}
+func (b Bitmap) Count() int { return kernel.Ones(b) }
 
 // Any reports whether a bit is set.
 func (b Bitmap) Any() bool {
@@ -54,16 +57,12 @@ func (b Bitmap) Any() bool {
 }
 
 // And keeps the bits that other has too.
-func (b Bitmap) And(other Bitmap) {
-	for i, word := range other[:len(b)] {
-		b[i] &= word
-	}
-}
+func (b Bitmap) And(other Bitmap) { kernel.And(b, other[:len(b)], 0) }
 
 // AndNot clears the bits that other has. A nil other has none.
 func (b Bitmap) AndNot(other Bitmap) {
-	for i, word := range other {
-		b[i] &^= word
+	if len(other) > 0 {
+		kernel.And(b, other, math.MaxUint64)
 	}
 }
 
@@ -76,9 +75,12 @@ func (b Bitmap) Or(other Bitmap) {
 
 // Invert flips all n rows.
 func (b Bitmap) Invert(n int) {
-	for i := range b {
-		b[i] = ^b[i]
-	}
+	kernel.Not(b)
+	b.trim(n)
+}
+
+// trim clears the bits past n rows.
+func (b Bitmap) trim(n int) {
 	if n&63 != 0 {
 		b[n>>6] &= 1<<(n&63) - 1
 	}

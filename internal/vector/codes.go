@@ -15,6 +15,9 @@ type Codes struct {
 	Raw   []byte // little-endian, aligned to Width
 }
 
+// zeroCodes stands in for those of Width 0 where a kernel needs some to read.
+var zeroCodes [BlockRows]uint8
+
 // CodesOf views xs as Codes.
 func CodesOf[T kernel.Code](xs []T) Codes {
 	return Codes{Width: int(unsafe.Sizeof(T(0))), Raw: Cast[byte](xs)}
@@ -50,6 +53,48 @@ func (c Codes) At(i int) uint64 {
 	return 0
 }
 
+// Member writes into mask which of the n codes have their bit in set.
+func (c Codes) Member(mask Bitmap, n int, set Bitmap) {
+	switch c.Width {
+	case 0:
+		if clear(mask); set.Get(0) {
+			mask.Invert(n)
+		}
+	case 1:
+		kernel.Member(mask, c.Raw, set)
+	case 2:
+		kernel.Member(mask, Cast[uint16](c.Raw), set)
+	default:
+		kernel.Member(mask, Cast[uint32](c.Raw), set)
+	}
+}
+
+// Widen sets dst[i] to code i plus offsets[i%8], for at most BlockRows codes of up to four bytes.
+func (c Codes) Widen(dst []uint32, offsets *[8]uint32) {
+	switch c.Width {
+	case 0:
+		kernel.WidenInLanes(dst, zeroCodes[:len(dst)], offsets)
+	case 1:
+		kernel.WidenInLanes(dst, c.Raw, offsets)
+	case 2:
+		kernel.WidenInLanes(dst, Cast[uint16](c.Raw), offsets)
+	default:
+		kernel.WidenInLanes(dst, Cast[uint32](c.Raw), offsets)
+	}
+}
+
+// AddScaled adds code i times scale to dst[i], for codes of up to four bytes.
+func (c Codes) AddScaled(dst []uint32, scale uint32) {
+	switch raw := c.Raw[:c.Width*len(dst)]; c.Width {
+	case 1:
+		kernel.AddScaled(dst, raw, scale)
+	case 2:
+		kernel.AddScaled(dst, Cast[uint16](raw), scale)
+	case 4:
+		kernel.AddScaled(dst, Cast[uint32](raw), scale)
+	}
+}
+
 // OwnCodes returns v's reusable memory for n codes, with room past the end for kernel.Slack more.
 func (v *Vector) OwnCodes(width, n int) Codes {
 	v.own.codes = Resize(v.own.codes, (width*(n+kernel.Slack)+7)/8)
@@ -81,21 +126,21 @@ func (f Frame) Float(code uint64, kind types.Kind) float64 {
 // Decimal returns the numeric for a code.
 func (f Frame) Decimal(code uint64) numeric.Decimal { return numeric.New(f.Value(code), int(f.Exp)) }
 
-const decimalWords = int(unsafe.Sizeof(numeric.Decimal{}) / 8)
-
-// Cast views the memory of xs, up to its capacity, as values of another pointer-free type.
-func Cast[To, From any](xs []From) []To {
-	from, to := int(unsafe.Sizeof(*new(From))), int(unsafe.Sizeof(*new(To)))
-	return unsafe.Slice((*To)(unsafe.Pointer(unsafe.SliceData(xs))), cap(xs)*from/to)[:len(xs)*from/to]
-}
-
-// AsString views b as a string, which changes if b does.
-func AsString(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
-
-// Resize returns a slice of n values with arbitrary contents, in the memory of xs if they fit.
-func Resize[T any](xs []T, n int) []T {
-	if cap(xs) < n {
-		return make([]T, n, max(n, 2*cap(xs)))
+// Pack returns at least one Flat integer as the narrowest codes that hold them, of a type that has them as its digits.
+func Pack(ints *Vector, t types.Type, scale uint8) *Vector {
+	lowest, highest := kernel.MinMaxInt(ints.Ints)
+	frame, v := Frame{Base: lowest, Step: 1, MaxCode: uint64(highest - lowest), Exp: scale}, new(Vector)
+	codes := v.OwnCodes(WidthFor(frame.MaxCode), ints.Len)
+	switch codes.Width {
+	case 1:
+		kernel.Pack(codes.Raw, ints.Ints, lowest)
+	case 2:
+		kernel.Pack(Cast[uint16](codes.Raw), ints.Ints, lowest)
+	case 4:
+		kernel.Pack(Cast[uint32](codes.Raw), ints.Ints, lowest)
+	case 8:
+		kernel.Pack(Cast[uint64](codes.Raw), ints.Ints, lowest)
 	}
-	return xs[:n]
+	v.SetPacked(t, ints.Len, codes, frame, ints.Nulls)
+	return v
 }

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/zeebo/xxh3"
 
@@ -15,6 +16,7 @@ const PartitionShift = 51
 type Digester struct {
 	flat    Batch
 	key     []byte
+	words   []int64
 	digests []int64
 }
 
@@ -23,11 +25,8 @@ type Digester struct {
 func (d *Digester) Digests(keys *Batch) []int64 {
 	d.flat.Flatten(keys)
 	d.digests = Resize(d.digests, keys.Len)
-	if first := d.flat.Cols[0]; len(keys.Cols) == 1 && first.Type.Class() == types.IntClass {
-		raw := Cast[byte](first.Ints) // already canonical
-		for i := range d.digests {
-			d.digests[i] = int64(xxh3.Hash(raw[8*i:8*i+8]) >> 1)
-		}
+	if !slices.ContainsFunc(d.flat.Cols, func(col *Vector) bool { return col.Type.Class() != types.IntClass }) {
+		d.digestInts()
 		return d.digests
 	}
 	key := d.key
@@ -40,6 +39,29 @@ func (d *Digester) Digests(keys *Batch) []int64 {
 	}
 	d.key = key
 	return d.digests
+}
+
+// digestInts lays many keys out before it hashes any, as a load that straddles two recent stores waits for them.
+func (d *Digester) digestInts() {
+	const stepRows = 256
+	width := len(d.flat.Cols)
+	for from := 0; from < len(d.digests); from += stepRows {
+		digests := d.digests[from:min(from+stepRows, len(d.digests))]
+		words := d.flat.Cols[0].Ints[from:] // an integer is its own canonical form
+		if width > 1 {
+			d.words = Resize(d.words, width*len(digests))
+			words = d.words
+			for c, col := range d.flat.Cols {
+				for i, x := range col.Ints[from:][:len(digests)] {
+					words[i*width+c] = x
+				}
+			}
+		}
+		raw, size := Cast[byte](words), 8*width
+		for i := range digests {
+			digests[i] = int64(xxh3.Hash(raw[i*size:][:size]) >> 1)
+		}
+	}
 }
 
 // AppendCanonical appends bytes that are equal exactly when the values are, for a row of a Flat vector

@@ -31,22 +31,6 @@ func (v *Vector) NullRows(scratch *Bitmap) Bitmap {
 	return *scratch
 }
 
-// Member writes into mask which of the n codes have their bit in set.
-func (c Codes) Member(mask Bitmap, n int, set Bitmap) {
-	switch c.Width {
-	case 0:
-		if clear(mask); set.Get(0) {
-			mask.Invert(n)
-		}
-	case 1:
-		kernel.Member(mask, c.Raw, set)
-	case 2:
-		kernel.Member(mask, Cast[uint16](c.Raw), set)
-	default:
-		kernel.Member(mask, Cast[uint32](c.Raw), set)
-	}
-}
-
 // decode writes src's values, but not its NULLs, into the Flat v from row at.
 func (v *Vector) decode(at int, src *Vector) {
 	if src.Form != Packed {
@@ -68,8 +52,6 @@ func (v *Vector) decode(at int, src *Vector) {
 		unpack(v, at, Cast[uint64](raw), src.Frame)
 	}
 }
-
-var zeroCodes [BlockRows]uint8
 
 func unpack[C kernel.Code](dst *Vector, at int, codes []C, frame Frame) {
 	switch dst.Type.Class() {

@@ -57,6 +57,14 @@ type Selection struct {
 // Set selects the rows of mask, which it borrows.
 func (s *Selection) Set(mask Bitmap) { s.Mask, s.Count, s.rows = mask, mask.Count(), s.rows[:0] }
 
+// CopyMask returns a copy of the mask of a batch of n rows, in dst's memory if it fits. A nil Selection has all rows.
+func (s *Selection) CopyMask(dst Bitmap, n int) Bitmap {
+	if s == nil {
+		return dst.Filled(n)
+	}
+	return append(dst[:0], s.Mask...)
+}
+
 // Rows returns the selected row numbers, in order.
 func (s *Selection) Rows() []uint32 {
 	if len(s.rows) != s.Count {

@@ -2,6 +2,7 @@ package vector
 
 import (
 	"encoding/binary"
+	"math/bits"
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/types"
@@ -50,33 +51,37 @@ func Sequence(rows []uint32, n int) []uint32 {
 }
 
 // SortedRows returns the row numbers of a Flat batch in the order of the keys. Ties keep their order.
-//
-// It sorts by 64 bits of the first key, with a radix sort, and then each run of ties by what follows.
 func SortedRows(b *Batch, keys []SortKey) []uint32 { return SortedRowsUntil(nil, b, keys) }
 
 // SortedRowsUntil is SortedRows, but leaves the rows in any order once done is closed.
 func SortedRowsUntil(done <-chan struct{}, b *Batch, keys []SortKey) []uint32 {
-	s := &sorter{done: done, batch: withKeys(b, keys), rows: Sequence(nil, b.Len), spareRows: make([]uint32, b.Len)}
-	if b.Len > smallSort {
-		s.ranks, s.spareRanks = make([]uint64, b.Len), make([]uint64, b.Len)
-	}
-	s.sort(0, b.Len, keys)
-	return s.rows
+	return (&Sorter{done: done}).Sort(b, keys)
 }
 
 const (
-	smallSort = 48 // rows that are quicker to compare than to count
+	smallSort = 40 // rows that are quicker to insert than to count
 	maxWords  = 16 // of a string that are ranked before comparisons take over, which bounds the recursion
 )
 
-type sorter struct {
+// A Sorter keeps its memory from one sort to the next. Its zero value is ready.
+type Sorter struct {
 	batch             *Batch
 	rows, spareRows   []uint32
 	ranks, spareRanks []uint64
 	done              <-chan struct{}
 }
 
-func (s *sorter) stopped() bool {
+// Sort is SortedRows, whose result is valid until the next call.
+//
+// It sorts by 64 bits of the first key, with a radix sort, and then each run of ties by what follows.
+func (s *Sorter) Sort(b *Batch, keys []SortKey) []uint32 {
+	s.batch, s.rows, s.spareRows = withKeys(b, keys), Sequence(s.rows, b.Len), Resize(s.spareRows, b.Len)
+	s.ranks, s.spareRanks = Resize(s.ranks, b.Len), Resize(s.spareRanks, b.Len)
+	s.sort(0, b.Len, keys)
+	return s.rows
+}
+
+func (s *Sorter) stopped() bool {
 	select {
 	case <-s.done:
 		return true
@@ -85,7 +90,7 @@ func (s *sorter) stopped() bool {
 	}
 }
 
-func (s *sorter) sort(from, to int, keys []SortKey) {
+func (s *Sorter) sort(from, to int, keys []SortKey) {
 	if len(keys) == 0 || to-from < 2 {
 		return
 	}
@@ -103,7 +108,7 @@ func (s *sorter) sort(from, to int, keys []SortKey) {
 }
 
 // splitNulls moves the NULLs to one end and returns the boundary.
-func (s *sorter) splitNulls(from, to int, nulls Bitmap, nullsFirst bool) int {
+func (s *Sorter) splitNulls(from, to int, nulls Bitmap, nullsFirst bool) int {
 	middle, later := from, s.spareRows[:0]
 	for _, row := range s.rows[from:to] {
 		if nulls.Get(int(row)) == nullsFirst {
@@ -118,9 +123,9 @@ func (s *sorter) splitNulls(from, to int, nulls Bitmap, nullsFirst bool) int {
 }
 
 // sortValues sorts rows whose first key is not NULL and agrees in all words before the given one.
-func (s *sorter) sortValues(from, to int, keys []SortKey, word int) {
+func (s *Sorter) sortValues(from, to int, keys []SortKey, word int) {
 	v := s.batch.Cols[keys[0].Column]
-	if to-from <= smallSort || word == maxWords || word > 0 && v.Type.Class() == types.DecimalClass {
+	if word == maxWords || word > 0 && v.Type.Class() == types.DecimalClass {
 		slices.SortStableFunc(s.rows[from:to], func(i, j uint32) int {
 			return CompareRows(keys, s.batch, int(i), s.batch, int(j))
 		})
@@ -162,11 +167,8 @@ func rank(ranks []uint64, v *Vector, rows []uint32, word int) (more bool) {
 		}
 	case types.StringClass:
 		for i, row := range rows {
-			// Seven bytes and how many of them there are, so that a prefix sorts first.
-			var bytes [8]byte
 			rest := v.Strings[row][min(7*word, len(v.Strings[row])):]
-			bytes[7] = byte(copy(bytes[:7], rest))
-			ranks[i], more = binary.BigEndian.Uint64(bytes[:]), more || len(rest) > 7
+			ranks[i], more = stringRank(rest), more || len(rest) > 7
 		}
 	case types.PairClass:
 		for i, row := range rows {
@@ -183,36 +185,86 @@ func rank(ranks []uint64, v *Vector, rows []uint32, word int) (more bool) {
 	return more
 }
 
-// radixSort orders rows by their ranks, a byte at a time, passing over bytes that all ranks share.
-func (s *sorter) radixSort(from, to int) {
+// radixSort orders rows by their ranks. It counts by only so many leading bytes that few rows are likely to tie in
+// them, and then sorts those that do.
+func (s *Sorter) radixSort(from, to int) {
 	ranks, rows := s.ranks[from:to], s.rows[from:to]
+	if len(ranks) <= smallSort {
+		insertionSort(ranks, rows)
+		return
+	}
 	if slices.IsSorted(ranks) {
 		return
 	}
-	nextRanks, nextRows := s.spareRanks[from:to], s.spareRows[from:to]
-	var differing uint64
+	least, greatest := ranks[0], ranks[0]
 	for _, r := range ranks {
-		differing |= r ^ ranks[0]
+		least, greatest = min(least, r), max(greatest, r)
 	}
-	for shift := 0; shift < 64 && !s.stopped(); shift += 8 {
-		if byte(differing>>shift) == 0 {
-			continue
+	width := bits.Len64(greatest - least)
+	ignored := max(width-(bits.Len(uint(len(ranks)))+9)&^7, 0)
+	nextRanks, nextRows := s.spareRanks[from:to], s.spareRows[from:to]
+	for shift := ignored; shift < width && !s.stopped(); shift += 8 {
+		if distribute(nextRanks, nextRows, ranks, rows, least, uint(shift)) {
+			ranks, rows, nextRanks, nextRows = nextRanks, nextRows, ranks, rows
 		}
-		var starts [256]int
-		for _, r := range ranks {
-			starts[byte(r>>shift)]++
-		}
-		total := 0
-		for digit, n := range starts {
-			starts[digit], total = total, total+n
-		}
-		for i, r := range ranks {
-			at := &starts[byte(r>>shift)]
-			nextRanks[*at], nextRows[*at] = r, rows[i]
-			*at++
-		}
-		ranks, rows, nextRanks, nextRows = nextRanks, nextRows, ranks, rows
 	}
 	copy(s.ranks[from:], ranks)
 	copy(s.rows[from:], rows)
+	if ignored == 0 || s.stopped() {
+		return
+	}
+	for start := from; start < to; {
+		end, leading := start+1, (s.ranks[start]-least)>>(ignored&63)
+		for end < to && (s.ranks[end]-least)>>(ignored&63) == leading {
+			end++
+		}
+		if end-start > 1 {
+			s.radixSort(start, end)
+		}
+		start = end
+	}
+}
+
+// distribute copies rows in the order of one byte of their ranks, unless all have the same.
+func distribute(toRanks []uint64, toRows []uint32, ranks []uint64, rows []uint32, least uint64, shift uint) (copied bool) {
+	var starts [256]uint32
+	for _, r := range ranks {
+		starts[byte((r-least)>>(shift&63))]++
+	}
+	total := uint32(0)
+	for digit, n := range &starts {
+		if int(n) == len(ranks) {
+			return false
+		}
+		starts[digit], total = total, total+n
+	}
+	rows, toRows = rows[:len(ranks)], toRows[:len(toRanks)]
+	for i, r := range ranks {
+		digit := byte((r - least) >> (shift & 63))
+		at := starts[digit]
+		toRanks[at], toRows[at], starts[digit] = r, rows[i], at+1
+	}
+	return true
+}
+
+func insertionSort(ranks []uint64, rows []uint32) {
+	rows = rows[:len(ranks)]
+	for i := 1; i < len(ranks); i++ {
+		r, row, at := ranks[i], rows[i], i
+		for ; at > 0 && ranks[at-1] > r; at-- {
+			ranks[at], rows[at] = ranks[at-1], rows[at-1]
+		}
+		ranks[at], rows[at] = r, row
+	}
+}
+
+// stringRank is seven bytes and how many of them there are, so that a prefix sorts first.
+func stringRank(s string) (rank uint64) {
+	if len(s) > 7 {
+		return binary.BigEndian.Uint64([]byte(s[:8]))&^0xFF | 7
+	}
+	for i, c := range []byte(s) {
+		rank |= uint64(c) << ((56 - 8*i) & 63)
+	}
+	return rank | uint64(len(s))
 }

@@ -6,6 +6,8 @@
 package vector
 
 import (
+	"unsafe"
+
 	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/types"
@@ -51,6 +53,9 @@ type Vector struct {
 	// Dict is Flat and never changes, so its address identifies it and work on it can be remembered.
 	// Entries may repeat, and some may be unused.
 	Dict *Vector
+
+	// Distinct is set on a dictionary of strings whose maker knows that it has no two entries with the same bytes, and at most one NULL.
+	Distinct bool
 
 	own buffers
 }
@@ -111,7 +116,7 @@ func slots[T Value](v *Vector) (view, own *[]T) {
 
 func (v *Vector) shape(t types.Type, n int, form Form) {
 	v.Type, v.Len, v.Form = t, n, form
-	v.Nulls, v.Dict = nil, nil
+	v.Nulls, v.Dict, v.Distinct = nil, nil, false
 }
 
 // Reset makes v a Flat vector of n rows without NULLs, in its own memory, for the caller to fill.
@@ -192,6 +197,8 @@ func (v *Vector) CopyString(s string) string { return v.own.text.copy(s) }
 
 // CopyBytes is CopyString for bytes.
 func (v *Vector) CopyBytes(b []byte) string { return v.own.text.copy(AsString(b)) }
+
+const decimalWords = int(unsafe.Sizeof(numeric.Decimal{}) / 8)
 
 // Bytes returns the size of the memory that v owns.
 func (v *Vector) Bytes() int64 {
