@@ -5,8 +5,6 @@
 package aggregate
 
 import (
-	"unsafe"
-
 	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -15,15 +13,32 @@ import (
 // Groups says which group each row of a batch belongs to.
 type Groups struct {
 	Rows int
-	IDs  []uint32 // for each row; or nil if all rows belong to group 0, which lets kernels do the work
+	IDs  []uint32 // for each row; or nil if all rows belong to one group, which lets kernels do the work
+	Sole uint32   // that group
+
+	// Runs, if not nil, cuts the rows into long runs, and has the last row of each. The groups within a run will be
+	// merged, so an accumulator may add the whole run to the group of its last row.
+	Runs []uint32
 }
 
 // Of returns the group of one row.
 func (g Groups) Of(row int) uint32 {
 	if g.IDs == nil {
-		return 0
+		return g.Sole
 	}
 	return g.IDs[row]
+}
+
+// listed returns the group of each row, in scratch if IDs is nil.
+func (g Groups) listed(scratch *[]uint32) []uint32 {
+	if g.IDs != nil {
+		return g.IDs[:g.Rows]
+	}
+	*scratch = vector.Resize(*scratch, g.Rows)
+	for row := range *scratch {
+		(*scratch)[row] = g.Sole
+	}
+	return *scratch
 }
 
 // An Accumulator holds one aggregate for all groups. It is used by one goroutine.
@@ -42,6 +57,16 @@ type Accumulator interface {
 	Bytes() int64
 }
 
+// Answer is a's Result, which is Flat, or the same values in a form that is quicker to compute with.
+func Answer(a Accumulator) (*vector.Vector, error) {
+	if p, ok := a.(interface{ packedResult() *vector.Vector }); ok {
+		if v := p.packedResult(); v != nil {
+			return v, nil
+		}
+	}
+	return a.Result()
+}
+
 // A Combiner is an Accumulator that can merge groups where they are, which is how window frames share their
 // work. All are Combiners but those that keep every row.
 type Combiner interface {
@@ -49,6 +74,22 @@ type Combiner interface {
 	// Combine merges group from[i] of source into group into[i], for one i after another. The source belongs to
 	// the same Func, and may be the accumulator itself. Its rows count as the later ones.
 	Combine(into []uint32, source Combiner, from []uint32) error
+}
+
+// A Compact accumulator has a few words for each group, so that groups without rows cost little.
+type Compact interface {
+	Combiner
+	// Occupied marks the groups to which rows were added.
+	Occupied(groups vector.Bitmap)
+	// Reset drops all groups, and keeps their memory.
+	Reset()
+}
+
+// A Masker is an Accumulator of one argument that can pass over rows, so that the others need not be moved together.
+type Masker interface {
+	Accumulator
+	// AddMarked adds the marked rows, none of which is NULL, to one group. If it reports false it did nothing.
+	AddMarked(group uint32, marked *vector.Selection, v *vector.Vector) bool
 }
 
 // An Absorber is an Accumulator whose states are too large to copy when workers' groups are merged.
@@ -68,6 +109,8 @@ type Func struct {
 
 	// CountsOnly promises that Add looks at no values, so the caller need not supply them.
 	CountsOnly bool
+	// SkipsRows says that it is CountsOnly, or has Maskers for most types.
+	SkipsRows bool
 	// OrderSensitive says that the result shows in which order the rows came.
 	OrderSensitive bool
 	// OrderedSet says that the last of Args is written in WITHIN GROUP (ORDER BY ...).
@@ -88,64 +131,3 @@ func Custom(name string, args []types.Type, result types.Type, nullable uint8, c
 // IsNullable reports whether a row counts although it has a NULL in the given argument, or in a sort key that
 // follows the arguments.
 func (f *Func) IsNullable(column int) bool { return column >= len(f.Args) || f.nullable>>column&1 != 0 }
-
-// states is the part of an accumulator that has one fixed-size G for each group.
-type states[G any] struct{ groups []G }
-
-func (s *states[G]) Grow(groups int) { s.groups = grown(s.groups, groups) }
-
-func (s *states[G]) Bytes() int64 { return bytesOf(s.groups) }
-
-// combine is Combine for such states.
-func combine[G any](groups []G, into []uint32, sources []G, from []uint32, add func(*G, G) error) error {
-	for i, id := range into {
-		if err := add(&groups[id], sources[from[i]]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// resultAsState is State for an accumulator whose result is all that it knows.
-func resultAsState(a Accumulator) ([]*vector.Vector, error) {
-	v, err := a.Result()
-	return []*vector.Vector{v}, err
-}
-
-// grown returns xs with zero values added up to length n.
-func grown[T any](xs []T, n int) []T {
-	if n > cap(xs) {
-		xs = append(make([]T, 0, max(n, 2*cap(xs))), xs...)
-	}
-	return xs[:max(n, len(xs))]
-}
-
-func bytesOf[T any](xs []T) int64 { return int64(cap(xs)) * int64(unsafe.Sizeof(*new(T))) }
-
-// column returns a Flat vector with one field of each group's state.
-func column[G any, T vector.Value](kind types.Kind, groups []G, field func(*G) T) *vector.Vector {
-	values := make([]T, len(groups))
-	for i := range groups {
-		values[i] = field(&groups[i])
-	}
-	v := new(vector.Vector)
-	vector.SetValues(v, kind.Type(), values, nil)
-	return v
-}
-
-// results returns each group's answer, or NULL where answer gives none.
-func results[G any, T vector.Value](t types.Type, groups []G, answer func(*G) (x T, ok bool, err error)) (*vector.Vector, error) {
-	v := new(vector.Vector)
-	v.Reset(t, len(groups))
-	values := vector.Values[T](v)
-	for i := range groups {
-		x, ok, err := answer(&groups[i])
-		if err != nil {
-			return nil, err
-		}
-		if values[i] = x; !ok {
-			v.SetNull(i)
-		}
-	}
-	return v, nil
-}

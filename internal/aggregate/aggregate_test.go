@@ -154,6 +154,48 @@ func TestOrderedSetsAgreeWithASortedList(t *testing.T) {
 	}
 }
 
+func TestSelectionFindsWhatSortingDoes(t *testing.T) {
+	for seed := range uint64(300) {
+		rng := rand.New(rand.NewPCG(seed, 6))
+		xs, wanted, spread := make([]int64, 1+rng.IntN(600)), make([]uint32, 1+rng.IntN(8)), int64(1)<<rng.IntN(12)
+		for i := range xs {
+			xs[i] = math.MaxInt64 - rng.Int64N(spread)
+		}
+		for i := range wanted {
+			wanted[i] = rng.Uint32N(uint32(len(xs)))
+		}
+		sorted := slices.Sorted(slices.Values(xs))
+		slices.Sort(wanted)
+		selectPlaces(xs, 0, wanted)
+		for _, place := range wanted {
+			if xs[place] != sorted[place] {
+				t.Fatalf("seed %d: place %d has %d, want %d", seed, place, xs[place], sorted[place])
+			}
+		}
+	}
+}
+
+// Plain sums of squares would lose every digit to the mean, and distances from one origin many to an outlier.
+func TestVarianceOfLargeBatchesIsPrecise(t *testing.T) {
+	const batches, n = 64, 64 * vector.BlockRows
+	double := types.Float8.Type()
+	for _, outlier := range []float64{0, 1e9} {
+		a := must(Resolve("var_pop", []types.Type{double})).New(function.Site{})
+		a.Grow(1)
+		for batch := range batches {
+			v := vector.Of(double, slices.Repeat([]float64{1e12, 1e12 + 1}, vector.BlockRows/2)...)
+			if batch == 0 {
+				v.Floats[0] += outlier
+			}
+			must(0, a.Add(Groups{Rows: v.Len}, []*vector.Vector{v}))
+		}
+		mean := 0.5 + outlier/n
+		if got, want := must(a.Result()).Floats[0], 0.5+outlier*outlier/n-mean*mean; math.Abs(got/want-1) > 1e-9 {
+			t.Errorf("with an outlier of %v the variance is %v, want %v", outlier, got, want)
+		}
+	}
+}
+
 func TestIntegerSumsDoNotWrap(t *testing.T) {
 	bigint := types.Int8.Type()
 	sum := must(Resolve("sum", []types.Type{bigint})).New(function.Site{})
@@ -165,6 +207,29 @@ func TestIntegerSumsDoNotWrap(t *testing.T) {
 	}
 	if got := must(sum.Result()).Decimals[0].String(); got != "-36893488147419103226" {
 		t.Fatalf("the sum is %s", got)
+	}
+}
+
+func TestExtremesOfDigitsAtTheLimitsOfABigint(t *testing.T) {
+	numeric := types.Numeric.Type()
+	digits := vector.Of(types.Int8.Type(), slices.Repeat([]int64{math.MinInt64, math.MaxInt64, 5, math.MaxInt64, math.MinInt64, -5}, 100)...)
+	to := Groups{Rows: digits.Len, IDs: slices.Repeat([]uint32{0, 1, 3}, 200)}
+	for name, want := range map[string][]string{
+		"min": {"-92233720368547758.08", "-92233720368547758.08", "", "-0.05"},
+		"max": {"92233720368547758.07", "92233720368547758.07", "", "0.05"},
+	} {
+		extreme := must(Resolve(name, []types.Type{numeric})).New(function.Site{})
+		extreme.Grow(len(want))
+		must(0, extreme.Add(to, []*vector.Vector{vector.Pack(digits, numeric, 2)}))
+		result, got := must(extreme.Result()), make([]string, len(want))
+		for group, x := range result.Decimals {
+			if !result.IsNull(group) {
+				got[group] = x.String()
+			}
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("%s gave %q, want %q", name, got, want)
+		}
 	}
 }
 

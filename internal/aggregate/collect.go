@@ -78,9 +78,15 @@ func (c *collector) Bytes() int64 {
 }
 
 func (c *collector) Add(to Groups, args []*vector.Vector) error {
-	c.rows.Append(&vector.Batch{Len: to.Rows, Cols: args})
+	added := &vector.Batch{Len: to.Rows, Cols: args}
+	if err := c.site.Env.Scratch.Fit(added.TextBytes()); err != nil {
+		return err
+	}
+	c.rows.Append(added)
 	c.ids = grown(c.ids, c.rows.Len)
-	copy(c.ids[c.rows.Len-to.Rows:], to.IDs)
+	for row := range to.Rows {
+		c.ids[c.rows.Len-to.Rows+row] = to.Of(row)
+	}
 	return nil
 }
 

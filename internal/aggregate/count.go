@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"github.com/millrace-db/millrace/internal/function"
+	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -23,41 +24,42 @@ func init() {
 	})
 }
 
-type count struct{ counts []int64 }
-
-func (c *count) Grow(groups int) { c.counts = grown(c.counts, groups) }
-
-func (c *count) Bytes() int64 { return bytesOf(c.counts) }
+type count struct{ states[int64] }
 
 func (c *count) Add(to Groups, _ []*vector.Vector) error {
-	counts := c.counts
-	if to.IDs == nil {
-		counts[0] += int64(to.Rows)
-	}
-	for _, id := range to.IDs {
-		counts[id]++
+	switch {
+	case to.IDs == nil:
+		c.groups[to.Sole] += int64(to.Rows)
+	case to.Runs != nil:
+		before := int64(-1)
+		for _, last := range to.Runs {
+			c.groups[to.IDs[last]] += int64(last) - before
+			before = int64(last)
+		}
+	default:
+		kernel.CountBy(c.groups, to.IDs)
 	}
 	return nil
 }
 
 func (c *count) Merge(to Groups, state []*vector.Vector) error {
 	for i, n := range state[0].Ints {
-		c.counts[to.Of(i)] += n
+		c.groups[to.Of(i)] += n
 	}
 	return nil
 }
 
 func (c *count) Combine(into []uint32, source Combiner, from []uint32) error {
-	counts := source.(*count).counts
+	counts := source.(*count).groups
 	for i, id := range into {
-		c.counts[id] += counts[from[i]]
+		c.groups[id] += counts[from[i]]
 	}
 	return nil
 }
 
 func (c *count) Negate() {
-	for i := range c.counts {
-		c.counts[i] *= -1
+	for i := range c.groups {
+		c.groups[i] *= -1
 	}
 }
 
@@ -65,6 +67,6 @@ func (c *count) State() ([]*vector.Vector, error) { return resultAsState(c) }
 
 func (c *count) Result() (*vector.Vector, error) {
 	v := new(vector.Vector)
-	vector.SetValues(v, types.Int8.Type(), c.counts, nil)
+	vector.SetValues(v, types.Int8.Type(), c.groups, nil)
 	return v, nil
 }

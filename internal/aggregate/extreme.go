@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/function"
-	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -13,14 +12,14 @@ import (
 
 func init() {
 	keeping := func(kind types.Kind, wanted preference) *Func {
-		return overload(kind, func(function.Site) Accumulator { return newKeeper(kind.Type(), wanted) }, kind)
+		return overload(kind, func(function.Site) Accumulator { return newExtreme(kind.Type(), wanted) }, kind)
 	}
 	ordered := slices.Concat(addables, []types.Kind{
 		types.Text, types.Char, types.Bytea, types.Date, types.Time, types.Timestamp, types.TimestampTZ,
 	})
 	extremes := func(name, description, result string, wanted preference) {
 		register(entry{
-			name: name, description: description, example: example{name + "(x)", result},
+			name: name, masks: true, description: description, example: example{name + "(x)", result},
 			signature: "(any but boolean, uuid and jsonb) → the same",
 			overloads: each(ordered, func(kind types.Kind) *Func { return keeping(kind, wanted) }),
 			generic: func(args []types.Type) ([]*Func, error) {
@@ -65,6 +64,11 @@ func (w *wins) add(group, source uint32) {
 // A keeper holds one value, or none, for each group. Its own methods let another keeper follow its choices.
 type keeper interface {
 	Combiner
+	Reset()
+	// kept says which groups have a value.
+	kept() []bool
+	// improve is Add, which cannot fail.
+	improve(to Groups, v *vector.Vector)
 	// offer is Add for a Flat vector. It reports only the last win of each group.
 	offer(to Groups, v *vector.Vector, won *wins)
 	// offerGroups is Combine.
@@ -77,9 +81,9 @@ type keeper interface {
 func newKeeper(t types.Type, wanted preference) keeper {
 	switch t.Class() {
 	case types.IntClass:
-		return &extreme[int64]{t: t, wanted: wanted, improve: improveInts}
+		return &extreme[int64]{t: t, wanted: wanted}
 	case types.FloatClass:
-		return &extreme[float64]{t: t, wanted: wanted, improve: improveFloats}
+		return &extreme[float64]{t: t, wanted: wanted}
 	case types.StringClass:
 		return &extreme[string]{t: t, wanted: wanted}
 	case types.PairClass:
@@ -90,17 +94,16 @@ func newKeeper(t types.Type, wanted preference) keeper {
 
 // extreme is the keeper of one class of values.
 type extreme[T vector.Value] struct {
-	t       types.Type
-	wanted  preference
-	improve func(e *extreme[T], to Groups, v *vector.Vector) // a quicker way than offer and put, or nil
+	t      types.Type
+	wanted preference
 
 	best      []T
 	seen      []bool
 	textBytes int64
 
-	winner       []uint32 // during an offer, each group's place in the wins, plus one
-	wins         wins
-	picked, flat vector.Vector
+	winner []uint32 // during an offer, each group's place in the wins, plus one
+	wins   wins
+	flat   vector.Vector
 }
 
 func (e *extreme[T]) Grow(groups int) { e.best, e.seen = grown(e.best, groups), grown(e.seen, groups) }
@@ -109,53 +112,20 @@ func (e *extreme[T]) Bytes() int64 {
 	return bytesOf(e.best) + bytesOf(e.seen) + bytesOf(e.winner) + e.textBytes
 }
 
+func (e *extreme[T]) Reset() { e.best, e.seen, e.textBytes = emptied(e.best), emptied(e.seen), 0 }
+
+func (e *extreme[T]) kept() []bool { return e.seen }
+
 func (e *extreme[T]) Add(to Groups, args []*vector.Vector) error {
-	v := args[0]
-	if to.IDs == nil && v.Form == vector.Packed && v.Codes.Width < 8 && e.wanted != first {
-		// Values rise with their codes, so only the least or greatest code is decoded.
-		code := extremeCode(v.Codes, e.wanted)
-		e.picked.SetPacked(v.Type, 1, vector.CodesOf([]uint64{code}), v.Frame, nil)
-		v = &e.picked
-	}
-	if v = v.Flat(&e.flat); e.improve != nil && e.wanted != first {
-		e.improve(e, to, v)
-	} else {
-		e.offer(to, v, &e.wins)
-	}
+	e.improve(to, args[0])
 	return nil
 }
 
-func extremeCode(codes vector.Codes, wanted preference) uint64 {
-	switch codes.Width {
-	case 1:
-		return extremeOf(codes.Raw, wanted)
-	case 2:
-		return extremeOf(vector.Cast[uint16](codes.Raw), wanted)
-	case 4:
-		return extremeOf(vector.Cast[uint32](codes.Raw), wanted)
-	}
-	return 0
-}
-
-func extremeOf[C kernel.Narrow](codes []C, wanted preference) uint64 {
-	lo, hi := kernel.MinMax(codes)
-	if wanted == greatest {
-		return uint64(hi)
-	}
-	return uint64(lo)
-}
-
-func improveInts(e *extreme[int64], to Groups, v *vector.Vector) {
-	xs, best, seen := v.Ints, e.best, e.seen
-	if to.IDs == nil {
-		lo, hi := kernel.MinMaxInt(xs)
-		xs = []int64{lo, hi}
-	}
-	flip := int64(e.wanted) >> 1 // inverting both sides turns a minimum into a maximum
-	for i, x := range xs {
-		if id := to.Of(i); x^flip > best[id]^flip || !seen[id] {
-			best[id], seen[id] = x, true
-		}
+func (e *extreme[T]) improve(to Groups, v *vector.Vector) {
+	if floats, ok := any(e).(*extreme[float64]); ok && e.wanted != first {
+		improveFloats(floats, to, v.Flat(&e.flat))
+	} else {
+		e.offer(to, v.Flat(&e.flat), &e.wins)
 	}
 }
 

@@ -24,7 +24,7 @@ func init() {
 			case len(args) != 1:
 				return nil, nil
 			case args[0].Kind == types.Unknown:
-				return nil, NoMatch("array_agg", args, true)
+				return nil, function.NoMatch("array_agg", args, true)
 			case args[0].IsArray():
 				return nil, sqlerr.Unsupported("array_agg of arrays, which makes an array of two dimensions,")
 			}

@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -20,9 +21,26 @@ type moments struct {
 // momentsOf summarises one value. One that is not finite has no distance from the mean, and gives NaN.
 func momentsOf(x float64) moments { return moments{n: 1, sum: x, squares: math.Abs(x * 0)} }
 
+// sharedConstant returns the value that all rows of both have, as far as their rounded sums can tell. Joining such rows
+// by the usual steps would take that rounding for a variance, and a flat series would correlate with anything.
+func (m *moments) sharedConstant(other moments) (x float64, ok bool) {
+	if m.squares != 0 || other.squares != 0 || m.n == 0 || other.n == 0 {
+		return 0, false
+	}
+	x, rougher := m.sum/m.n, other.sum/other.n
+	if other.n < m.n {
+		x, rougher = rougher, x
+	}
+	roundings := float64(bits.Len64(uint64(m.n + other.n))) // join goes by the smaller side, so a mean is rounded again only as its rows double
+	return x, math.Abs(x-rougher) <= math.Abs(x)*0x1p-52*roundings
+}
+
 // gap returns the distance between two means, and the divisor of its square when they are joined.
 func (m *moments) gap(other moments) (distance, divisor float64) {
 	n := m.n + other.n
+	if _, ok := m.sharedConstant(other); ok {
+		return 0, n
+	}
 	if other.n == 1 {
 		return float64(other.sum*n) - (m.sum + other.sum), n * m.n
 	}
@@ -32,7 +50,11 @@ func (m *moments) gap(other moments) (distance, divisor float64) {
 // join adds other, given what the distance between the means adds to the squares.
 func (m *moments) join(other moments, between float64) error {
 	wasFinite := isFinite(m.sum) && isFinite(other.sum)
-	*m = moments{m.n + other.n, m.sum + other.sum, m.squares + other.squares + between}
+	n, sum := m.n+other.n, m.sum+other.sum
+	if x, ok := m.sharedConstant(other); ok {
+		sum = n * x
+	}
+	*m = moments{n, sum, m.squares + other.squares + between}
 	if wasFinite && !(isFinite(m.sum) && isFinite(m.squares)) {
 		return errFloatOverflow
 	}
@@ -60,45 +82,19 @@ func momentsAt(state []*vector.Vector, row int) moments {
 	return moments{state[0].Floats[row], state[1].Floats[row], state[2].Floats[row]}
 }
 
-type floatVariance struct {
-	states[moments]
-	spread
-	flat vector.Vector
+// A stretch sums the distances of a group's next rows from the first of them, which takes no division. The sums lose
+// at most a factor of stretchRows in precision when they become moments, since that row is itself among the rows.
+type stretch struct {
+	n                    int64
+	origin, sum, squares float64
 }
 
-func (v *floatVariance) Add(to Groups, args []*vector.Vector) error {
-	for i, x := range args[0].Flat(&v.flat).Floats {
-		if err := v.groups[to.Of(i)].add(momentsOf(x)); err != nil {
-			return err
-		}
+const stretchRows = 1024
+
+func (s *stretch) moments() moments {
+	if s.n == 0 {
+		return moments{}
 	}
-	return nil
-}
-
-func (v *floatVariance) Merge(to Groups, state []*vector.Vector) error {
-	for i := range to.Rows {
-		if err := v.groups[to.Of(i)].add(momentsAt(state, i)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (v *floatVariance) Combine(into []uint32, source Combiner, from []uint32) error {
-	return combine(v.groups, into, source.(*floatVariance).groups, from, (*moments).add)
-}
-
-func (v *floatVariance) State() ([]*vector.Vector, error) {
-	return momentColumns(v.groups, func(m *moments) *moments { return m }), nil
-}
-
-func (v *floatVariance) Result() (*vector.Vector, error) {
-	return results(types.Float8.Type(), v.groups, func(m *moments) (float64, bool, error) {
-		freedom := v.freedom(int64(m.n))
-		measure := m.squares / float64(freedom)
-		if v.root {
-			measure = math.Sqrt(measure)
-		}
-		return measure, freedom > 0, nil
-	})
+	n := float64(s.n)
+	return moments{n, float64(n*s.origin) + s.sum, max(s.squares-s.sum*s.sum/n, 0)}
 }

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"math"
 	"strconv"
 
@@ -39,69 +40,92 @@ func init() {
 			return percentiles(literalAsText(args[1]), false), nil
 		},
 	})
-	register(entry{
-		name: "mode", orderedSet: true, description: "The most frequent value. Of several, the first in the order.",
-		example:   example{"mode() WITHIN GROUP (ORDER BY x)", "2"},
-		signature: "() WITHIN GROUP (ORDER BY any) → the same",
-		generic: func(args []types.Type) ([]*Func, error) {
-			if len(args) != 1 {
-				return nil, nil
-			}
-			f := overload(literalAsText(args[0]), nil, literalAsText(args[0]))
-			f.finish = mostFrequent
-			return []*Func{f}, nil
-		},
-	})
 }
 
-func mostFrequent(site function.Site, c *collection) (*vector.Vector, error) {
-	out, values := vector.New(site.Result), c.rows.Cols[0]
-	order := vector.Orderer(values, values)
-	for group := range c.groups() {
-		var longest []uint32
-		for rows := c.rowsOf(group); len(rows) > 0; {
-			n := 1
-			for n < len(rows) && order(int(rows[0]), int(rows[n])) == 0 {
-				n++
-			}
-			if n > len(longest) {
-				longest = rows[:n]
-			}
-			rows = rows[n:]
-		}
-		if longest == nil {
-			out.PushNull()
-		} else {
-			out.AppendRows(values, longest[:1])
+// A ranking keeps every value of each group. It is an Accumulator without a Result.
+type ranking interface {
+	Grow(groups int)
+	Add(to Groups, args []*vector.Vector) error
+	Merge(to Groups, state []*vector.Vector) error
+	State() ([]*vector.Vector, error)
+	Bytes() int64
+	// open counts the values of a group. Groups are opened in order.
+	open(group int) (values int, err error)
+	// pick makes dst, Flat, the open group's values at some places of their order. It may change places.
+	pick(dst *vector.Vector, places []uint32)
+}
+
+// A sortedRanking is the ranking of any type.
+type sortedRanking struct {
+	*collector
+	all    *collection
+	opened []uint32
+}
+
+func (s *sortedRanking) open(group int) (values int, err error) {
+	if group == 0 {
+		if s.all, err = s.sorted(); err != nil {
+			return 0, err
 		}
 	}
-	return out, nil
+	s.opened = s.all.rowsOf(group)
+	return len(s.opened), nil
+}
+
+func (s *sortedRanking) pick(dst *vector.Vector, places []uint32) {
+	for i, place := range places {
+		places[i] = s.opened[place]
+	}
+	dst.Gather(s.rows.Cols[0], places)
 }
 
 // A percentile keeps every value, and one fraction or array of them for each group.
 type percentile struct {
-	composite
-	result       types.Type
+	site         function.Site
 	interpolates bool
 	fractions    keeper
-	values       *collector
+	values       ranking
+
+	places []uint32  // two for each fraction
+	parts  []float64 // how far it is from the first to the second
+	picked vector.Vector
 }
 
-func newPercentile(site function.Site, key vector.SortKey, interpolates bool) *percentile {
-	key.Column = 0
-	p := &percentile{
-		result: site.Result, interpolates: interpolates, fractions: newKeeper(site.Args[0], first),
-		values: newCollector(function.Site{Env: site.Env, Args: site.Args[1:]}, []vector.SortKey{key}, nil),
+func newPercentile(site function.Site, key vector.SortKey, interpolates bool) Accumulator {
+	p := &percentile{site: site, interpolates: interpolates, fractions: newKeeper(site.Args[0], first)}
+	if t := site.Args[1]; t.Class() == types.IntClass || t.Class() == types.FloatClass {
+		numbers := &piles{t: t, descending: key.Descending}
+		p.values = numbers
+		return &numberPercentile{p, numbers}
 	}
-	p.composite = compose(p.fractions, p.values)
+	key.Column = 0
+	p.values = &sortedRanking{collector: newCollector(function.Site{Env: site.Env, Args: site.Args[1:]}, []vector.SortKey{key}, nil)}
 	return p
 }
 
+func (p *percentile) Grow(groups int) {
+	p.fractions.Grow(groups)
+	p.values.Grow(groups)
+}
+
+func (p *percentile) Bytes() int64 { return p.fractions.Bytes() + p.values.Bytes() }
+
 func (p *percentile) Add(to Groups, args []*vector.Vector) error {
-	if err := p.fractions.Add(to, args[:1]); err != nil {
-		return err
-	}
+	p.fractions.improve(to, args[0])
 	return p.values.Add(to, args[1:])
+}
+
+func (p *percentile) Merge(to Groups, state []*vector.Vector) error {
+	return cmp.Or(p.fractions.Merge(to, state[:1]), p.values.Merge(to, state[1:]))
+}
+
+func (p *percentile) State() ([]*vector.Vector, error) {
+	fractions, err := p.fractions.State()
+	if err != nil {
+		return nil, err
+	}
+	values, err := p.values.State()
+	return append(fractions, values...), err
 }
 
 func (p *percentile) Result() (*vector.Vector, error) {
@@ -109,33 +133,53 @@ func (p *percentile) Result() (*vector.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	c, err := p.values.sorted()
-	out := vector.New(p.result)
+	out := vector.New(p.site.Result)
 	var fractions, elements vector.Vector
 	var sequence []uint32
 	var buffer []byte
-	for group := 0; group < c.groups() && err == nil; group++ {
-		switch rows := c.rowsOf(group); {
-		case len(rows) == 0:
+	for group := range given.Len {
+		n, err := p.values.open(group)
+		switch err = cmp.Or(err, p.site.Env.Context.Err()); {
+		case err != nil:
+		case n == 0:
 			out.PushNull()
 		case !given.Type.IsArray():
-			err = p.push(out, rows, given.Floats[group])
+			fractions.Slice(given, group, group+1)
+			err = p.push(out, n, &fractions)
 		default:
 			fractions.SetElements(given.Type, given.Strings[group])
-			elements.Reset(p.result.Elem(), 0)
-			for i := 0; i < fractions.Len && err == nil; i++ {
-				if fractions.IsNull(i) {
-					elements.PushNull()
-				} else {
-					err = p.push(&elements, rows, fractions.Floats[i])
-				}
-			}
+			elements.Reset(p.site.Result.Elem(), 0)
+			err = p.push(&elements, n, &fractions)
 			sequence = vector.Sequence(sequence, elements.Len)
 			buffer = vector.AppendArray(buffer[:0], &elements, sequence)
 			vector.Push(out, vector.AsString(buffer))
 		}
+		if err != nil {
+			return nil, err
+		}
 	}
-	return out, err
+	return out, nil
+}
+
+// A numberPercentile has its values in piles.
+type numberPercentile struct {
+	*percentile
+	piles *piles
+}
+
+func (p *numberPercentile) Add(to Groups, args []*vector.Vector) error {
+	begun := p.piles.begun
+	err := p.piles.Add(to, args[1:])
+	if p.piles.begun > begun { // only a group's first fraction counts
+		p.fractions.improve(to, args[0])
+	}
+	return err
+}
+
+func (p *numberPercentile) Absorb(into []uint32, source Accumulator, from []uint32) error {
+	other := source.(*numberPercentile)
+	p.piles.absorb(into, other.piles, from)
+	return p.fractions.Combine(into, other.fractions, from)
 }
 
 func checkFraction(fraction float64) error {
@@ -145,28 +189,42 @@ func checkFraction(fraction float64) error {
 	return nil
 }
 
-// push appends to out the value at a fraction of the sorted rows.
-func (p *percentile) push(out *vector.Vector, rows []uint32, fraction float64) error {
-	if err := checkFraction(fraction); err != nil {
-		return err
+// push appends to out the value at each fraction of the open group, which has n values.
+func (p *percentile) push(out *vector.Vector, n int, fractions *vector.Vector) error {
+	p.places, p.parts = p.places[:0], p.parts[:0]
+	for i, fraction := range fractions.Floats {
+		if fractions.IsNull(i) {
+			fraction = 0
+		}
+		if err := checkFraction(fraction); err != nil {
+			return err
+		}
+		place := max(math.Ceil(fraction*float64(n))-1, 0)
+		if p.interpolates {
+			place = float64(fraction * float64(n-1))
+		}
+		whole, part := math.Modf(place)
+		p.places, p.parts = append(p.places, uint32(whole), uint32(math.Ceil(place))), append(p.parts, part)
 	}
-	values := p.values.rows.Cols[0]
-	place := max(math.Ceil(fraction*float64(len(rows)))-1, 0)
-	if p.interpolates {
-		place = float64(fraction * float64(len(rows)-1))
-	}
-	whole, part := math.Modf(place)
-	rows = rows[int(whole):]
-	switch {
-	case part == 0:
-		out.AppendRows(values, rows[:1])
-	case values.Type.Kind == types.Float8:
-		lo, hi := values.Floats[rows[0]], values.Floats[rows[1]]
-		vector.Push(out, lo+float64(part*(hi-lo)))
-	default:
-		between, err := interpolateSpans(values.Pairs[rows[0]].Span(), values.Pairs[rows[1]].Span(), part)
-		vector.Push(out, between.Pair())
-		return err
+	values := &p.picked
+	p.values.pick(values, p.places)
+	for i, part := range p.parts {
+		switch {
+		case fractions.IsNull(i):
+			out.PushNull()
+		case part == 0:
+			p.places[0] = uint32(2 * i)
+			out.AppendRows(values, p.places[:1])
+		case values.Type.Kind == types.Float8:
+			lo, hi := values.Floats[2*i], values.Floats[2*i+1]
+			vector.Push(out, lo+float64(part*(hi-lo)))
+		default:
+			between, err := interpolateSpans(values.Pairs[2*i].Span(), values.Pairs[2*i+1].Span(), part)
+			if err != nil {
+				return err
+			}
+			vector.Push(out, between.Pair())
+		}
 	}
 	return nil
 }

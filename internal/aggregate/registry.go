@@ -1,7 +1,6 @@
 package aggregate
 
 import (
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -18,6 +17,7 @@ type entry struct {
 	description string
 	example     example // over the sample table of the manual
 	orderedSet  bool
+	masks       bool // its accumulators are Maskers, for most types
 
 	overloads []*Func
 
@@ -90,7 +90,7 @@ func IsOrderedSet(name string) bool { return Exists(name) && registry[name].orde
 func Resolve(name string, args []types.Type) (*Func, error) {
 	e := registry[name]
 	if e == nil {
-		return nil, NoMatch(name, args, false)
+		return nil, function.NoMatch(name, args, false)
 	}
 	overloads := e.overloads
 	if e.generic != nil {
@@ -108,22 +108,11 @@ func Resolve(name string, args []types.Type) (*Func, error) {
 	}
 	index, ambiguous := function.Best(signatures, args)
 	if index < 0 {
-		return nil, NoMatch(name, args, ambiguous)
+		return nil, function.NoMatch(name, args, ambiguous)
 	}
 	f := *overloads[index]
-	f.Name, f.OrderedSet = name, e.orderedSet
+	f.Name, f.OrderedSet, f.SkipsRows = name, e.orderedSet, e.masks || f.CountsOnly
 	return &f, nil
-}
-
-// NoMatch returns the error for a call that fits no overload, or several equally well.
-func NoMatch(name string, args []types.Type, ambiguous bool) error {
-	call := name + "(" + spell(args) + ")"
-	if ambiguous {
-		return sqlerr.New(sqlerr.AmbiguousFunction, "function %s is not unique", call).
-			WithHint("Could not choose a best candidate function. You might need to add explicit type casts.")
-	}
-	return sqlerr.New(sqlerr.UndefinedFunction, "function %s does not exist", call).
-		WithHint("No function matches the given name and argument types. You might need to add explicit type casts.")
 }
 
 func spell(args []types.Type) string {
@@ -132,35 +121,6 @@ func spell(args []types.Type) string {
 		names[i] = t.Kind.String()
 	}
 	return strings.Join(names, ", ")
-}
-
-type signature struct {
-	Name   string
-	Args   []types.Type
-	Result types.Type
-	Custom bool
-}
-
-// GobEncode writes f as its signature, so that a plan can travel.
-func (f *Func) GobEncode() ([]byte, error) {
-	return json.Marshal(signature{f.Name, f.Args, f.Result, f.Custom})
-}
-
-// GobDecode finds the aggregate that a signature names. A Custom one gets only its signature.
-func (f *Func) GobDecode(data []byte) error {
-	var s signature
-	if err := json.Unmarshal(data, &s); err != nil {
-		return err
-	}
-	if s.Custom {
-		*f = *Custom(s.Name, s.Args, s.Result, 0, nil)
-		return nil
-	}
-	found, err := Resolve(s.Name, s.Args)
-	if err == nil {
-		*f = *found
-	}
-	return err
 }
 
 // Reference describes every aggregate, in the order of their names.

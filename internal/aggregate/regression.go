@@ -79,15 +79,81 @@ func (c *comoments) add(other comoments) error {
 	return c.y.join(other.y, yy)
 }
 
+// A costretch is a stretch of two variables. It fills one cache line.
+type costretch struct {
+	x                                 stretch
+	originY, sumY, squaresY, products float64
+}
+
+func (s *costretch) comoments() comoments {
+	if s.x.n == 0 {
+		return comoments{}
+	}
+	y := stretch{s.x.n, s.originY, s.sumY, s.squaresY}
+	return comoments{s.x.moments(), y.moments(), s.products - s.x.sum*s.sumY/float64(s.x.n)}
+}
+
+// extendCostretches starts at a row, and returns the next that has to begin a stretch.
+func extendCostretches(stretches []costretch, ids []uint32, xs, ys []float64, row int) int {
+	for ids, ys = ids[:len(xs)], ys[:len(xs)]; uint(row) < uint(len(xs)); row++ {
+		s := &stretches[ids[row]]
+		if s.x.n&(stretchRows-1) == 0 {
+			break
+		}
+		dx, dy := xs[row]-s.x.origin, ys[row]-s.originY
+		s.x.n, s.x.sum, s.x.squares = s.x.n+1, s.x.sum+dx, s.x.squares+float64(dx*dx)
+		s.sumY, s.squaresY, s.products = s.sumY+dy, s.squaresY+float64(dy*dy), s.products+float64(dx*dy)
+	}
+	return row
+}
+
 type regression struct {
 	states[comoments]
 	statistic    statistic
+	stretches    []costretch // empty if there are none
 	flatX, flatY vector.Vector
+	mask         vector.Bitmap
+	sole         []uint32
+}
+
+func (r *regression) Bytes() int64 { return bytesOf(r.groups) + bytesOf(r.stretches) }
+
+func (r *regression) Reset() { r.groups, r.stretches = emptied(r.groups), emptied(r.stretches) }
+
+func (r *regression) Occupied(groups vector.Bitmap) {
+	MarkNonZero(groups, r.groups)
+	MarkNonZero(groups, r.stretches)
+}
+
+func (r *regression) addToStretches(ids []uint32, xs, ys []float64) error {
+	r.stretches = grown(r.stretches, len(r.groups))
+	for row := 0; ; row++ {
+		if row = extendCostretches(r.stretches, ids, xs, ys, row); row == len(xs) {
+			return nil
+		}
+		id := ids[row]
+		if err := r.groups[id].add(r.stretches[id].comoments()); err != nil {
+			return err
+		}
+		r.stretches[id] = costretch{x: stretch{n: 1, origin: xs[row]}, originY: ys[row]}
+	}
+}
+
+// settle ends all stretches.
+func (r *regression) settle() (err error) {
+	for id := 0; id < len(r.stretches) && err == nil; id++ {
+		err = r.groups[id].add(r.stretches[id].comoments())
+	}
+	r.stretches = emptied(r.stretches)
+	return err
 }
 
 func (r *regression) Add(to Groups, args []*vector.Vector) error {
-	ys := args[0].Flat(&r.flatY).Floats
-	for i, value := range args[1].Flat(&r.flatX).Floats {
+	ys, xs := args[0].Flat(&r.flatY).Floats, args[1].Flat(&r.flatX).Floats
+	if worthAside(len(xs), len(r.groups)) && moderate(xs, &r.mask) && moderate(ys, &r.mask) {
+		return r.addToStretches(to.listed(&r.sole), xs, ys)
+	}
+	for i, value := range xs {
 		x, y := momentsOf(value), momentsOf(ys[i])
 		if err := r.groups[to.Of(i)].add(comoments{x, y, x.squares + y.squares}); err != nil {
 			return err
@@ -106,18 +172,26 @@ func (r *regression) Merge(to Groups, state []*vector.Vector) error {
 }
 
 func (r *regression) Combine(into []uint32, source Combiner, from []uint32) error {
-	return combine(r.groups, into, source.(*regression).groups, from, (*comoments).add)
+	other := source.(*regression)
+	if err := other.settle(); err != nil {
+		return err
+	}
+	return combine(r.groups, into, other.groups, from, (*comoments).add)
 }
 
 func (r *regression) State() ([]*vector.Vector, error) {
+	err := r.settle()
 	return slices.Concat(
 		[]*vector.Vector{column(types.Float8, r.groups, func(c *comoments) float64 { return c.products })},
 		momentColumns(r.groups, func(c *comoments) *moments { return &c.x }),
 		momentColumns(r.groups, func(c *comoments) *moments { return &c.y }),
-	), nil
+	), err
 }
 
 func (r *regression) Result() (*vector.Vector, error) {
+	if err := r.settle(); err != nil {
+		return nil, err
+	}
 	return results(types.Float8.Type(), r.groups, func(c *comoments) (float64, bool, error) {
 		x, ok := r.statistic(c)
 		return x, ok && c.x.n > 0, nil

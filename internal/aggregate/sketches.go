@@ -23,8 +23,9 @@ type sketchOf[S any] interface {
 //
 // A second argument is a setting, which all rows share. The state is the sketch's binary form and then that setting.
 type sketches[S any, P sketchOf[S]] struct {
-	groups []*S // nil for a group without rows
-	held   int  // the bytes of the sketches
+	groups  []*S   // nil for a group without rows
+	held    int    // the bytes of the sketches
+	catchUp func() // if not nil, adds the rows that Add has put off
 
 	blank       S              // what a group starts as
 	setting     *vector.Vector // nil if there is none, and otherwise empty until a row shows it
@@ -90,6 +91,12 @@ func (s *sketches[S, P]) of(id uint32) *S {
 	return s.groups[id]
 }
 
+func (s *sketches[S, P]) complete() {
+	if s.catchUp != nil {
+		s.catchUp()
+	}
+}
+
 func (s *sketches[S, P]) merge(id uint32, other *S) {
 	sketch := P(s.of(id))
 	s.held -= sketch.Size()
@@ -101,12 +108,13 @@ func (s *sketches[S, P]) Merge(to Groups, state []*vector.Vector) error {
 	if err := s.adopt(state); err != nil {
 		return err
 	}
+	s.complete()
 	var other S
 	for row, data := range state[0].Strings {
 		if state[0].IsNull(row) {
 			continue
 		}
-		if err := P(&other).UnmarshalBinary(unsafe.Slice(unsafe.StringData(data), len(data))); err != nil {
+		if err := P(&other).UnmarshalBinary(vector.AsBytes(data)); err != nil {
 			return sqlerr.New(sqlerr.DataCorrupted, "cannot read the state of an aggregate: %v", err)
 		}
 		if id := to.Of(row); s.groups[id] == nil {
@@ -142,6 +150,8 @@ func (s *sketches[S, P]) combine(into []uint32, source Accumulator, from []uint3
 	if err := s.adopt([]*vector.Vector{nil, other.setting}); err != nil {
 		return err
 	}
+	s.complete()
+	other.complete()
 	for i, id := range into {
 		if sketch := other.groups[from[i]]; sketch != nil {
 			merge(id, sketch)
@@ -172,6 +182,7 @@ func (s *sketches[S, P]) binaryForms() (*vector.Vector, error) {
 
 // build returns the string that write makes of each sketch, or NULL for a group without rows.
 func (s *sketches[S, P]) build(kind types.Kind, write func(sketch *S, dst []byte) ([]byte, error)) (_ *vector.Vector, err error) {
+	s.complete()
 	out := new(vector.Vector)
 	out.Reset(kind.Type(), len(s.groups))
 	var buffer []byte

@@ -27,6 +27,12 @@ func (f *Func) Retracts() bool {
 	return ok
 }
 
+// IsCompact reports whether f's accumulators are Compact, for a Func that is Mergeable.
+func (f *Func) IsCompact() bool {
+	_, ok := f.specimen().(Compact)
+	return ok
+}
+
 // StateTypes returns the types of the state's columns, for a Func that is Mergeable. They are a stored format:
 // see docs/formats/states.md.
 func (f *Func) StateTypes() []types.Type {

@@ -14,7 +14,7 @@ var (
 
 func init() {
 	register(entry{
-		name: "sum", description: "The total. That of integers never wraps.", example: example{"sum(x)", "12"},
+		name: "sum", masks: true, description: "The total. That of integers never wraps.", example: example{"sum(x)", "12"},
 		overloads: each(addables, func(kind types.Kind) *Func {
 			result := kind
 			switch kind {
@@ -27,7 +27,7 @@ func init() {
 		}),
 	})
 	register(entry{
-		name: "avg", description: "The mean.", example: example{"avg(x)", "3.0000000000000000"},
+		name: "avg", masks: true, description: "The mean.", example: example{"avg(x)", "3.0000000000000000"},
 		overloads: each(addables, func(kind types.Kind) *Func {
 			result := kind
 			switch {
@@ -41,7 +41,7 @@ func init() {
 	})
 }
 
-func newSum(arg, result types.Kind, mean bool) Combiner {
+func newSum(arg, result types.Kind, mean bool) Compact {
 	switch arg.Class() {
 	case types.IntClass:
 		return &intSum{result: result, mean: mean}

@@ -1,6 +1,8 @@
 package aggregate
 
 import (
+	"slices"
+
 	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -71,127 +73,202 @@ func (t *decimalTotal) isEmpty() bool {
 	return t.count == 0 && t.sum.Sign() == 0 && len(t.others.all()) == 0
 }
 
-// A decimalSum adds packed blocks as integers, if they have the scale of the first that it met.
+// A decimalSum adds values of one scale as integers. Decimal totals are made only once another scale or a large value
+// has come, and the two kinds then add up to a group's total.
 type decimalSum struct {
 	mean   bool
-	groups []decimalTotal
-	mixed  bool // some group may have tallies
-
+	size   int // groups
+	digits digits
 	packed intTotals
-	scale  uint8
-	digits vector.Vector
+	wide   []decimalTotal // or empty
+	mixed  bool           // some group may have tallies
+	failed error          // of settling
 	flat   vector.Vector
 }
 
-func (s *decimalSum) Grow(groups int) { s.groups = grown(s.groups, groups) }
+func (s *decimalSum) Grow(groups int) {
+	s.size = max(s.size, groups)
+	if s.packed.Grow(groups); len(s.wide) > 0 {
+		s.widen()
+	}
+}
+
+func (s *decimalSum) widen() []decimalTotal {
+	s.wide = grown(s.wide, s.size)
+	return s.wide
+}
 
 func (s *decimalSum) Bytes() int64 {
 	const usualTallies = 96 // bytes for a group with a few shapes
-	total := bytesOf(s.groups) + s.packed.Bytes()
+	total := bytesOf(s.wide) + s.packed.Bytes()
 	if s.mixed {
-		total += usualTallies * int64(len(s.groups))
+		total += usualTallies * int64(s.size)
 	}
 	return total
 }
 
+func (s *decimalSum) Occupied(groups vector.Bitmap) {
+	MarkNonZero(groups, s.wide)
+	s.packed.Occupied(groups)
+}
+
+func (s *decimalSum) Reset() {
+	s.packed.Reset()
+	s.size, s.wide, s.mixed, s.digits.inUse, s.failed = 0, emptied(s.wide), false, false, nil
+}
+
+func (s *decimalSum) AddMarked(id uint32, marked *vector.Selection, v *vector.Vector) bool {
+	return s.digits.accept(v, s.size, s.settle) && s.packed.AddMarked(id, marked, s.digits.args()[0])
+}
+
 func (s *decimalSum) Add(to Groups, args []*vector.Vector) error {
-	v := args[0]
-	if v.Form == vector.Packed && (s.packed.groups == nil || v.Frame.Exp == s.scale) {
-		s.scale = v.Frame.Exp
-		s.packed.Grow(len(s.groups))
-		s.digits.View(v)
-		s.digits.Type = types.Int8.Type()
-		return s.packed.Add(to, []*vector.Vector{&s.digits})
+	if s.digits.accept(args[0], s.size, s.settle) {
+		return s.packed.Add(to, s.digits.args())
 	}
-	for i, x := range v.Flat(&s.flat).Decimals {
-		t := &s.groups[to.Of(i)]
-		if err := t.add(x, 1); err != nil {
-			return err
+	for i, x := range args[0].Flat(&s.flat).Decimals {
+		if id := to.Of(i); !s.addDigits(id, x, 1) {
+			if err := s.addWide(id, decimalTotal{sum: x, count: 1}); err != nil {
+				return err
+			}
 		}
-		s.mixed = s.mixed || t.others != nil
 	}
 	return nil
+}
+
+// addDigits reports whether x suits the integer totals.
+func (s *decimalSum) addDigits(id uint32, x numeric.Decimal, count int64) bool {
+	digits, ok := x.Small()
+	if ok = ok && s.digits.adopt(x.Scale()); ok {
+		s.packed.add(id, digits, 0, count)
+	}
+	return ok
+}
+
+func (s *decimalSum) addWide(id uint32, part decimalTotal) error {
+	t := &s.widen()[id]
+	err := t.merge(part)
+	s.mixed = s.mixed || t.others != nil
+	return err
 }
 
 func (s *decimalSum) Merge(to Groups, state []*vector.Vector) (err error) {
 	var others tallies
 	for i, x := range state[0].Decimals {
-		if state[0].IsNull(i) {
+		id, part := to.Of(i), decimalTotal{sum: x, count: state[1].Ints[i]}
+		if state[0].IsNull(i) || state[2].IsNull(i) && s.addDigits(id, x, part.count) {
 			continue
 		}
-		part, t := decimalTotal{sum: x, count: state[1].Ints[i]}, &s.groups[to.Of(i)]
 		if !state[2].IsNull(i) {
 			if others, err = readTallies(others[:0], state[2].Strings[i]); err != nil {
 				return err
 			}
 			part.others = &others
 		}
-		if err := t.merge(part); err != nil {
+		if err := s.addWide(id, part); err != nil {
 			return err
 		}
-		s.mixed = s.mixed || t.others != nil
 	}
 	return nil
 }
 
 func (s *decimalSum) Combine(into []uint32, source Combiner, from []uint32) error {
 	other := source.(*decimalSum)
-	if err := other.settle(); err != nil {
-		return err
+	if len(other.wide) == 0 && (!other.digits.inUse || s.digits.adopt(int(other.digits.scale))) {
+		s.packed.combine(into, &other.packed, from)
+		return nil
 	}
-	s.mixed = s.mixed || other.mixed
-	return combine(s.groups, into, other.groups, from, (*decimalTotal).merge)
+	if other.settle(); other.failed != nil {
+		return other.failed
+	}
+	for i, id := range into {
+		if err := s.addWide(id, other.wide[from[i]]); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (s *decimalSum) Negate() {
 	s.packed.Negate()
-	for i := range s.groups {
-		t := &s.groups[i]
+	for i := range s.wide {
+		t := &s.wide[i]
 		t.sum, t.count = t.sum.Neg(), -t.count
 		t.others.negate()
 	}
 }
 
 // settle moves the integer totals into the decimal ones.
-func (s *decimalSum) settle() error {
-	for i, t := range s.packed.groups {
-		if t == (intTotal{}) {
-			continue
-		}
-		if err := s.groups[i].add(t.decimal(int(s.scale)), t.count); err != nil {
-			return err
+func (s *decimalSum) settle() {
+	if s.widen(); !s.digits.inUse {
+		return
+	}
+	for id := range uint32(s.size) {
+		if t := s.packedTotal(id); !t.isEmpty() && s.failed == nil {
+			s.failed = s.addWide(id, t)
 		}
 	}
-	s.packed.groups = nil
-	return nil
+	s.packed.Reset()
+	s.packed.Grow(s.size)
+	s.digits.inUse = false
+}
+
+func (s *decimalSum) packedTotal(id uint32) decimalTotal {
+	if t := s.packed.total(id); t != (intTotal{}) {
+		return decimalTotal{sum: t.decimal(int(s.digits.scale)), count: t.count}
+	}
+	return decimalTotal{}
+}
+
+// totals yields each group's whole total.
+func (s *decimalSum) totals(yield func(id int, t decimalTotal) bool) {
+	if len(s.wide) > 0 {
+		s.settle()
+		slices.All(s.wide)(yield)
+		return
+	}
+	for id := 0; id < s.size && yield(id, s.packedTotal(uint32(id))); id++ {
+	}
 }
 
 func (s *decimalSum) State() ([]*vector.Vector, error) {
-	err := s.settle()
-	sums := column(types.Numeric, s.groups, func(t *decimalTotal) numeric.Decimal { return t.sum })
-	others := new(vector.Vector)
-	others.Reset(types.Bytea.Type(), len(s.groups))
+	sums, counts, others := new(vector.Vector), new(vector.Vector), new(vector.Vector)
+	sums.Reset(types.Numeric.Type(), s.size)
+	counts.Reset(types.Int8.Type(), s.size)
+	others.Reset(types.Bytea.Type(), s.size)
 	var buffer []byte
-	for i := range s.groups {
-		t := &s.groups[i]
-		if t.isEmpty() {
-			sums.SetNull(i) // a zero of another scale would keep the column from being packed
+	for id, t := range s.totals {
+		if sums.Decimals[id], counts.Ints[id] = t.sum, t.count; t.isEmpty() {
+			sums.SetNull(id) // a zero of another scale would keep the column from being packed
 		}
-		buffer = t.others.appendTo(buffer[:0])
-		if others.Strings[i] = others.CopyBytes(buffer); len(buffer) == 0 {
-			others.SetNull(i)
+		if buffer = t.others.appendTo(buffer[:0]); len(buffer) == 0 {
+			others.SetNull(id)
+		} else {
+			others.Strings[id] = others.CopyBytes(buffer)
 		}
 	}
-	return []*vector.Vector{sums, column(types.Int8, s.groups, func(t *decimalTotal) int64 { return t.count }), others}, err
+	return []*vector.Vector{sums, counts, others}, s.failed
 }
 
 func (s *decimalSum) Result() (*vector.Vector, error) {
-	if err := s.settle(); err != nil {
-		return nil, err
+	v := new(vector.Vector)
+	v.Reset(types.Numeric.Type(), s.size)
+	for id, t := range s.totals {
+		x, ok, err := finishDecimal(t.value(), t.count, s.mean)
+		if err != nil {
+			return nil, err
+		}
+		if v.Decimals[id] = x; !ok {
+			v.SetNull(id)
+		}
 	}
-	return results(types.Numeric.Type(), s.groups, func(t *decimalTotal) (numeric.Decimal, bool, error) {
-		return finishDecimal(t.value(), t.count, s.mean)
-	})
+	return v, s.failed
+}
+
+func (s *decimalSum) packedResult() *vector.Vector {
+	if s.mean || len(s.wide) > 0 {
+		return nil
+	}
+	return s.packed.numerics(s.digits.scale)
 }
 
 func finishDecimal(sum numeric.Decimal, count int64, mean bool) (numeric.Decimal, bool, error) {

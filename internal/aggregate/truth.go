@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"github.com/millrace-db/millrace/internal/function"
+	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -16,7 +17,7 @@ func init() {
 		{"bool_or", "Whether any value is true.", "t", false},
 	} {
 		register(entry{
-			name: e.name, description: e.description, example: example{e.name + "(x > 1)", e.result},
+			name: e.name, masks: true, description: e.description, example: example{e.name + "(x > 1)", e.result},
 			overloads: []*Func{overload(types.Bool, func(function.Site) Accumulator { return &truth{all: e.all} }, types.Bool)},
 		})
 	}
@@ -34,10 +35,10 @@ func (t *truth) Combine(into []uint32, source Combiner, from []uint32) error {
 }
 
 func (t *truth) Result() (*vector.Vector, error) {
-	return results(types.Bool.Type(), t.groups, func(g *intTotal) (int64, bool, error) {
-		if trues := int64(g.lo); trues == g.count || trues > 0 && !t.all {
-			return 1, g.count > 0, nil
+	return results(types.Bool.Type(), t.groups, func(g *kernel.Total) (int64, bool, error) {
+		if g.Sum == g.Count || g.Sum > 0 && !t.all {
+			return 1, g.Count > 0, nil
 		}
-		return 0, g.count > 0, nil
+		return 0, g.Count > 0, nil
 	})
 }

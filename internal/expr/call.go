@@ -24,7 +24,7 @@ type call struct {
 	out        vector.Vector
 }
 
-func newCall(e *Expr, kernel function.Kernel, args []evaluator) *call {
+func newCall(e *Expr, site function.Site, kernel function.Kernel, args []evaluator) *call {
 	c := &call{
 		result: e.Type, seesNulls: e.Func.SeesNulls, kernel: kernel, args: args,
 		stored: make([]*vector.Vector, len(args)),
@@ -32,7 +32,7 @@ func newCall(e *Expr, kernel function.Kernel, args []evaluator) *call {
 		inputs: vector.Batch{Cols: make([]*vector.Vector, len(args))},
 	}
 	if e.Func.Shortcut != nil {
-		c.shortcut = e.Func.Shortcut()
+		c.shortcut = e.Func.Shortcut(site)
 	}
 	return c
 }

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"math/bits"
 
 	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/types"
@@ -71,7 +72,7 @@ func (c *comparer) compare(op Op, left, right *vector.Vector, rows vector.Bitmap
 	if left.Type.Kind == types.Numeric && left.Form == vector.Packed && right.Form == vector.Packed && left.Frame.Exp == right.Frame.Exp {
 		left, right = asDigits(&c.side(0).digits, left), asDigits(&c.side(1).digits, right)
 	}
-	if !right.IsConstant() || !compareWithConstant(v.yes, op, left, right) {
+	if !right.IsConstant() || !compareWithConstant(v.yes, op, left, right, rows) {
 		compareFlat(v.yes, op, c.side(0).flatten(left), c.side(1).flatten(right), rows)
 	}
 	if inverted {
@@ -88,8 +89,8 @@ func asDigits(view, v *vector.Vector) *vector.Vector {
 	return view
 }
 
-// compareWithConstant handles Eq, Lt and Le where they come down to a range of codes or of numbers.
-func compareWithConstant(yes vector.Bitmap, op Op, v, constant *vector.Vector) (handled bool) {
+// compareWithConstant handles Eq, Lt and Le where the constant need not be spread over the rows.
+func compareWithConstant(yes vector.Bitmap, op Op, v, constant *vector.Vector, rows vector.Bitmap) (handled bool) {
 	switch {
 	case v.Len == 0 || constant.IsNull(0):
 		clear(yes)
@@ -119,10 +120,37 @@ func compareWithConstant(yes vector.Bitmap, op Op, v, constant *vector.Vector) (
 			hi = math.Nextafter(c, lo)
 		}
 		kernel.BetweenFloat(yes, v.Floats, lo, hi)
+	case v.Form == vector.Flat && v.Type.Class() == types.StringClass && !v.Type.Kind.ComparesByKey():
+		copy(yes, rows)
+		yes.AndNot(v.Nulls)
+		compareStrings(yes, op, v.Strings, vector.At[string](constant, 0))
 	default:
 		return false
 	}
 	return true
+}
+
+// compareStrings clears the bits of the rows for which Eq, Lt or Le does not hold.
+func compareStrings(rows vector.Bitmap, op Op, xs []string, c string) {
+	for w, word := range rows {
+		for rest := word; rest != 0; rest &= rest - 1 {
+			var holds bool
+			switch x := xs[64*w+bits.TrailingZeros64(rest)]; {
+			case op == Eq:
+				holds = x == c
+			case x != "" && c != "" && x[0] != c[0]:
+				holds = x[0] < c[0]
+			case op == Lt:
+				holds = x < c
+			default:
+				holds = x <= c
+			}
+			if !holds {
+				word ^= rest & -rest
+			}
+		}
+		rows[w] = word
+	}
 }
 
 // compareFlat handles Eq, Lt and Le for any two Flat vectors.

@@ -29,9 +29,11 @@ type compiler struct {
 	layout []Column
 	env    *Env
 	err    error
+	root   *Expr // these two name the parts that run per entry
+	jobs   int
 
-	// perEntry is set inside an expression that already runs once per dictionary entry.
-	perEntry bool
+	// entryColumns is set inside an expression that already runs once per entry, to the number of its columns.
+	entryColumns int
 }
 
 func newCompiler(layout []Column, env *Env) *compiler {
@@ -50,9 +52,11 @@ func (c *compiler) fail(err error) {
 func isPredicate(e *Expr) bool { return e.Type.Kind == types.Bool }
 
 func (c *compiler) evaluator(e *Expr) evaluator {
-	if position, ok := c.onlyColumn(e); ok && isComputed(e) {
-		defer c.enterEntries()()
-		return &entryEvaluator{entries: c.entries(position), each: c.evaluator(e)}
+	if isComputed(e) {
+		if entries, leave, ok := c.enterEntries(e); ok {
+			defer leave()
+			return &entryEvaluator{entries: entries, result: e.Type, each: c.evaluator(e)}
+		}
 	}
 	switch e.Op {
 	case Ref:
@@ -77,9 +81,9 @@ func (c *compiler) evaluator(e *Expr) evaluator {
 }
 
 func (c *compiler) tester(e *Expr) tester {
-	if position, ok := c.onlyColumn(e); ok {
-		defer c.enterEntries()()
-		return &entryTester{entries: c.entries(position), each: c.tester(e)}
+	if entries, leave, ok := c.enterEntries(e); ok {
+		defer leave()
+		return &entryTester{entries: entries, each: c.tester(e)}
 	}
 	switch e.Op {
 	case And, Or:
@@ -115,10 +119,8 @@ func (c *compiler) leafTester(e *Expr) tester {
 
 // isComputed reports whether evaluating e takes work and may fail.
 func isComputed(e *Expr) bool {
-	for e.Op == Relabel {
-		e = e.Args[0]
-	}
-	return e.Op != Ref && e.Op != Const
+	op := e.Bare().Op
+	return op != Ref && op != Const
 }
 
 func (c *compiler) call(e *Expr) evaluator {
@@ -135,10 +137,13 @@ func (c *compiler) call(e *Expr) evaluator {
 	}
 	kernel, err := e.Func.Prepare(site)
 	c.fail(err)
-	return newCall(e, kernel, mapped(e.Args, c.evaluator))
+	return newCall(e, site, kernel, mapped(e.Args, c.evaluator))
 }
 
 func (c *compiler) caseOf(e *Expr) evaluator {
+	if choice := c.choice(e); choice != nil {
+		return choice
+	}
 	result := &caseValue{result: e.Type}
 	for i := 0; i+1 < len(e.Args); i += 2 {
 		result.whens = append(result.whens, c.tester(e.Args[i]))
@@ -158,23 +163,6 @@ func (c *compiler) position(column Column) int {
 		c.fail(sqlerr.New(sqlerr.InternalError, "column %q (#%d) is not in the input", column.Name, column.ID))
 	}
 	return position
-}
-
-// onlyColumn finds the column whose value alone decides e.
-func (c *compiler) onlyColumn(e *Expr) (position int, ok bool) {
-	if c.perEntry {
-		return 0, false
-	}
-	columns := e.Columns()
-	if len(columns) != 1 || e.IsVolatile() {
-		return 0, false
-	}
-	return c.position(columns[0]), true
-}
-
-func (c *compiler) enterEntries() (leave func()) {
-	c.perEntry = true
-	return func() { c.perEntry = false }
 }
 
 func mapped[T any](list []*Expr, compile func(*Expr) T) []T {

@@ -90,6 +90,19 @@ func NewPredicate(op Op, args ...*Expr) *Expr {
 	return &Expr{Op: op, Type: types.Bool.Type(), Args: args}
 }
 
+// NewIf returns a CASE of one arm.
+func NewIf(condition, then, otherwise *Expr) *Expr {
+	return &Expr{Op: Case, Type: then.Type, Args: []*Expr{condition, then, otherwise}}
+}
+
+// OnlyIf returns e where the condition is true, and NULL for the other rows, which cannot make e fail.
+func (e *Expr) OnlyIf(condition *Expr) *Expr { return NewIf(condition, e, NewNull(e.Type)) }
+
+// OrElse returns e, or the fallback where e is NULL.
+func (e *Expr) OrElse(fallback *Expr) *Expr {
+	return &Expr{Op: Coalesce, Type: e.Type, Args: []*Expr{e, fallback}}
+}
+
 // IsComparison reports whether op is one of the six comparisons.
 func (op Op) IsComparison() bool { return Eq <= op && op <= Ge }
 
@@ -125,49 +138,6 @@ func AllOf(terms []*Expr) *Expr {
 	return NewPredicate(And, terms...)
 }
 
-// Contains reports whether match holds for e or anything below it.
-func (e *Expr) Contains(match func(*Expr) bool) bool {
-	return match(e) || slices.ContainsFunc(e.Args, func(arg *Expr) bool { return arg.Contains(match) })
-}
-
-// Columns returns the columns that e reads, each once.
-func (e *Expr) Columns() []Column { return e.appendColumns(nil, false) }
-
-func (e *Expr) appendColumns(columns []Column, inLet bool) []Column {
-	if e.Op == Ref && (e.Column.ID != subjectID || !inLet) && Position(columns, e.Column.ID) < 0 {
-		return append(columns, e.Column)
-	}
-	for i, arg := range e.Args {
-		columns = arg.appendColumns(columns, inLet || e.Op == Let && i == 1)
-	}
-	return columns
-}
-
-// IsVolatile reports whether e may give another value for the same row.
-func (e *Expr) IsVolatile() bool {
-	return e.Contains(func(n *Expr) bool { return n.Op == Call && n.Func.Volatility == function.Volatile })
-}
-
-// Rewrite returns e with each node replaced by what change makes of it, leaves first.
-func (e *Expr) Rewrite(change func(*Expr) *Expr) *Expr {
-	node := e
-	for i, arg := range e.Args {
-		if rewritten := arg.Rewrite(change); rewritten != arg {
-			if node == e {
-				node = e.WithArgs(slices.Clone(e.Args))
-			}
-			node.Args[i] = rewritten
-		}
-	}
-	return change(node)
-}
-
-// WithArgs returns a copy of e with other arguments.
-func (e Expr) WithArgs(args []*Expr) *Expr {
-	e.Args = args
-	return &e
-}
-
 // Equal reports whether two expressions are written alike.
 func Equal(a, b *Expr) bool {
 	if a == nil || b == nil || a == b {
@@ -186,6 +156,12 @@ func sameValue(a, b *vector.Vector) bool {
 	if a == b || a.IsNull(0) || b.IsNull(0) {
 		return a == b || a.IsNull(0) == b.IsNull(0)
 	}
+	switch a.Type.Class() { // a long list compares each pair of its constants, so the usual ones allocate nothing
+	case types.IntClass:
+		return a.Type == b.Type && a.Ints[0] == b.Ints[0]
+	case types.StringClass:
+		return a.Type == b.Type && a.Strings[0] == b.Strings[0]
+	}
 	x, _ := a.MarshalBinary()
 	y, _ := b.MarshalBinary()
 	return slices.Equal(x, y)
@@ -203,4 +179,13 @@ func Types(columns []Column) []types.Type {
 		ts[i] = c.Type
 	}
 	return ts
+}
+
+// Refs returns the expressions that read the columns.
+func Refs(columns []Column) []*Expr {
+	list := make([]*Expr, len(columns))
+	for i, c := range columns {
+		list[i] = c.Ref()
+	}
+	return list
 }

@@ -9,6 +9,9 @@ import (
 // Up to this many constants, a vectorized comparison with each beats hashing the rows.
 const shortList = 12
 
+// Up to this many, it also beats looking up their codes.
+const tinyList = 3
+
 // inList is IN. It evaluates its left side once.
 type inList struct {
 	left    evaluator

@@ -30,6 +30,25 @@ func (n *narrowing) apply(b *vector.Batch, rows vector.Bitmap) *vector.Batch {
 	return &n.batch
 }
 
+// Fetching one row costs about as much as testing so many bytes of codes in a row, and so does finding the rows.
+const bytesPerFetch, bytesPerSearch = 64, 4096
+
+// pays reports whether the rows are so few that even the cheapest test is quicker on a copy of them.
+func (n *narrowing) pays(b *vector.Batch, rows vector.Bitmap) bool {
+	width := 0
+	for _, position := range n.positions {
+		switch v := b.Cols[position]; {
+		case v.Form == vector.Flat:
+			width += 8
+		case v.Form == vector.Dict && v.Codes.Width > 1:
+			width += 16 // each is looked up
+		default:
+			width += v.Codes.Width
+		}
+	}
+	return b.Len*width > bytesPerSearch && rows.Count()*bytesPerFetch*len(n.positions)+bytesPerSearch < b.Len*width
+}
+
 // ownColumns gives dst the layout of src, with vectors of its own at the given positions and none elsewhere.
 func ownColumns(dst, src *vector.Batch, positions []int) {
 	if dst.Cols != nil {

@@ -15,22 +15,36 @@ type Env struct {
 
 	// PieceRows, if set, is the most rows to evaluate at once. See PieceRowsFor.
 	PieceRows int
+
+	// Board, if set, is shared by the workers of the run.
+	Board *Board
+
+	// Brief says that a program may see only a few batches, so that it should not count on later rows.
+	Brief bool
 }
 
 // A Program evaluates one expression on batches. It owns scratch memory, so each goroutine compiles its own.
 type Program struct {
 	value evaluator
 	test  tester // set for booleans; value then wraps it
+
+	perEntry *entryTester // the test, if it is one
+	sparse   narrowTester
 }
 
 // Compile prepares e for batches whose columns are layout.
 func Compile(e *Expr, layout []Column, env *Env) (*Program, error) {
 	c := newCompiler(layout, env)
-	e = Fold(e, env)
+	c.root, e = e, Fold(e, env)
+	if len(c.env.Outer) > 0 {
+		c.root = e // which differs from one outer row to the next, if it depends on that
+	}
 	p := &Program{}
 	if isPredicate(e) {
 		p.test = c.tester(e)
 		p.value = &verdictValue{test: p.test}
+		p.perEntry, _ = p.test.(*entryTester)
+		p.sparse.narrow = c.narrowing(e)
 	} else {
 		p.value = c.evaluator(e)
 	}
@@ -42,12 +56,24 @@ func Compile(e *Expr, layout []Column, env *Env) (*Program, error) {
 }
 
 // Eval returns the value for each row, in any form. It is valid while b is, and until the next call.
-func (p *Program) Eval(b *vector.Batch) (*vector.Vector, error) { return p.value.eval(b) }
+func (p *Program) Eval(b *vector.Batch) (*vector.Vector, error) {
+	if p.perEntry != nil {
+		p.perEntry.yesOnly = false
+	}
+	return p.value.eval(b)
+}
 
 // Filter clears the bit of each row for which the expression is not true. Rows whose bit is already clear
 // cannot cause an error.
 func (p *Program) Filter(b *vector.Batch, mask vector.Bitmap) error {
-	v, err := p.test.test(b, mask)
+	test := p.test
+	if p.perEntry != nil {
+		p.perEntry.yesOnly = true
+	}
+	if p.sparse.narrow.pays(b, mask) {
+		p.sparse.inner, test = test, &p.sparse
+	}
+	v, err := test.test(b, mask)
 	if err == nil {
 		mask.And(v.yes)
 	}
@@ -88,7 +114,7 @@ func Fold(e *Expr, env *Env) *Expr {
 			return NewConst(env.Outer[n.Column.ID])
 		case n.Op == Ref, n.Op == Const, n.Op == Call && n.Func.Volatility == function.Volatile:
 			return n
-		case !allConst(n.Args):
+		case !AllConst(n.Args):
 			return n
 		}
 		if value, err := evaluate(n, env); err == nil {
@@ -96,13 +122,4 @@ func Fold(e *Expr, env *Env) *Expr {
 		}
 		return n
 	})
-}
-
-func allConst(list []*Expr) bool {
-	for _, e := range list {
-		if e.Op != Const {
-			return false
-		}
-	}
-	return true
 }

@@ -1,9 +1,13 @@
 package expr
 
 import (
+	"fmt"
 	"math/rand/v2"
+	"slices"
+	"strings"
 	"testing"
 
+	"github.com/millrace-db/millrace/internal/datetime"
 	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/types"
@@ -114,7 +118,7 @@ func TestArithmeticOnDigitsAgreesWithDecimals(t *testing.T) {
 				t.Fatal(errFast, errSlow)
 			}
 			for i := range b.Len {
-				if !sameValue(rowOf(got, i), rowOf(want, i)) {
+				if !vector.Same(got, i, want, i) || !got.IsNull(i) && e.Op == Call && vector.At[numeric.Decimal](got, i).Scale() != vector.At[numeric.Decimal](want, i).Scale() {
 					t.Fatalf("%s, row %d: got %s, want %s", e, i, vectortest.Key(got, i), vectortest.Key(want, i))
 				}
 				if got.Form == vector.Packed && got.Codes.At(i) > got.Frame.MaxCode {
@@ -128,6 +132,151 @@ func TestArithmeticOnDigitsAgreesWithDecimals(t *testing.T) {
 	}
 	if packed < 1000 {
 		t.Fatalf("only %d batches were computed on digits", packed)
+	}
+}
+
+// agree evaluates an expression with and without shortcuts, and counts the results that are codes.
+func agree(t *testing.T, e *Expr, layout []Column, env *Env, batches ...*vector.Batch) (coded int) {
+	t.Helper()
+	fast, errFast := Compile(e, layout, env)
+	slow, errSlow := Compile(withoutShortcuts(e), layout, env) // and it is given no codes
+	if errFast != nil || errSlow != nil {
+		t.Fatal(errFast, errSlow)
+	}
+	for _, b := range batches {
+		got, errFast := fast.Eval(b)
+		want, errSlow := slow.Eval(b.Clone())
+		if fmt.Sprint(errFast) != fmt.Sprint(errSlow) {
+			t.Fatalf("%s: got %v, want %v", e, errFast, errSlow)
+		}
+		for i := 0; i < b.Len && errFast == nil; i++ {
+			if !vector.Same(got, i, want, i) || i == 0 && !sameValue(rowOf(got, i), rowOf(want, i)) {
+				t.Fatalf("%s of %s: got %s, want %s", e, vectortest.Key(b.Cols[0], i), vectortest.Key(got, i), vectortest.Key(want, i))
+			}
+			if got.Form == vector.Packed && got.Codes.At(i) > got.Frame.MaxCode {
+				t.Fatalf("%s, row %d: code %d is outside %+v", e, i, got.Codes.At(i), got.Frame)
+			}
+		}
+		if errFast == nil && e.Op == Call && got.Form != vector.Flat {
+			coded++
+		}
+	}
+	return coded
+}
+
+func callOf(t *testing.T, name string, args ...*Expr) *Expr {
+	t.Helper()
+	f, err := function.Resolve(name, mapped(args, func(e *Expr) types.Type { return e.Type }))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return NewCall(f, f.Result, args...)
+}
+
+func castOf(e *Expr, to types.Kind) *Expr {
+	f, _ := function.Cast(e.Type, to.Type(), function.Explicit)
+	if f == nil {
+		return &Expr{Op: Relabel, Type: to.Type(), Args: []*Expr{e}}
+	}
+	return NewCall(f, f.Result, e)
+}
+
+func TestArithmeticOnCodesAgreesWithIntegers(t *testing.T) {
+	r, coded := rand.New(rand.NewPCG(2, 0)), 0
+	for range 4000 {
+		kind := []types.Kind{types.Int4, types.Int8}[r.IntN(2)]
+		size := func() int64 { return r.Int64N(1 << r.IntN(8*int(kind.Type().Size())-2)) }
+		layout, b := []Column{{ID: 1, Type: kind.Type()}, {ID: 2, Type: kind.Type()}}, &vector.Batch{Len: 1 + r.IntN(90)}
+		for range layout {
+			frame := vector.Frame{Base: size() - r.Int64N(2)*size(), Step: 1 + r.Int64N(2)*r.Int64N(100)}
+			frame.MaxCode = uint64(size() / frame.Step)
+			b.Cols = append(b.Cols, packedColumn(r, kind.Type(), b.Len, frame, someNulls(r, b.Len)))
+		}
+		e := layout[0].Ref()
+		for range 1 + r.IntN(2) {
+			operands := []*Expr{e, []*Expr{layout[1].Ref(), NewInt(kind, size()), NewInt(kind, -size()+size())}[r.IntN(3)]}
+			if r.IntN(4) == 0 {
+				slices.Reverse(operands)
+			}
+			e = callOf(t, []string{"+", "-", "*", "/", "%"}[r.IntN(5)], operands...)
+		}
+		if r.IntN(4) == 0 {
+			e = castOf(e, []types.Kind{types.Int2, types.Float8}[r.IntN(2)])
+		}
+		coded += agree(t, e, layout, nil, b)
+	}
+	if coded < 1000 {
+		t.Fatalf("only %d batches were computed on codes", coded)
+	}
+}
+
+func someNulls(r *rand.Rand, n int) (nulls vector.Bitmap) {
+	if r.IntN(3) == 0 {
+		nulls = nulls.Cleared(n)
+		nulls.Set(r.IntN(n))
+	}
+	return nulls
+}
+
+func randomFunctionOfTime(t *testing.T, r *rand.Rand, x *Expr, zone string) *Expr {
+	word := func(words string) *Expr {
+		all := strings.Fields(words)
+		return NewConst(vector.Of(types.Text.Type(), all[r.IntN(len(all))]))
+	}
+	span := []types.Span{{Micros: 7e6}, {Micros: 9e8}, {Micros: 18e9}, {Days: 1}, {Days: 7}, {Months: 1}, {Months: 3}}[r.IntN(7)]
+	width, zoned := NewConst(vector.Of(types.Interval.Type(), span.Pair())), x.Type.Kind == types.TimestampTZ && r.IntN(2) == 0
+	switch choice := r.IntN(8); {
+	case choice == 7:
+		return callOf(t, word("+ -").Value.Strings[0], x, width)
+	case choice == 0 && x.Type.Kind != types.Date:
+		return castOf(x, types.Date)
+	case choice <= 2:
+		return callOf(t, word("extract date_part").Value.Strings[0],
+			word("second minute hour day week month quarter year century dow doy isoyear epoch julian timezone"), x)
+	case choice == 3 && zoned:
+		return callOf(t, "time_bucket", width, x, word(zone))
+	case choice == 3:
+		return callOf(t, "time_bucket", width, x)
+	case x.Type.Kind == types.Date:
+		x = castOf(x, []types.Kind{types.Timestamp, types.TimestampTZ}[r.IntN(2)])
+	}
+	unit := word("microsecond second minute hour day week month quarter year century fortnight")
+	switch {
+	case r.IntN(4) == 0:
+		return callOf(t, word("date_bin time_bucket").Value.Strings[0], width, x, NewInt(x.Type.Kind, r.Int64N(1e15)))
+	case zoned:
+		return callOf(t, "date_trunc", unit, x, word(zone))
+	}
+	return callOf(t, "date_trunc", unit, x)
+}
+
+func TestFunctionsOfTimeAgreeOnCodesAndOnValues(t *testing.T) {
+	r, coded := rand.New(rand.NewPCG(3, 0)), 0
+	const zones = "UTC UTC America/St_Johns Australia/Lord_Howe America/Sao_Paulo Asia/Kathmandu"
+	for range 500 {
+		env := &Env{}
+		env.Func.Zone, _ = datetime.LoadZone(strings.Fields(zones)[r.IntN(6)])
+		column := Column{ID: 1, Type: []types.Kind{types.Date, types.Timestamp, types.TimestampTZ, types.TimestampTZ}[r.IntN(4)].Type()}
+		day, step := int64(datetime.MicrosPerDay), []int64{1, 1e6, 6e7, 36e8}[r.IntN(4)]
+		if column.Type.Kind == types.Date {
+			day, step = 1, 1
+		}
+		start, reach := (r.Int64N(40000)-4000)*day, max(day<<r.IntN(16)>>6, 1)
+		var batches []*vector.Batch
+		for range 8 {
+			frame := vector.Frame{Base: start + r.Int64N(reach), Step: step, MaxCode: uint64(r.Int64N(reach) / step)}
+			if r.IntN(40) == 0 {
+				frame.Base = datetime.MinDate * day
+			} else if r.IntN(40) == 0 {
+				frame = vector.Frame{Base: []int64{types.NegInfinity, types.Infinity}[r.IntN(2)], Step: 1}
+			}
+			const n = 400
+			batches = append(batches, &vector.Batch{Len: n, Cols: []*vector.Vector{packedColumn(r, column.Type, n, frame, someNulls(r, n))}})
+		}
+		coded += agree(t, randomFunctionOfTime(t, r, column.Ref(), zones), []Column{column}, env, batches...)
+	}
+	if coded < 1500 {
+		t.Fatalf("only %d batches were computed on codes", coded)
 	}
 }
 

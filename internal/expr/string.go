@@ -20,15 +20,6 @@ func (op Op) String() string {
 	return fmt.Sprintf("Op(%d)", uint8(op))
 }
 
-// Size counts the nodes of e.
-func (e *Expr) Size() int {
-	size := 1
-	for _, arg := range e.Args {
-		size += arg.Size()
-	}
-	return size
-}
-
 // String returns e as SQL, for EXPLAIN. Times are in UTC, and a conversion that changes no value is left out.
 func (e *Expr) String() string {
 	var p printer
@@ -88,9 +79,7 @@ func (p *printer) expr(e *Expr) {
 }
 
 func (p *printer) operand(e *Expr) {
-	for e.Op == Relabel {
-		e = e.Args[0]
-	}
+	e = e.Bare()
 	namedByExpression := e.Op == Ref && strings.Contains(e.Column.Name, " ")
 	if Eq <= e.Op && e.Op <= In || e.Op == Let || e.Op == Call && e.Func.IsOperator() || namedByExpression {
 		p.print("(")

@@ -10,16 +10,16 @@ import (
 
 func init() {
 	numbers.register("+", "Sum.", example{"2 + 3", "5"},
-		overPairs(integers, checkedInts(intRange.add)), overPairs(floats, addFloats.prepare),
-		takes(decimal, decimal).orOnDigits((*digitOperator).add).gives(decimal, try2(numeric.Decimal.Add)))
+		orOnDigits((*digitOperator).add, overPairs(integers, checkedInts(intRange.add))), overPairs(floats, addFloats.prepare),
+		orOnDigits((*digitOperator).add, takes(decimal, decimal).gives(decimal, try2(numeric.Decimal.Add))))
 	numbers.register("-", "Difference.", example{"2 - 3.50", "-1.50"},
-		overPairs(integers, checkedInts(intRange.subtract)), overPairs(floats, subtractFloats.prepare),
-		takes(decimal, decimal).orOnDigits((*digitOperator).subtract).gives(decimal, try2(numeric.Decimal.Sub)))
+		orOnDigits((*digitOperator).subtract, overPairs(integers, checkedInts(intRange.subtract))), overPairs(floats, subtractFloats.prepare),
+		orOnDigits((*digitOperator).subtract, takes(decimal, decimal).gives(decimal, try2(numeric.Decimal.Sub))))
 	numbers.register("*", "Product.", example{"1.5 * 1.5", "2.25"},
-		overPairs(integers, checkedInts(intRange.multiply)), overPairs(floats, multiplyFloats.prepare),
-		takes(decimal, decimal).orOnDigits((*digitOperator).multiply).gives(decimal, try2(numeric.Decimal.Mul)))
+		orOnDigits((*digitOperator).multiply, overPairs(integers, checkedInts(intRange.multiply))), overPairs(floats, multiplyFloats.prepare),
+		orOnDigits((*digitOperator).multiply, takes(decimal, decimal).gives(decimal, try2(numeric.Decimal.Mul))))
 	numbers.register("/", "Quotient. Integers round toward zero.", example{"-7 / 2", "-3"},
-		overPairs(integers, prepareIntDivide), overPairs(floats, divideFloats.prepare),
+		orOnDigits((*digitOperator).divide, overPairs(integers, prepareIntDivide)), overPairs(floats, divideFloats.prepare),
 		takes(decimal, decimal).gives(decimal, try2(numeric.Decimal.Div)))
 	numbers.register("%", "Remainder, with the sign of the dividend.", example{"-7 % 2", "-1"}, remainders())
 	numbers.register("mod", "The same as `%`.", example{"mod(7.5, 2)", "1.5"}, remainders())
@@ -29,9 +29,9 @@ func init() {
 		over(floats, func(k types.Kind) []*Func { return takes(k).gives(k, unchanged[float64]) }),
 		takes(decimal).gives(decimal, unchanged[numeric.Decimal]))
 	numbers.register("-", "Negation.", example{"-(2 + 3)", "-5"},
-		over(integers, func(k types.Kind) []*Func { return takes(k).gives(k, batch1(rangeOf(k).negate)) }),
+		orOnDigits((*digitOperator).negate, over(integers, func(k types.Kind) []*Func { return takes(k).gives(k, batch1(rangeOf(k).negate)) })),
 		over(floats, func(k types.Kind) []*Func { return takes(k).gives(k, each1(func(x float64) float64 { return -x })) }),
-		takes(decimal).orOnDigits((*digitOperator).negate).gives(decimal, each1(numeric.Decimal.Neg)))
+		orOnDigits((*digitOperator).negate, takes(decimal).gives(decimal, each1(numeric.Decimal.Neg))))
 	numbers.register("abs", "Distance from zero.", example{"abs(-4)", "4"}, magnitudes())
 	numbers.register("@", "The same as `abs`.", example{"@ -2.5", "2.5"}, magnitudes())
 	numbers.register("sign", "-1, 0 or 1.", example{"sign(-8.4)", "-1"}, floatAndDecimal(signFloat, signDecimal))
@@ -58,7 +58,7 @@ func magnitudes() []*Func {
 
 func remainders() []*Func {
 	return append(
-		over(integers, func(k types.Kind) []*Func { return takes(k, k).prepares(k, prepareIntMod) }),
+		orOnDigits((*digitOperator).remainder, over(integers, func(k types.Kind) []*Func { return takes(k, k).prepares(k, prepareIntMod) })),
 		takes(decimal, decimal).gives(decimal, try2(numeric.Decimal.Mod))...)
 }
 

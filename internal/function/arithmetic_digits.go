@@ -11,7 +11,8 @@ import (
 )
 
 // Most numerics are money: a batch has one scale, and bounds far inside 64 bits. Where the bounds prove that
-// no row overflows, + - and * run on the digits as integers, unchecked, and give a Packed vector again.
+// no row overflows, + - and * run on the digits as integers, unchecked, and give a Packed vector again. Packed integers
+// are digits of scale zero, and have / and % by a constant too.
 
 // digitLimit bounds the size of digits, so that the sum or difference of any two fits.
 const digitLimit = 1 << 62
@@ -125,6 +126,7 @@ func commonScale(dst []int64, ds []numeric.Decimal, nulls vector.Bitmap) (scale 
 
 // A digitOperator computes one call's batches.
 type digitOperator struct {
+	result  types.Type
 	readers [2]digitReader
 	dst     *vector.Vector
 	rows    int
@@ -132,26 +134,41 @@ type digitOperator struct {
 }
 
 // onDigits makes a Shortcut of an operation. For a function of one argument, y means nothing.
-func onDigits(operate func(op *digitOperator, x, y digits) (digits, bool)) func() Shortcut {
-	return func() Shortcut {
-		op := new(digitOperator)
+func onDigits(operate func(op *digitOperator, x, y digits) (digits, bool)) func(Site) Shortcut {
+	return func(site Site) Shortcut {
+		op := &digitOperator{result: site.Result}
 		return func(dst *vector.Vector, args []*vector.Vector) (ok bool) {
 			if op.dst, op.rows = dst, args[0].Len; op.rows == 0 {
 				return false
 			}
 			var operands [2]digits
 			for i, arg := range args {
+				if arg.Form != vector.Packed && !arg.IsConstant() && site.Result.Kind != decimal {
+					return false // the kernel is as quick as finding the bounds
+				}
 				if operands[i], ok = op.readers[i].read(arg); !ok {
 					return false
 				}
 			}
 			result, ok := operate(op, operands[0], operands[1])
-			if ok {
+			if ok = ok && op.holds(result); ok {
 				op.store(result, op.nullRows(args))
 			}
 			return ok
 		}
 	}
+}
+
+// holds reports whether the result's type has each of the values.
+func (op *digitOperator) holds(d digits) bool {
+	switch op.result.Kind {
+	case decimal:
+		return true
+	case float8:
+		return max(-d.least, d.greatest) <= 1<<53 && d.scale <= 22
+	}
+	least, greatest := op.result.Kind.Range()
+	return least <= d.least && d.greatest <= greatest
 }
 
 func (op *digitOperator) nullRows(args []*vector.Vector) (nulls vector.Bitmap) {
@@ -168,14 +185,20 @@ func (op *digitOperator) nullRows(args []*vector.Vector) (nulls vector.Bitmap) {
 
 // store keeps the codes of d if they count up from its least value, as a Frame's must.
 func (op *digitOperator) store(d digits, nulls vector.Bitmap) {
-	if d.step < 0 || d.base != d.least {
+	switch {
+	case d.step >= 0 && d.base == d.least:
+	case isNarrow(d.codes) && d.greatest-d.least <= math.MaxUint32:
+		codes := op.dst.OwnCodes(4, op.rows)
+		blendCodes(codes, d.codes, 0, 0, d.step, d.base-d.least)
+		d.codes, d.step = codes, 1
+	default:
 		codes := op.dst.OwnCodes(8, op.rows)
 		d.expand(vector.Cast[int64](codes.Raw), -d.least)
 		d.codes, d.step = codes, 1
 	}
 	step := max(d.step, 1)
 	frame := vector.Frame{Base: d.least, Step: step, MaxCode: uint64((d.greatest - d.least) / step), Exp: uint8(d.scale)}
-	op.dst.SetPacked(types.Numeric.Type(), op.rows, d.codes, frame, nulls)
+	op.dst.SetPacked(op.result, op.rows, d.codes, frame, nulls)
 }
 
 // expandBoth returns the digits of x, plus offset, as the result's codes to be, and those of y.
@@ -185,6 +208,17 @@ func (op *digitOperator) expandBoth(x, y digits, offset int64) (codes vector.Cod
 	x.expand(xs, offset)
 	y.expand(op.other, 0)
 	return codes, xs, op.other
+}
+
+// blend gives the result 32-bit codes, if they are enough. The factors are those of kernel.Bilinear.
+func (op *digitOperator) blend(x, y digits, span, both, first, second, offset int64) (codes vector.Codes, ok bool) {
+	if !isNarrow(x.codes) || !isNarrow(y.codes) || uint64(span) > math.MaxUint32 {
+		return codes, false
+	}
+	codes = op.dst.OwnCodes(4, op.rows)
+	widenCodes(codes, x.codes)
+	blendCodes(codes, y.codes, both, first, second, offset)
+	return codes, true
 }
 
 func (op *digitOperator) add(x, y digits) (digits, bool) {
@@ -200,6 +234,9 @@ func (op *digitOperator) add(x, y digits) (digits, bool) {
 	least, greatest := x.least+y.least, x.greatest+y.greatest
 	if y.step == 0 {
 		return digitsWithin(x.codes, x.base+y.base, x.step, least, greatest, scale)
+	}
+	if codes, ok := op.blend(x, y, greatest-least, 0, x.step, y.step, x.base+y.base-least); ok {
+		return digitsWithin(codes, least, 1, least, greatest, scale)
 	}
 	codes, xs, ys := op.expandBoth(x, y, -least)
 	for i, y := range ys[:len(xs)] {
@@ -224,6 +261,9 @@ func (op *digitOperator) multiply(x, y digits) (digits, bool) {
 	if !fits {
 		return x, false
 	}
+	if codes, ok := op.blend(x, y, greatest-least, x.step*y.step, x.step*y.base, x.base*y.step, x.base*y.base-least); ok {
+		return digitsWithin(codes, least, 1, least, greatest, x.scale+y.scale)
+	}
 	codes, xs, ys := op.expandBoth(x, y, 0)
 	for i, y := range ys[:len(xs)] {
 		xs[i] = xs[i]*y - least
@@ -231,12 +271,40 @@ func (op *digitOperator) multiply(x, y digits) (digits, bool) {
 	return digitsWithin(codes, least, 1, least, greatest, x.scale+y.scale)
 }
 
+// divide is for Packed integers that are not negative, and a positive constant.
+func (op *digitOperator) divide(x, y digits) (digits, bool) {
+	if x.least < 0 || y.step != 0 || y.base <= 0 {
+		return x, false
+	}
+	least, greatest := x.least/y.base, x.greatest/y.base
+	codes := op.dst.OwnCodes(4, op.rows)
+	if least < greatest && !divideCodes(codes, x.codes, uint64((x.greatest-x.least)/x.step), x.step, x.least%y.base, y.base) {
+		return x, false
+	}
+	return digitsWithin(codes, least, 1, least, greatest, 0)
+}
+
+func (op *digitOperator) remainder(x, y digits) (digits, bool) {
+	quotient, ok := op.divide(x, y)
+	switch {
+	case ok && quotient.step == 0:
+		whole, _ := quotient.times(y.base, 0) // no greater than x
+		return op.subtract(x, whole)
+	case !ok || !isNarrow(x.codes) || y.base > math.MaxUint32:
+		return x, false
+	}
+	blendCodes(quotient.codes, x.codes, 0, -y.base, x.step, x.least%y.base)
+	return digitsWithin(quotient.codes, 0, 1, 0, y.base-1, 0)
+}
+
 func (*digitOperator) negate(x, _ digits) (digits, bool) { return x.times(-1, 0) }
 
 func (*digitOperator) keep(x, _ digits) (digits, bool) { return x, true }
 
-// orOnDigits gives an overload of numerics its Shortcut.
-func (s signature) orOnDigits(operate func(op *digitOperator, x, y digits) (digits, bool)) signature {
-	s.Shortcut = onDigits(operate)
-	return s
+// orOnDigits gives overloads of integers or numerics their Shortcut.
+func orOnDigits(operate func(op *digitOperator, x, y digits) (digits, bool), overloads []*Func) []*Func {
+	for _, f := range overloads {
+		f.Shortcut = onDigits(operate)
+	}
+	return overloads
 }

@@ -56,10 +56,20 @@ func init() {
 
 // An arrayMaker collects the elements of one array.
 type arrayMaker struct {
+	*pacer
 	elems  vector.Vector
 	rows   []uint32 // those of elems that make up the array, in its order
 	isNull bool
 	one    [1]uint32
+}
+
+// expectElements comes before an array grows to n elements, if the arguments' size does not bound that.
+func (m *meter) expectElements(n int) error {
+	const elementBytes = 24 // of a value in a vector and its row number, which slices hold with room to spare
+	if n > maxArrayLen {
+		return errArrayTooLong
+	}
+	return m.hold(m.made + n*elementBytes)
 }
 
 // take makes the rows that elems has gained part of the array.
@@ -95,29 +105,28 @@ func makingArrays(recipe arrayRecipe) func(Site) Kernel { return recipe.kernel }
 
 // kernel can work in place.
 func (recipe arrayRecipe) kernel(site Site) Kernel {
-	pace := newPacer(site)
-	var m arrayMaker
+	m := arrayMaker{pacer: newPacer(site)}
 	var buffer []byte
 	return func(dst *vector.Vector, args []*vector.Vector) error {
-		total := 0
+		m.beginBatch()
 		for row := range dst.Len {
 			m.elems.Reset(dst.Type.Elem(), 0)
 			m.rows, m.isNull = m.rows[:0], false
 			if err := recipe(&m, args, row); err != nil {
 				return err
 			}
-			if err := pace.spend(m.elems.Len * elementWork); err != nil {
+			if err := m.spend(m.elems.Len * elementWork); err != nil {
 				return err
 			}
 			if m.isNull {
 				dst.SetNull(row)
 				continue
 			}
-			if len(m.rows) > maxArrayLen {
-				return errArrayTooLong
+			if err := m.expectElements(len(m.rows)); err != nil {
+				return err
 			}
-			if total += m.textBytes(); total > maxTextBytes {
-				return errTextTooLong
+			if err := m.keep(m.textBytes()); err != nil {
+				return err
 			}
 			buffer = vector.AppendArray(buffer[:0], &m.elems, m.rows)
 			dst.Strings[row] = dst.CopyBytes(buffer)
@@ -178,8 +187,9 @@ func setElement(m *arrayMaker, args []*vector.Vector, row int) error {
 		return sqlerr.New(sqlerr.NullValueNotAllowed, "array subscript in assignment must not be null")
 	case position < 1, position > 1 && len(m.rows) == 0:
 		return format.ErrArrayLowerBound
-	case position > maxArrayLen:
-		return errArrayTooLong
+	}
+	if err := m.expectElements(position); err != nil {
+		return err
 	}
 	length, gap := max(len(m.rows), position), uint32(m.elems.Len)
 	for m.elems.PushNull(); len(m.rows) < length; {
@@ -255,8 +265,11 @@ func fillArrays(site Site) Kernel {
 			return nil
 		case lengths.Len > 1:
 			return format.ErrArrayDimensions
-		case lengths.Ints[0] < 0 || lengths.Ints[0] > maxArrayLen:
+		case lengths.Ints[0] < 0:
 			return errArrayTooLong
+		}
+		if err := m.expectElements(int(lengths.Ints[0])); err != nil {
+			return err
 		}
 		m.add(args[0], row)
 		m.rows = vector.Resize(m.rows, int(lengths.Ints[0]))

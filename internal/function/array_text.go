@@ -22,15 +22,15 @@ func init() {
 
 func joinElements(site Site) Kernel {
 	source, appendValue := newElements(site, 0), format.TextPrinter(site.Args[0].Elem(), site.Env.Zone)
-	join := building(func(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+	join := expanding(func(p *pacer, dst []byte, args []*vector.Vector, row int) ([]byte, error) {
 		if args[0].IsNull(row) || args[1].IsNull(row) {
 			return dst, nil
 		}
 		delimiter := ""
 		for i := range source.load(args, row).Len {
-			switch {
-			case len(dst) > maxTextBytes:
-				return nil, errTextTooLong
+			switch err := p.expect(len(dst)); {
+			case err != nil:
+				return nil, err
 			case !source.IsNull(i):
 				dst = appendValue(append(dst, delimiter...), &source.Vector, i)
 			case len(args) == 3 && !args[2].IsNull(row):
@@ -57,7 +57,11 @@ func splitToArrays(site Site) Kernel {
 	return arrayRecipe(func(m *arrayMaker, args []*vector.Vector, row int) error {
 		m.isNull = args[0].IsNull(row)
 		fields.start(args, row)
-		fields.appendTo(&m.elems, maxArrayLen+1)
+		for fields.appendTo(&m.elems, vector.BlockRows) == vector.BlockRows {
+			if err := m.expectElements(m.elems.Len); err != nil {
+				return err
+			}
+		}
 		m.take(0)
 		return nil
 	}).kernel(site)

@@ -21,7 +21,7 @@ func init() {
 	binaries.register("length", "Number of bytes.", example{`length('\x00ff'::bytea)`, "2"}, takes(bytea).gives(int4, size))
 	binaries.register("octet_length", "Number of bytes, with a char's padding.", example{"octet_length('é'::char(3))", "4"},
 		takes(bytea).gives(int4, size), takes(bpchar).gives(int4, size))
-	binaries.register("||", "Joins two byte strings.", example{`'\x01'::bytea || '\x02'`, `\x0102`}, takes(bytea, bytea).prepares(bytea, building(appendAll)))
+	binaries.register("||", "Joins two byte strings.", example{`'\x01'::bytea || '\x02'`, `\x0102`}, takes(bytea, bytea).prepares(bytea, expanding(appendAll)))
 	binaries.register("substr", "The bytes from a position on, or so many of them.", example{`substr('\x010203'::bytea, 2, 1)`, `\x02`}, byteRanges())
 	binaries.register("substring", "`substr`, also in SQL's syntax.", example{`substring('\x010203'::bytea FROM 2)`, `\x0203`}, byteRanges())
 	binaries.register("position", "Where some bytes first occur, counting from 1, or 0.", example{`position('\x03'::bytea IN '\x010203')`, "3"},

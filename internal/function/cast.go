@@ -1,7 +1,6 @@
 package function
 
 import (
-	"math"
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/datetime"
@@ -28,15 +27,19 @@ func Cast(from, to types.Type, c Coercion) (f *Func, ok bool) {
 	if convert == nil && (to.Mod == 0 || from == to) {
 		return nil, true
 	}
-	f = &Func{Name: castName, Args: []types.Type{from.Plain()}, Result: to, Volatility: volatility, readsCatalog: to.Kind.Elem().IsReference()}
+	f = &Func{Name: castName, Args: []types.Type{from.Plain()}, Result: to, Volatility: volatility, needsSession: to.Kind.Elem().IsReference()}
 	if to.Kind.Elem().IsText() && to.Mod != 0 && c != Explicit {
 		f.Name = assignmentCastName
 	}
-	if from.Kind.IsInteger() && to == decimal.Type() {
+	switch source := from.Kind; {
+	case to.Mod != 0:
+	case source.IsInteger() && (to.Kind.IsInteger() || to.Kind == decimal), source == boolean && to.Kind == int4,
+		(source.IsInteger() || source == decimal) && to.Kind == float8:
 		f.Shortcut = onDigits((*digitOperator).keep)
-	}
-	if from.Kind == timestamp && to.Kind == date {
-		f.Shortcut = func() Shortcut { return packedDates }
+	case isInstant(source) && to.Kind == date:
+		inSteps(0, dayGrain, f)
+	case source == date && isInstant(to.Kind):
+		inSteps(0, midnightGrain, f)
 	}
 	f.Prepare = func(site Site) (Kernel, error) {
 		if to.Mod == 0 {
@@ -135,135 +138,4 @@ func cutToLength(s string, t types.Type, c Coercion) (string, error) {
 		return "", sqlerr.New(sqlerr.StringDataRightTruncation, "value too long for type %s", t)
 	}
 	return kept, nil
-}
-
-func convertNumber(from, to types.Kind) Kernel {
-	switch from.Class() {
-	case types.IntClass:
-		return convertInt(to)
-	case types.FloatClass:
-		return convertFloat(from, to)
-	}
-	return convertDecimal(to)
-}
-
-func convertInt(to types.Kind) Kernel {
-	switch to {
-	case boolean:
-		return each1(func(x int64) int64 { return bit(x != 0) })
-	case float4:
-		return batch1(intsToFloats[float32])
-	case float8:
-		return batch1(intsToFloats[float64])
-	case decimal:
-		return batch1(func(dst []numeric.Decimal, xs []int64) error {
-			for i, x := range xs[:len(dst)] {
-				dst[i] = numeric.New(x, 0)
-			}
-			return nil
-		})
-	}
-	return batch1(rangeOf(to).narrow)
-}
-
-func intsToFloats[F float32 | float64](dst []float64, xs []int64) error {
-	for i, x := range xs[:len(dst)] {
-		dst[i] = float64(F(x))
-	}
-	return nil
-}
-
-func convertFloat(from, to types.Kind) Kernel {
-	switch {
-	case to == float4:
-		return try1(func(x float64) (float64, error) { return checkFloat(x, float64(float32(x))) })
-	case to == decimal && from == float4:
-		return each1(func(x float64) numeric.Decimal { return numeric.FromFloat32(float32(x)) })
-	case to == decimal:
-		return each1(numeric.FromFloat)
-	}
-	least := float64(rangeOf(to).least)
-	return batch1(func(dst []int64, xs []float64) error {
-		for i, x := range xs[:len(dst)] {
-			x = math.RoundToEven(x)
-			if inRange := x >= least && x < -least; !inRange {
-				return outOfRange(to)
-			}
-			dst[i] = int64(x)
-		}
-		return nil
-	})
-}
-
-func convertDecimal(to types.Kind) Kernel {
-	if to.IsInteger() {
-		least, greatest := to.Range()
-		return try1(func(d numeric.Decimal) (int64, error) {
-			x, ok := d.Int64()
-			switch {
-			case ok && least <= x && x <= greatest:
-				return x, nil
-			case d.IsNaN():
-				return 0, sqlerr.New(sqlerr.FeatureNotSupported, "cannot convert NaN to %s", to)
-			case d.IsInf():
-				return 0, sqlerr.New(sqlerr.FeatureNotSupported, "cannot convert infinity to %s", to)
-			}
-			return 0, outOfRange(to)
-		})
-	}
-	return batch1(func(dst []float64, ds []numeric.Decimal) error {
-		for i, d := range ds[:len(dst)] {
-			if to == float4 {
-				dst[i] = float64(d.Float32())
-			} else {
-				dst[i] = d.Float64()
-			}
-			if d.IsFinite() && (!isFinite(dst[i]) || dst[i] == 0 && d.Sign() != 0) {
-				return sqlerr.New(sqlerr.NumericOutOfRange, "\"%s\" is out of range for type %s", d, to)
-			}
-		}
-		return nil
-	})
-}
-
-func convertTime(from, to types.Kind, env *Env) Kernel {
-	switch {
-	case from == date && to == timestamp:
-		return try1(datetime.Midnight)
-	case to == date && (from == timestamp || isUTC(env.Zone)):
-		return batch1(func(dst, ts []int64) error {
-			for i, t := range ts[:len(dst)] {
-				dst[i] = datetime.DateOf(t)
-			}
-			return nil
-		})
-	}
-	zone := datetime.NewZone(env.Zone)
-	switch {
-	case from == date:
-		return try1(func(day int64) (int64, error) {
-			midnight, err := datetime.Midnight(day)
-			if err != nil {
-				return 0, err
-			}
-			return checkTimestamp(zone.ToUTC(midnight))
-		})
-	case from == timestamp:
-		return try1(func(wall int64) (int64, error) { return checkTimestamp(zone.ToUTC(wall)) })
-	case to == timestamp:
-		return try1(func(utc int64) (int64, error) { return checkTimestamp(zone.ToWall(utc)) })
-	}
-	return batch1(func(dst, ts []int64) error {
-		for i, t := range ts[:len(dst)] {
-			dst[i] = datetime.DateOf(zone.ToWall(t))
-		}
-		return nil
-	})
-}
-
-func checkTimestamp(t int64) (int64, error) {
-	if datetime.IsFinite(t) && (t < datetime.MinTimestamp || t > datetime.MaxTimestamp) {
-		return 0, datetime.ErrTimestampRange
-	}
-	return t, nil
 }

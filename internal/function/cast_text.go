@@ -32,10 +32,18 @@ func throughText(from, to types.Kind, site Site) Kernel {
 func printText(from types.Kind, env *Env) Kernel {
 	appendValue := format.TextPrinter(from.Type(), env.Zone)
 	var buffer []byte
+	pace := newPacer(Site{Env: env})
 	return func(dst *vector.Vector, args []*vector.Vector) error {
+		pace.beginBatch()
 		for row := range dst.Len {
 			if !args[0].IsNull(row) {
 				buffer = appendValue(buffer[:0], args[0], row)
+				if err := pace.keep(len(buffer)); err != nil {
+					return err
+				}
+				if err := pace.spend(len(buffer)); err != nil {
+					return err
+				}
 				dst.Strings[row] = dst.CopyBytes(buffer)
 			}
 		}

@@ -132,8 +132,7 @@ func catalogOf(env *Env) (Catalog, error) {
 
 // asks completes an overload that reads the catalog.
 func (s signature) asks(result types.Kind, a answer) []*Func {
-	s.readsCatalog = true
-	return s.is(Stable).prepares(result, a.kernel)
+	return s.is(Stable).inSession().prepares(result, a.kernel)
 }
 
 // asking returns an overload for each number of arguments from required on.

@@ -78,7 +78,7 @@ func init() {
 		})))
 
 	catalogs.register("pg_get_keywords", "The key words of SQL.", example{"(SELECT catdesc FROM pg_get_keywords() WHERE word = 'select')", "reserved"},
-		takes().is(Stable).yields(func(site Site) Cursor { return &keywordCursor{env: site.Env} }, SetColumn{"word", text.Type()},
+		takes().is(Stable).inSession().yields(func(site Site) Cursor { return &keywordCursor{env: site.Env} }, SetColumn{"word", text.Type()},
 			SetColumn{"catcode", types.Letter.Type()}, SetColumn{"barelabel", boolean.Type()}, SetColumn{"catdesc", text.Type()}, SetColumn{"baredesc", text.Type()}))
 }
 

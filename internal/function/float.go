@@ -3,6 +3,7 @@ package function
 import (
 	"math"
 
+	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
@@ -14,42 +15,20 @@ var (
 func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 // A floatOperator computes a batch without looking at it, then examines the rare results that may be errors.
-type floatOperator struct {
-	compute func(dst, xs, ys []float64)
-	scales  bool // a product or quotient, which can underflow
-	divides bool
-}
+type floatOperator kernel.FloatOp
 
-var (
-	addFloats = floatOperator{compute: func(dst, xs, ys []float64) {
-		xs, ys = xs[:len(dst)], ys[:len(dst)]
-		for i := range dst {
-			dst[i] = xs[i] + ys[i]
-		}
-	}}
-	subtractFloats = floatOperator{compute: func(dst, xs, ys []float64) {
-		xs, ys = xs[:len(dst)], ys[:len(dst)]
-		for i := range dst {
-			dst[i] = xs[i] - ys[i]
-		}
-	}}
-	multiplyFloats = floatOperator{scales: true, compute: func(dst, xs, ys []float64) {
-		xs, ys = xs[:len(dst)], ys[:len(dst)]
-		for i := range dst {
-			dst[i] = xs[i] * ys[i]
-		}
-	}}
-	divideFloats = floatOperator{scales: true, divides: true, compute: func(dst, xs, ys []float64) {
-		xs, ys = xs[:len(dst)], ys[:len(dst)]
-		for i := range dst {
-			dst[i] = xs[i] / ys[i]
-		}
-	}}
+const (
+	addFloats      = floatOperator(kernel.FloatAdd)
+	subtractFloats = floatOperator(kernel.FloatSubtract)
+	multiplyFloats = floatOperator(kernel.FloatMultiply)
+	divideFloats   = floatOperator(kernel.FloatDivide)
 )
 
 func (op floatOperator) prepare(site Site) Kernel {
 	return batch2(func(dst, xs, ys []float64) error {
-		op.compute(dst, xs, ys)
+		if !kernel.Floats(kernel.FloatOp(op), dst, xs, ys) && site.Result.Kind != float4 {
+			return nil
+		}
 		if site.Result.Kind == float4 { // a double has enough bits that rounding twice does no harm
 			for i, r := range dst {
 				dst[i] = float64(float32(r))
@@ -69,13 +48,13 @@ func (op floatOperator) prepare(site Site) Kernel {
 
 func (op floatOperator) examine(x, y, result float64) error {
 	switch {
-	case op.divides && y == 0 && !math.IsNaN(x):
+	case op == divideFloats && y == 0 && !math.IsNaN(x):
 		return errDivisionByZero
 	case !isFinite(x) || !isFinite(y):
 		return nil
 	case result != 0:
 		return errFloatOverflow
-	case op.scales && x != 0 && y != 0:
+	case (op == multiplyFloats || op == divideFloats) && x != 0 && y != 0:
 		return errFloatUnderflow
 	}
 	return nil

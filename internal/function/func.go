@@ -5,14 +5,11 @@
 package function
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"strings"
 	"time"
 
-	"github.com/millrace-db/millrace/internal/datetime"
-	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/memory"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -30,6 +27,7 @@ const (
 // Env is what a function can know about the statement that calls it.
 type Env struct {
 	Context          context.Context // ends when the statement is cancelled
+	Scratch          *memory.Scratch // counts the values that functions make, or is nil
 	Zone             *time.Location
 	TransactionStart int64 // microseconds since 1970, UTC
 	StatementStart   int64
@@ -38,6 +36,13 @@ type Env struct {
 	Database, User   string
 	ProcessID        uint32
 	Catalog          func() Catalog // or nil
+	Sessions         Signaller      // or nil
+}
+
+// A Signaller stops the work of sessions.
+type Signaller interface {
+	// Signal cancels a session's statements, or ends it and waits so long for that. It reports whether it did.
+	Signal(pid uint32, terminate bool, patience time.Duration) (bool, error)
 }
 
 // A Site is one call of a function in a running statement.
@@ -66,12 +71,12 @@ type Func struct {
 	Volatility Volatility
 	SeesNulls  bool // otherwise a NULL argument gives NULL without a call
 	Prepare    func(site Site) (Kernel, error)
-	Shortcut   func() Shortcut // nil for most
-	Set        *Set            // for a function that returns rows, else nil
-	Zone       string          // the time zone that InZone has fixed, or ""
-	Custom     bool            // it belongs to one database, and is in no registry
+	Shortcut   func(site Site) Shortcut // nil for most, and may return nil
+	Set        *Set                     // for a function that returns rows, else nil
+	Zone       string                   // the time zone that InZone has fixed, or ""
+	Custom     bool                     // it belongs to one database, and is in no registry
 
-	readsCatalog bool
+	needsSession bool
 }
 
 // IsOperator reports whether f is written between its two arguments, or before its only one.
@@ -82,60 +87,6 @@ func isOperator(name string) bool { return strings.Trim(name, "+-*/<>=~!@#%^&|`?
 // IsCast reports whether f came from Cast.
 func (f *Func) IsCast() bool { return f.Name == castName || f.Name == assignmentCastName }
 
-// identity is enough to find a Func again in another process.
-type identity struct {
-	Name   string
-	Args   []types.Type
-	Result types.Type
-	Zone   string
-	Custom bool
-}
-
-// GobEncode writes the signature of f.
-func (f *Func) GobEncode() ([]byte, error) {
-	var data bytes.Buffer
-	err := gob.NewEncoder(&data).Encode(identity{f.Name, f.Args, f.Result, f.Zone, f.Custom})
-	return data.Bytes(), err
-}
-
-// GobDecode looks up the function with the signature that GobEncode wrote. A Custom one gets only its signature.
-func (f *Func) GobDecode(data []byte) error {
-	var id identity
-	if err := gob.NewDecoder(bytes.NewReader(data)).Decode(&id); err != nil {
-		return err
-	}
-	if id.Custom {
-		*f = Func{Name: id.Name, Args: id.Args, Result: id.Result, Custom: true}
-		return nil
-	}
-	found := id.find()
-	if found == nil || found.Result != id.Result {
-		return sqlerr.New(sqlerr.UndefinedFunction, "the plan calls %s in a form that this version does not have", id.Name)
-	}
-	if id.Zone != "" {
-		zone, err := datetime.SettingZone(id.Zone)
-		if err != nil {
-			return err
-		}
-		found = found.InZone(zone)
-	}
-	*f = *found
-	return nil
-}
-
-func (id identity) find() (f *Func) {
-	for _, t := range append(id.Args, id.Result) {
-		if !t.Kind.Valid() {
-			return nil
-		}
-	}
-	switch {
-	case id.Name == castName && len(id.Args) == 1:
-		f, _ = Cast(id.Args[0], id.Result, Explicit)
-	case id.Name == assignmentCastName && len(id.Args) == 1:
-		f, _ = Cast(id.Args[0], id.Result, Assignment)
-	default:
-		f, _ = overload(id.Name, id.Args)
-	}
-	return f
-}
+// NeedsSession reports whether f reads or changes more of the Env than its plain values, so that only the node
+// that has the session can run it.
+func (f *Func) NeedsSession() bool { return f.needsSession }

@@ -57,8 +57,11 @@ type composer func(b *jsonb.Builder, args []*vector.Vector, row int) error
 func composing(prepare func(Site) composer) func(Site) Kernel {
 	return func(site Site) Kernel {
 		var b jsonb.Builder
-		compose := prepare(site)
-		return byRow(newPacer(site), func(dst *vector.Vector, args []*vector.Vector, row int) error {
+		compose, pace := prepare(site), newPacer(site)
+		return byRow(pace, func(dst *vector.Vector, args []*vector.Vector, row int) error {
+			if err := pace.expect(stringBytes(args, row, row+1)); err != nil { // one long value may be many of them
+				return err
+			}
 			b.Reset()
 			if err := compose(&b, args, row); err != nil {
 				return err

@@ -46,9 +46,19 @@ func init() {
 	documents.register("jsonb_array_length", "Number of elements.", example{`jsonb_array_length('[1, [2, 3]]')`, "2"},
 		takes(document).gives(int4, try1(jsonbArrayLength)))
 	documents.register("jsonb_pretty", "The text with a line for each pair and element.", example{`length(jsonb_pretty('[1]'))`, "9"},
-		takes(document).prepares(text, building(func(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
-			return jsonb.Value(args[0].Strings[row]).AppendPretty(dst, maxTextBytes), nil // building refuses more
-		})))
+		takes(document).prepares(text, expanding(appendPretty)))
+}
+
+// appendPretty tries with more and more room, as the indents of a deep document can be a thousand times its size.
+func appendPretty(p *pacer, dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+	for room := max(cap(dst), 4*len(args[0].Strings[row])); ; room *= 2 {
+		if dst = jsonb.Value(args[0].Strings[row]).AppendPretty(dst[:0], room); len(dst) <= room {
+			return dst, nil
+		}
+		if err := p.expect(len(dst)); err != nil {
+			return nil, err
+		}
+	}
 }
 
 // isJSONPath reports whether a function or operator of PostgreSQL's needs the type jsonpath.
@@ -151,7 +161,8 @@ func asText(find Kernel) func(Site) Kernel {
 		var buffer []byte
 		pace := newPacer(site)
 		return func(dst *vector.Vector, args []*vector.Vector) error {
-			err, made := find(dst, args), 0
+			err := find(dst, args)
+			pace.beginBatch()
 			for row := 0; row < dst.Len && err == nil; row++ {
 				switch v := jsonb.Value(dst.Strings[row]); v.Kind() {
 				case jsonb.Null:
@@ -160,8 +171,8 @@ func asText(find Kernel) func(Site) Kernel {
 					dst.Strings[row] = v.Text()
 				default:
 					buffer = jsonb.AppendText(buffer[:0], string(v))
-					if made += len(buffer); made > maxTextBytes {
-						return errTextTooLong
+					if err := pace.keep(len(buffer)); err != nil {
+						return err
 					}
 					dst.Strings[row], err = dst.CopyBytes(buffer), pace.spend(len(buffer))
 				}

@@ -92,16 +92,27 @@ func swapped(kernel Kernel) Kernel {
 
 // converting gives a kernel the argument at position after another kernel has converted it.
 func converting(position int, to types.Kind, convert, kernel Kernel) Kernel {
-	var converted vector.Vector
+	return convertingAll([]convertedArg{{position: position, convert: convert}}, to, kernel)
+}
+
+type convertedArg struct {
+	position  int
+	convert   Kernel
+	converted vector.Vector
+}
+
+func convertingAll(conversions []convertedArg, to types.Kind, kernel Kernel) Kernel {
 	var changed []*vector.Vector
 	return func(dst *vector.Vector, args []*vector.Vector) error {
-		converted.Reset(to.Type(), dst.Len)
-		if err := convert(&converted, args[position:position+1]); err != nil {
-			return err
-		}
-		converted.Nulls = args[position].Nulls
 		changed = append(changed[:0], args...)
-		changed[position] = &converted
+		for i := range conversions {
+			c := &conversions[i]
+			c.converted.Reset(to.Type(), dst.Len)
+			if err := c.convert(&c.converted, args[c.position:][:1]); err != nil {
+				return err
+			}
+			c.converted.Nulls, changed[c.position] = args[c.position].Nulls, &c.converted
+		}
 		return kernel(dst, changed)
 	}
 }

@@ -1,9 +1,7 @@
 package function
 
 import (
-	"bytes"
 	"context"
-	"encoding/gob"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -155,27 +153,24 @@ func TestOnlyAnExplicitCastCutsText(t *testing.T) {
 		{Assignment, "éclair", "22001 value too long for type character varying(3)"},
 	} {
 		f, _ := Cast(text.Type(), types.VarcharOf(3), c.coercion)
-		if got, _ := outcome(t, gobbed(t, f), nil, []string{c.value}); got != c.want {
+		if got, _ := outcome(t, foundAgain(t, f), nil, []string{c.value}); got != c.want {
 			t.Errorf("%q gave %q, want %q", c.value, got, c.want)
 		}
 	}
 }
 
-func gobbed(t *testing.T, f *Func) (decoded *Func) {
+func foundAgain(t *testing.T, f *Func) *Func {
 	t.Helper()
-	var data bytes.Buffer
-	if err := gob.NewEncoder(&data).Encode(f); err != nil {
-		t.Fatal(err)
-	}
-	if err := gob.NewDecoder(&data).Decode(&decoded); err != nil {
+	found, err := f.Identity().Find()
+	if err != nil {
 		t.Fatalf("%s: %v", spell(f.Name, f.Args), err)
 	}
-	return decoded
+	return found
 }
 
-func TestFuncsSurviveGob(t *testing.T) {
+func TestFuncsAreFoundByIdentity(t *testing.T) {
 	for _, f := range allFuncs(t) {
-		if g := gobbed(t, f); g.Name != f.Name || !slices.Equal(g.Args, f.Args) || g.Result != f.Result || g.Prepare == nil {
+		if g := foundAgain(t, f); g.Name != f.Name || !slices.Equal(g.Args, f.Args) || g.Result != f.Result || g.Prepare == nil {
 			t.Errorf("%s came back as %s", spell(f.Name, f.Args), spell(g.Name, g.Args))
 		}
 	}

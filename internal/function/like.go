@@ -1,10 +1,13 @@
 package function
 
 import (
+	"cmp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -132,9 +135,23 @@ func (p pattern) texts() []string {
 	return all
 }
 
+// probe returns one for the longest plain text in p that has no unfit character.
+func (p pattern) probe(mask byte, unfit func(rune) bool) *kernel.Probe {
+	longest := ""
+	for _, piece := range slices.Concat(p...) {
+		for part := range strings.FieldsFuncSeq(piece.text, unfit) {
+			if len(part) > len(longest) {
+				longest = part
+			}
+		}
+	}
+	return probeFor(longest, mask)
+}
+
 // likeLoop returns a loop that is specialised for the usual shapes of pattern.
 func likeLoop(source string, pace *pacer) func(dst []int64, xs []string) error {
 	p, dangling := compilePattern(source)
+	probe := p.probe(everyBit, func(rune) bool { return false })
 	switch t := p.texts(); {
 	case len(t) == 2:
 		prefix, suffix := t[0], t[1]
@@ -146,9 +163,10 @@ func likeLoop(source string, pace *pacer) func(dst []int64, xs []string) error {
 		}
 	case len(t) == 3 && t[0] == "" && t[2] == "":
 		return func(dst []int64, xs []string) error {
-			for i, s := range xs {
-				dst[i] = bit(strings.Contains(s, t[1]))
-				if err := pace.spend(len(s)); err != nil {
+			clear(dst[:len(xs)])
+			for i := range candidates(xs, probe) {
+				dst[i] = bit(strings.Contains(xs[i], t[1]))
+				if err := pace.spend(len(xs[i])); err != nil {
 					return err
 				}
 			}
@@ -157,8 +175,9 @@ func likeLoop(source string, pace *pacer) func(dst []int64, xs []string) error {
 	}
 	matches := p.matcher(pace)
 	return func(dst []int64, xs []string) error {
-		for i, s := range xs {
-			found, err := matches(s)
+		clear(dst[:len(xs)])
+		for i := range candidates(xs, probe) {
+			found, err := matches(xs[i])
 			if err != nil {
 				return err
 			}
@@ -170,21 +189,53 @@ func likeLoop(source string, pace *pacer) func(dst []int64, xs []string) error {
 	}
 }
 
-func (p *pacer) like(source string) (stretch, error) { return onArgument(0, likeLoop(source, p)), nil }
+// maxWildcards bounds the size of a compiled pattern, in which each may take 500 bytes.
+const maxWildcards = 10_000
+
+func checkWildcards(source string) error {
+	wildcards := 0
+	for i := 0; i < len(source) && wildcards <= maxWildcards; i++ {
+		switch source[i] {
+		case '\\':
+			i++
+		case '%', '_':
+			wildcards++
+		}
+	}
+	if wildcards > maxWildcards {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "LIKE pattern has more than %d wildcards", maxWildcards)
+	}
+	return nil
+}
+
+func (p *pacer) like(source string) (stretch, error) {
+	if err := checkWildcards(source); err != nil {
+		return nil, err
+	}
+	return onArgument(0, likeLoop(source, p)), nil
+}
 
 func (p *pacer) likeInAnyCase(source string) (stretch, error) {
-	loop := likeLoop(strings.Map(unicode.ToLower, source), p)
+	if err := checkWildcards(source); err != nil {
+		return nil, err
+	}
+	source = strings.Map(unicode.ToLower, source)
+	loop := likeLoop(source, p)
+	compiled, _ := compilePattern(source)
+	// The Kelvin sign and a dotted capital I have ASCII letters as their lower case.
+	probe := compiled.probe(eitherCase, func(r rune) bool { return r >= utf8.RuneSelf || r == 'k' || r == 'i' })
 	var buffer []byte
 	var lowered [1]string
-	return onArgument(0, func(dst []int64, xs []string) (err error) {
-		for i := 0; i < len(xs) && err == nil; i++ {
+	return onArgument(0, func(dst []int64, xs []string) error {
+		clear(dst)
+		for i := range candidates(xs, probe) {
 			buffer = lowerCase.append(buffer[:0], xs[i])
 			lowered[0] = vector.AsString(buffer)
-			if err = p.spend(len(buffer)); err == nil {
-				err = loop(dst[i:], lowered[:])
+			if err := cmp.Or(p.spend(len(buffer)), loop(dst[i:], lowered[:])); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	}), nil
 }
 

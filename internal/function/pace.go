@@ -16,11 +16,17 @@ const longBatch = 64 * paceBytes
 
 // A pacer lets a statement be cancelled in the middle of a batch, whose work has no bound when values are long.
 type pacer struct {
+	meter
 	env   *Env
 	spent int
 }
 
-func newPacer(site Site) *pacer { return &pacer{env: site.Env} }
+func newPacer(site Site) *pacer {
+	if site.Env == nil {
+		return new(pacer)
+	}
+	return &pacer{env: site.Env, meter: meter{scratch: site.Env.Scratch}}
+}
 
 // spend counts work, in bytes, and fails if the statement is found to be cancelled.
 func (p *pacer) spend(work int) error {
@@ -83,17 +89,18 @@ type rowKernel func(dst *vector.Vector, args []*vector.Vector, row int) error
 // byRow makes a paced kernel, for a function whose work for a row is far more than that of a call.
 func byRow(pace *pacer, fill rowKernel) Kernel {
 	return func(dst *vector.Vector, args []*vector.Vector) (err error) {
-		made, makesStrings := 0, dst.Type.Class() == types.StringClass
+		makesStrings := dst.Type.Class() == types.StringClass
+		pace.beginBatch()
 		for row := 0; row < dst.Len && err == nil; row++ {
 			if err = fill(dst, args, row); err != nil {
 				return err
 			}
 			work := stringBytes(args, row, row+1)
 			if makesStrings && !dst.IsNull(row) {
-				made, work = made+len(dst.Strings[row]), work+len(dst.Strings[row])
-			}
-			if made > maxTextBytes {
-				return errTextTooLong
+				if err = pace.keep(len(dst.Strings[row])); err != nil {
+					return err
+				}
+				work += len(dst.Strings[row])
 			}
 			err = pace.spend(work)
 		}

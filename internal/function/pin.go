@@ -7,7 +7,7 @@ import (
 // ReadsOnlyZone reports whether f is Stable, and would be Immutable in a fixed time zone.
 func (f *Func) ReadsOnlyZone() bool {
 	readsClock := len(f.Args) == 0 || f.Name == "age" && len(f.Args) == 1
-	return f.Volatility == Stable && !readsClock && !f.readsCatalog && f.Name != "current_setting"
+	return f.Volatility == Stable && !readsClock && !f.needsSession
 }
 
 // InZone returns f as it runs in the given time zone, whatever the session's is.
@@ -28,6 +28,9 @@ func (f *Func) InZone(zone *time.Location) *Func {
 		pinned.Set = &Set{Columns: f.Set.Columns, Prepare: func(site Site) Cursor { return f.Set.Prepare(moved(site)) }}
 	} else {
 		pinned.Prepare = func(site Site) (Kernel, error) { return f.Prepare(moved(site)) }
+	}
+	if f.Shortcut != nil {
+		pinned.Shortcut = func(site Site) Shortcut { return f.Shortcut(moved(site)) }
 	}
 	return &pinned
 }

@@ -93,14 +93,24 @@ func (c *regexCache) get(pattern, flags string) (_ *regex.Regexp, err error) {
 func regexOperator(flags string, wanted bool) []*Func {
 	return takes(text, text).prepares(boolean, func(site Site) Kernel {
 		cache := regexCache{pace: newPacer(site)}
-		return try2(func(s, pattern string) (int64, error) {
-			re, err := cache.get(pattern, flags)
-			if err != nil {
-				return 0, err
-			}
-			found, err := re.Matches(s)
-			return bit(found == wanted), err
-		})
+		return keyed(site, 1, func(pattern string) (stretch, error) {
+			return onArgument(0, func(dst []int64, xs []string) error {
+				re, err := cache.get(pattern, flags)
+				if err != nil {
+					return err
+				}
+				for i := range dst {
+					dst[i] = bit(!wanted)
+				}
+				for i := range candidates(xs, probeFor(re.Required(), everyBit)) {
+					found, err := re.Matches(xs[i])
+					if dst[i] = bit(found == wanted); err != nil {
+						return err
+					}
+				}
+				return nil
+			}), nil
+		}).kernel
 	})
 }
 

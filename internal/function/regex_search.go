@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/regex"
@@ -174,6 +175,9 @@ func (s *search) split(dst *vector.Vector, row int) error {
 	s.begin()
 	s.elements.Reset(text.Type(), 0)
 	for piece, found := s.nextPiece(); found; piece, found = s.nextPiece() {
+		if err := s.cache.pace.expectElements(s.elements.Len); err != nil {
+			return err
+		}
 		vector.Push(&s.elements, piece)
 	}
 	dst.Strings[row] = dst.CopyString(s.array())
@@ -238,11 +242,8 @@ func (s *search) appendReplacement(match regex.Span) (err error) {
 		default:
 			piece, size = `\`, 1
 		}
-		if len(s.buffer)+len(piece) > maxTextBytes {
-			return errTextTooLong
-		}
-		if s.buffer, rest = append(s.buffer, piece...), rest[size:]; err == nil {
-			err = s.cache.pace.spend(size + len(piece))
+		if err = cmp.Or(err, s.cache.pace.expect(len(s.buffer)+len(piece)), s.cache.pace.spend(size+len(piece))); err == nil {
+			s.buffer, rest = append(s.buffer, piece...), rest[size:]
 		}
 	}
 	return err

@@ -63,7 +63,7 @@ type example struct{ sql, result string }
 
 // A template makes overloads for argument lists that cannot be listed. It is tried when no listed overload fits.
 type template struct {
-	signature   string // for the manual
+	signature   string // for the manual; ", ...)" lets a call use VARIADIC
 	instantiate func(name string, args []types.Type) (*Func, error)
 }
 
@@ -121,6 +121,12 @@ func takes(args ...types.Kind) signature {
 
 func (s signature) is(v Volatility) signature {
 	s.Volatility = v
+	return s
+}
+
+// inSession marks an overload that reads or changes settings, sessions or the catalog.
+func (s signature) inSession() signature {
+	s.needsSession = true
 	return s
 }
 

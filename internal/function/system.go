@@ -35,7 +35,7 @@ func init() {
 		}))
 	system.register("current_setting", "The value of a setting. An unknown one is an error, or NULL if the second argument is true.",
 		example{"current_setting('TimeZone')", "UTC"},
-		takes(text).is(Stable).prepares(text, currentSetting), takes(text, boolean).is(Stable).prepares(text, currentSetting))
+		takes(text).is(Stable).inSession().prepares(text, currentSetting), takes(text, boolean).is(Stable).inSession().prepares(text, currentSetting))
 	system.register("gen_random_uuid", "A random UUID of version 4.", example{"substr(gen_random_uuid()::text, 15, 1)", "4"},
 		takes().is(Volatile).gives(uuid, each0(randomUUID)))
 	system.register("pg_sleep", "Waits for some seconds, or until the statement is cancelled. Gives empty text.", example{"length(pg_sleep(0.001))", "0"},

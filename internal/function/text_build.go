@@ -8,25 +8,18 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-// maxTextBytes bounds the text that a function makes for a batch of rows. PostgreSQL has this limit for one value.
-const maxTextBytes = 1<<30 - 1
-
-var errTextTooLong = sqlerr.New(sqlerr.ProgramLimitExceeded, "requested length too large").
-	WithDetail("The results for one batch of up to %d rows are limited to 1 GB.", vector.BlockRows)
-
 func init() {
-	texts.register("||", "Joins two texts.", example{"'mill' || 'race'", "millrace"}, takes(text, text).prepares(text, building(appendAll)))
+	texts.register("||", "Joins two texts.", example{"'mill' || 'race'", "millrace"}, takes(text, text).prepares(text, expanding(appendAll)))
 	texts.registerTemplate("||", "Joins text and a value of another type, on either side.", example{"'No. ' || 7", "No. 7"},
 		template{"text || any → text", joinWithText})
 	texts.register("lower", "Changes letters to lower case.", example{"lower('ÉTÉ')", "été"}, takes(text).prepares(text, building(lowerCase.appendRow)))
 	texts.register("upper", "Changes letters to upper case.", example{"upper('été')", "ÉTÉ"}, takes(text).prepares(text, building(upperCase.appendRow)))
 	texts.register("replace", "Replaces each occurrence of the second text with the third.", example{"replace('a-b-c', '-', '+')", "a+b+c"},
-		takes(text, text, text).prepares(text, func(site Site) Kernel { return building(newPacer(site).appendReplaced)(site) }))
-	texts.register("repeat", "Repeats text n times.", example{"repeat('ab', 3)", "ababab"}, takes(text, int4).prepares(text, building(appendRepeated)))
+		takes(text, text, text).prepares(text, expanding(appendReplaced)))
+	texts.register("repeat", "Repeats text n times.", example{"repeat('ab', 3)", "ababab"}, takes(text, int4).prepares(text, expanding(appendRepeated)))
 	texts.register("lpad", "Fills text on the left to a length, with spaces or other text, or cuts it to that length.",
 		example{"lpad('7', 3, '0')", "007"}, pads(true))
 	texts.register("rpad", "`lpad`, filling on the right.", example{"rpad('a', 4, 'xy')", "axyx"}, pads(false))
@@ -39,39 +32,54 @@ type appender func(dst []byte, args []*vector.Vector, row int) ([]byte, error)
 
 // building makes text without an allocation per row.
 func building(appendRow appender) func(Site) Kernel {
+	return func(site Site) Kernel { return newPacer(site).building(appendRow) }
+}
+
+// An expander is an appender whose result can be many times the size of an argument. It says what to expect.
+type expander func(p *pacer, dst []byte, args []*vector.Vector, row int) ([]byte, error)
+
+// expanding is building for an expander.
+func expanding(appendRow expander) func(Site) Kernel {
 	return func(site Site) Kernel {
-		var buffer []byte
-		pace := newPacer(site)
-		return func(dst *vector.Vector, args []*vector.Vector) (err error) {
-			total, isLong := 0, stringBytes(args, 0, dst.Len) > longBatch
-			for row := range dst.Len {
-				if buffer, err = appendRow(buffer[:0], args, row); err != nil {
-					return err
-				}
-				if total += len(buffer); total > maxTextBytes {
-					return errTextTooLong
-				}
-				dst.Strings[row] = dst.CopyBytes(buffer)
-				work := len(buffer)
-				if isLong {
-					work += stringBytes(args, row, row+1)
-				}
-				if err = pace.spend(work); err != nil {
-					return err
-				}
-			}
-			return nil
-		}
+		p := newPacer(site)
+		return p.building(func(dst []byte, args []*vector.Vector, row int) ([]byte, error) { return appendRow(p, dst, args, row) })
 	}
 }
 
-func appendAll(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+func (p *pacer) building(appendRow appender) Kernel {
+	var buffer []byte
+	return func(dst *vector.Vector, args []*vector.Vector) (err error) {
+		isLong := stringBytes(args, 0, dst.Len) > longBatch
+		p.beginBatch()
+		for row := range dst.Len {
+			if buffer, err = appendRow(buffer[:0], args, row); err != nil {
+				return err
+			}
+			if err = p.keep(len(buffer)); err != nil {
+				return err
+			}
+			dst.Strings[row] = dst.CopyBytes(buffer)
+			work := len(buffer)
+			if isLong {
+				work += stringBytes(args, row, row+1)
+			}
+			if err = p.spend(work); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func appendAll(p *pacer, dst []byte, args []*vector.Vector, row int) ([]byte, error) {
 	for _, arg := range args {
 		if arg.IsNull(row) {
 			continue
 		}
-		if len(dst)+len(arg.Strings[row]) > maxTextBytes {
-			return nil, errTextTooLong
+		if size := len(dst) + len(arg.Strings[row]); size > cap(dst) {
+			if err := p.expect(size); err != nil {
+				return nil, err
+			}
 		}
 		dst = append(dst, arg.Strings[row]...)
 	}
@@ -109,13 +117,15 @@ func (c *letterCase) appendRow(dst []byte, args []*vector.Vector, row int) ([]by
 	return c.append(dst, args[0].Strings[row]), nil
 }
 
-func (p *pacer) appendReplaced(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+func appendReplaced(p *pacer, dst []byte, args []*vector.Vector, row int) ([]byte, error) {
 	s, old, replacement := args[0].Strings[row], args[1].Strings[row], args[2].Strings[row]
 	if old == "" {
 		return append(dst, s...), nil
 	}
-	if len(s)*len(replacement) > maxTextBytes && len(s)+strings.Count(s, old)*(len(replacement)-len(old)) > maxTextBytes {
-		return nil, errTextTooLong
+	if len(s)*len(replacement) > paceBytes {
+		if err := p.expect(len(s) + strings.Count(s, old)*(len(replacement)-len(old))); err != nil {
+			return nil, err
+		}
 	}
 	for {
 		before, after, found := strings.Cut(s, old)
@@ -129,14 +139,14 @@ func (p *pacer) appendReplaced(dst []byte, args []*vector.Vector, row int) ([]by
 	}
 }
 
-func appendRepeated(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
-	return appendCopies(dst, args[0].Strings[row], args[1].Ints[row])
+func appendRepeated(p *pacer, dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+	return p.appendCopies(dst, args[0].Strings[row], args[1].Ints[row])
 }
 
-func appendCopies(dst []byte, s string, n int64) ([]byte, error) {
+func (m *meter) appendCopies(dst []byte, s string, n int64) ([]byte, error) {
 	size := len(s) * int(max(n, 0))
-	if size > maxTextBytes {
-		return nil, errTextTooLong
+	if err := m.expect(len(dst) + size); err != nil {
+		return nil, err
 	}
 	dst = slices.Grow(dst, size)
 	copies := dst[len(dst) : len(dst)+size]
@@ -147,7 +157,7 @@ func appendCopies(dst []byte, s string, n int64) ([]byte, error) {
 }
 
 func pads(onLeft bool) []*Func {
-	pad := building(func(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+	pad := expanding(func(p *pacer, dst []byte, args []*vector.Vector, row int) ([]byte, error) {
 		length, fill := args[1].Ints[row], " "
 		if len(args) > 2 {
 			fill = args[2].Strings[row]
@@ -160,7 +170,7 @@ func pads(onLeft bool) []*Func {
 		if !onLeft {
 			dst, s = append(dst, s...), ""
 		}
-		dst, err := appendCopies(dst, fill, missing/fillChars)
+		dst, err := p.appendCopies(dst, fill, missing/fillChars)
 		return append(append(dst, left(fill, missing%fillChars)...), s...), err
 	})
 	return append(takes(text, int4).prepares(text, pad), takes(text, int4, text).prepares(text, pad)...)

@@ -57,13 +57,13 @@ func byCasting(from types.Kind, site Site) Kernel {
 // onTexts completes a function that works on the text of its arguments.
 func (s signature) onTexts(toText textMaker, prepare func(Site) Kernel) *Func {
 	return s.prepares(text, func(site Site) Kernel {
-		kernel := prepare(site)
+		var conversions []convertedArg
 		for i, t := range s.Args {
 			if convert := toText(t.Kind, site); convert != nil {
-				kernel = converting(i, text, convert, kernel)
+				conversions = append(conversions, convertedArg{position: i, convert: convert})
 			}
 		}
-		return kernel
+		return convertingAll(conversions, text, prepare(site))
 	})[0]
 }
 
@@ -74,18 +74,18 @@ func joinWithText(name string, args []types.Type) (*Func, error) {
 	}
 	s := anyTypes(name, args)
 	s.SeesNulls = false
-	return s.onTexts(byCasting, building(appendAll)), nil
+	return s.onTexts(byCasting, expanding(appendAll)), nil
 }
 
 func concat(name string, args []types.Type) (*Func, error) {
 	if len(args) == 0 {
 		return nil, undefined(name, args)
 	}
-	return anyTypes(name, args).onTexts(byPrinting, building(appendAll)), nil
+	return anyTypes(name, args).onTexts(byPrinting, expanding(appendAll)), nil
 }
 
 // directed makes a function whose first argument says what to do with the others, and gives NULL if it is NULL.
-func directed(required int, appendRow appender) func(string, []types.Type) (*Func, error) {
+func directed(required int, appendRow expander) func(string, []types.Type) (*Func, error) {
 	return func(name string, args []types.Type) (*Func, error) {
 		if len(args) < required || !castsImplicitly(args[0], text.Type()) {
 			return nil, undefined(name, args)
@@ -94,12 +94,13 @@ func directed(required int, appendRow appender) func(string, []types.Type) (*Fun
 		s.Args[0] = text.Type()
 		return s.onTexts(byPrinting, func(site Site) Kernel {
 			var buffer []byte
-			return byRow(newPacer(site), func(dst *vector.Vector, args []*vector.Vector, row int) (err error) {
+			pace := newPacer(site)
+			return byRow(pace, func(dst *vector.Vector, args []*vector.Vector, row int) (err error) {
 				if args[0].IsNull(row) {
 					dst.SetNull(row)
 					return nil
 				}
-				buffer, err = appendRow(buffer[:0], args, row)
+				buffer, err = appendRow(pace, buffer[:0], args, row)
 				dst.Strings[row] = dst.CopyBytes(buffer)
 				return err
 			})
@@ -107,14 +108,14 @@ func directed(required int, appendRow appender) func(string, []types.Type) (*Fun
 	}
 }
 
-func appendSeparated(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+func appendSeparated(p *pacer, dst []byte, args []*vector.Vector, row int) ([]byte, error) {
 	separator := ""
 	for _, arg := range args[1:] {
 		if arg.IsNull(row) {
 			continue
 		}
-		if len(dst)+len(separator)+len(arg.Strings[row]) > maxTextBytes {
-			return nil, errTextTooLong
+		if err := p.expect(len(dst) + len(separator) + len(arg.Strings[row])); err != nil {
+			return nil, err
 		}
 		dst, separator = append(append(dst, separator...), arg.Strings[row]...), args[0].Strings[row]
 	}
@@ -196,6 +197,7 @@ func appendIdentifier(dst []byte, name string) []byte {
 
 // A formatter reads the specifiers of format for one row. It keeps its first error.
 type formatter struct {
+	*meter
 	rest string
 	args []*vector.Vector
 	row  int
@@ -205,8 +207,8 @@ type formatter struct {
 
 const percentHint = `For a single "%%" use "%%%%".`
 
-func appendFormatted(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
-	f := formatter{rest: args[0].Strings[row], args: args, row: row}
+func appendFormatted(p *pacer, dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+	f := formatter{meter: &p.meter, rest: args[0].Strings[row], args: args, row: row}
 	for f.err == nil {
 		plain, rest, found := strings.Cut(f.rest, "%")
 		if dst, f.rest = append(dst, plain...), rest; !found {
@@ -322,15 +324,12 @@ func (f *formatter) appendSpecified(dst []byte) []byte {
 	}
 	end := len(dst)
 	padding := max(max(width, -width)-utf8.RuneCount(dst[start:]), 0)
-	if end+padding > maxTextBytes {
-		f.fail(errTextTooLong)
-	}
-	if f.err != nil {
+	if f.fail(f.expect(end + padding)); f.err != nil {
 		return nil
 	}
-	if dst, _ = appendCopies(dst, " ", int64(padding)); !onLeft && width > 0 { // the length was checked
+	if dst, _ = f.appendCopies(dst, " ", int64(padding)); !onLeft && width > 0 { // the length was checked
 		copy(dst[start+padding:], dst[start:end])
-		_, _ = appendCopies(dst[:start], " ", int64(padding))
+		_, _ = f.appendCopies(dst[:start], " ", int64(padding))
 	}
 	return dst
 }

@@ -1,7 +1,9 @@
 package function
 
 import (
+	"encoding/binary"
 	"math"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
 
@@ -10,9 +12,9 @@ import (
 
 // These functions measure text or return a part of it, so they copy nothing.
 func init() {
-	texts.register("length", "Number of characters.", example{"length('naïve')", "5"}, takes(text).prepares(int4, paced(each1(countChars))))
-	texts.register("char_length", "The same as `length`.", example{"char_length('naïve')", "5"}, takes(text).prepares(int4, paced(each1(countChars))))
-	texts.register("character_length", "The same as `length`.", example{"character_length('')", "0"}, takes(text).prepares(int4, paced(each1(countChars))))
+	texts.register("length", "Number of characters.", example{"length('naïve')", "5"}, takes(text).prepares(int4, lengths))
+	texts.register("char_length", "The same as `length`.", example{"char_length('naïve')", "5"}, takes(text).prepares(int4, lengths))
+	texts.register("character_length", "The same as `length`.", example{"character_length('')", "0"}, takes(text).prepares(int4, lengths))
 	texts.register("octet_length", "Number of bytes in UTF-8.", example{"octet_length('naïve')", "6"},
 		takes(text).gives(int4, each1(func(s string) int64 { return int64(len(s)) })))
 	texts.register("strpos", "Where the second text first occurs in the first, counting from 1, or 0.", example{"strpos('millrace', 'race')", "5"},
@@ -39,7 +41,34 @@ func init() {
 		takes(text, text, int4).prepares(text, paced(try3(splitPart))))
 }
 
-func countChars(s string) int64 { return int64(utf8.RuneCountInString(s)) }
+// countChars takes away the bytes that continue a character, eight at a time.
+func countChars(s string) int64 {
+	count := len(s)
+	for ; len(s) >= 8; s = s[8:] {
+		word := binary.LittleEndian.Uint64([]byte(s[:8]))
+		count -= bits.OnesCount64(word &^ (word << 1) & 0x8080808080808080)
+	}
+	for _, c := range []byte(s) {
+		count -= int(bit(!utf8.RuneStart(c)))
+	}
+	return int64(count)
+}
+
+func lengths(site Site) Kernel {
+	pace := newPacer(site)
+	return batch1(func(dst []int64, xs []string) error {
+		for i, s := range xs {
+			dst[i] = int64(len(s))
+		}
+		for i := range candidates(xs, beyondASCII) {
+			dst[i] = countChars(xs[i])
+			if err := pace.spend(len(xs[i])); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
 
 // cutChars splits s after n characters.
 func cutChars(s string, n int64) (head, tail string) {

@@ -14,13 +14,13 @@ func init() {
 		takes(date, int4).gives(date, try2(addDays)), takes(int4, date).gives(date, swapped(try2(addDays))))
 	times.register("+", "Adds an interval. Its months and days move the wall clock.",
 		example{"date '2024-01-31' + interval '1 month'", "2024-02-29 00:00:00"},
-		shifts(keepSpan), commuted(shifts(keepSpan)),
+		inSteps(0, shiftGrain, shifts(keepSpan)...), commuted(shifts(keepSpan)),
 		takes(interval, interval).gives(interval, combineSpans(datetime.AddSpans)))
 	times.register("-", "Subtracts days from a date, or counts the days between two.", example{"date '2024-03-01' - date '2024-02-01'", "29"},
 		takes(date, int4).gives(date, try2(func(day, n int64) (int64, error) { return addDays(day, -n) })),
 		takes(date, date).gives(int4, try2(daysBetween)))
 	times.register("-", "Subtracts an interval, or negates one.", example{"date '2024-03-01' - interval '1 hour'", "2024-02-29 23:00:00"},
-		shifts(datetime.NegateSpan),
+		inSteps(0, shiftGrain, shifts(datetime.NegateSpan)...),
 		takes(interval, interval).gives(interval, combineSpans(datetime.SubtractSpans)),
 		takes(interval).gives(interval, try1(func(p types.Pair) (types.Pair, error) { return packed(datetime.NegateSpan(p.Span())) })))
 	times.register("-", "The time between two timestamps.", example{"timestamp '2024-03-02 06:00' - timestamp '2024-03-01'", "1 day 06:00:00"},
@@ -40,7 +40,10 @@ func init() {
 		takes(date).gives(date, unchanged[int64]),
 		over([]types.Kind{timestamp, timestamptz, text}, func(k types.Kind) []*Func {
 			cast, volatility := conversion(k, date)
-			return takes(k).is(volatility).prepares(date, cast)
+			if k == text {
+				return takes(k).is(volatility).prepares(date, cast)
+			}
+			return inSteps(0, dayGrain, takes(k).is(volatility).prepares(date, cast)...)
 		}))
 	times.register("isfinite", "Whether a value is neither `infinity` nor `-infinity`.", example{"isfinite(date 'infinity')", "f"},
 		over([]types.Kind{date, timestamp, timestamptz}, func(k types.Kind) []*Func {
@@ -68,6 +71,20 @@ func shifts(direct func(types.Span) (types.Span, error)) []*Func {
 		takes(date, interval).prepares(timestamp, func(Site) Kernel { return converting(0, timestamp, try1(datetime.Midnight), shift(datetime.Add)) }),
 		takes(timestamp, interval).gives(timestamp, shift(datetime.Add)),
 		takes(timestamptz, interval).is(Stable).prepares(timestamptz, func(site Site) Kernel { return shift(datetime.NewZone(site.Env.Zone).Add) }))
+}
+
+// shiftGrain lets a block's codes stand, where an interval moves all times alike.
+func shiftGrain(site Site) grain {
+	span, _ := constant[types.Pair](site, 1)
+	switch {
+	case span.Span().Months != 0 && site.Args[0].Kind == date:
+		return grain{length: 1}
+	case span.Span().Months != 0 || !isUTC(zoneOf(site, site.Result.Kind)):
+		return grain{}
+	case site.Args[0].Kind == date:
+		return midnightGrain(site)
+	}
+	return grain{length: 1, rise: 1}
 }
 
 // commuted swaps the two arguments of overloads that do not look at their Site's arguments.

@@ -16,7 +16,7 @@ func init() {
 	times.register("date_bin", "Rounds down to a whole number of intervals from an origin. A day is 24 hours, and months are refused.",
 		example{"date_bin('15 minutes', timestamp '2024-03-05 10:41', timestamp '2001-01-01')", "2024-03-05 10:30:00"},
 		over([]types.Kind{timestamp, timestamptz}, func(k types.Kind) []*Func {
-			return takes(interval, k, k).prepares(k, bucketing(binning.dateBin))
+			return inSteps(1, bucketGrain, takes(interval, k, k).prepares(k, bucketing(binning.dateBin))...)
 		}))
 	times.register("time_bucket", "As in TimescaleDB: rounds down to a whole number of intervals from Monday 2000-01-03, or of months from "+
 		"2000-01-01, in UTC. A third argument is another origin, of which only the month counts for months, or an interval that shifts the buckets.",
@@ -39,7 +39,29 @@ func timeBuckets(signatures ...signature) (all []*Func) {
 	for _, s := range signatures {
 		all = append(all, s.prepares(s.Args[1].Kind, bucketing(binning.timeBucket))...)
 	}
-	return all
+	return inSteps(1, bucketGrain, all...)
+}
+
+// bucketGrain leaves bad arguments for the kernel to report.
+func bucketGrain(site Site) (g grain) {
+	args := slices.Clone(site.Consts)
+	args[1] = vector.New(site.Args[1])
+	b := binningAt(args, 0)
+	length, err := fixedLength(b.width)
+	if b.hasZone && err == nil {
+		g.zone, err = datetime.LoadZone(b.zone)
+	}
+	if b.kind == date {
+		return grain{length: 1}
+	}
+	switch {
+	case err != nil || length < 0:
+	case b.width.Months == 0 && isUTC(g.zone):
+		g.length, g.rise = length, length
+	case !b.hasOrigin && b.shift == types.Span{}: // the buckets count from a midnight
+		g.length = int64(gcd(uint64(length), datetime.MicrosPerDay))
+	}
+	return g
 }
 
 // A binning is the arguments of a call other than the value, which is the second.

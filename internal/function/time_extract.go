@@ -23,13 +23,28 @@ func extractions(result types.Kind) []*Func {
 		if k == timestamptz {
 			s = s.is(Stable)
 		}
-		return s.prepares(result, func(site Site) Kernel {
+		return inSteps(1, extractionGrain, s.prepares(result, func(site Site) Kernel {
 			if k == date && result == float8 { // date_part takes a date for its midnight
 				return converting(1, timestamp, try1(datetime.Midnight), extraction(site, timestamp))
 			}
 			return extraction(site, k)
-		})
+		})...)
 	})
+}
+
+func extractionGrain(site Site) grain {
+	name, _ := constant[string](site, 0)
+	f, known := fieldNamed(name)
+	k := site.Args[1].Kind
+	switch {
+	case !known || k == interval || f.ofDate != nil || f.needs == clock && f.unit < datetime.Minute:
+		return grain{}
+	case k == date:
+		return grain{length: 1}
+	case f.needs == clock:
+		return grain{length: leastLength(f.unit), zone: zoneOf(site, k), cycle: f.cycle}
+	}
+	return grain{length: datetime.MicrosPerDay, zone: zoneOf(site, k), cycle: f.cycle}
 }
 
 func extraction(site Site, k types.Kind) Kernel {

@@ -22,6 +22,7 @@ type field struct {
 	grows         bool          // with time, and never starts over
 	unit          datetime.Unit // that it counts, if any
 	scale         int
+	cycle         int64                            // the count of its values, if they run from zero in steps of one length
 	ofMoment      func(moment) int64               // the coefficient
 	exactOfMoment func(moment) numeric.Decimal     // instead, where the scale varies
 	ofDate        func(moment) int64               // instead, for a date; of scale 0
@@ -33,12 +34,12 @@ var unitFields = [...]field{
 	datetime.Millisecond: secondsField(3),
 	datetime.Second:      secondsField(6),
 	datetime.Minute: {
-		needs:    clock,
+		needs: clock, cycle: 60,
 		ofMoment: func(m moment) int64 { return m.micros / datetime.MicrosPerMinute % 60 },
 		ofSpan:   func(s types.Span) numeric.Decimal { return whole(s.Micros / datetime.MicrosPerMinute % 60) },
 	},
 	datetime.Hour: {
-		needs:    clock,
+		needs: clock, cycle: 24,
 		ofMoment: func(m moment) int64 { return m.micros / datetime.MicrosPerHour },
 		ofSpan:   func(s types.Span) numeric.Decimal { return whole(s.Micros / datetime.MicrosPerHour) },
 	},
@@ -65,7 +66,7 @@ var unitFields = [...]field{
 }
 
 var otherFields = map[string]field{
-	"dow":    {ofMoment: func(m moment) int64 { return int64(datetime.Weekday(m.days)) }},
+	"dow":    {cycle: 7, ofMoment: func(m moment) int64 { return int64(datetime.Weekday(m.days)) }},
 	"isodow": {ofMoment: func(m moment) int64 { return int64(datetime.Weekday(m.days-1) + 1) }},
 	"doy":    {ofMoment: func(m moment) int64 { return m.days - datetime.Days(int(m.year()), 1, 1) + 1 }},
 	"isoyear": {grows: true, ofMoment: func(m moment) int64 {

@@ -2,6 +2,7 @@ package function
 
 import (
 	"math/bits"
+	"slices"
 	"strings"
 	"time"
 
@@ -14,14 +15,15 @@ import (
 func init() {
 	times.register("date_trunc", "Rounds down to a unit from `microsecond` to `millennium`, in the session's zone or the one given.",
 		example{"date_trunc('month', timestamp '2024-03-05 10:11')", "2024-03-01 00:00:00"},
-		takes(text, timestamp).prepares(timestamp, func(site Site) Kernel { return truncation(site, time.UTC).kernel }),
-		takes(text, timestamptz).is(Stable).prepares(timestamptz, func(site Site) Kernel { return truncation(site, site.Env.Zone).kernel }),
-		takes(text, timestamptz, text).prepares(timestamptz, func(site Site) Kernel {
-			return keyed(site, 2, func(name string) (stretch, error) {
-				location, err := datetime.LoadZone(name)
-				return truncation(site, location), err
-			}).kernel
-		}),
+		inSteps(1, truncationGrain, slices.Concat(
+			takes(text, timestamp).prepares(timestamp, func(site Site) Kernel { return truncation(site, time.UTC).kernel }),
+			takes(text, timestamptz).is(Stable).prepares(timestamptz, func(site Site) Kernel { return truncation(site, site.Env.Zone).kernel }),
+			takes(text, timestamptz, text).prepares(timestamptz, func(site Site) Kernel {
+				return keyed(site, 2, func(name string) (stretch, error) {
+					location, err := datetime.LoadZone(name)
+					return truncation(site, location), err
+				}).kernel
+			}))...),
 		takes(text, interval).prepares(interval, func(site Site) Kernel { return keyed(site, 0, truncateSpans).kernel }))
 }
 
@@ -66,6 +68,21 @@ func truncation(site Site, location *time.Location) stretch {
 			return cache.lookUp(dst, ts)
 		}), nil
 	})
+}
+
+// truncationGrain leaves a bad unit or zone for the kernel to report.
+func truncationGrain(site Site) (g grain) {
+	name, _ := constant[string](site, 0)
+	unit, _ := datetime.ParseUnit(name)
+	if zone, given := constant[string](site, 2); given {
+		g.zone, _ = datetime.LoadZone(zone)
+	} else {
+		g.zone = zoneOf(site, site.Result.Kind)
+	}
+	if g.length = leastLength(min(unit, datetime.Day)); unit < datetime.Month && isUTC(g.zone) {
+		g.length, g.rise = leastLength(unit), leastLength(unit)
+	}
+	return g
 }
 
 const firstMonday = 4 * datetime.MicrosPerDay

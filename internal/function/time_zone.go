@@ -48,3 +48,22 @@ func atOffset(direction int64) Kernel {
 }
 
 func isUTC(location *time.Location) bool { return location == nil || location.String() == "UTC" }
+
+func isInstant(k types.Kind) bool { return k == timestamp || k == timestamptz }
+
+// zoneOf returns the zone on whose wall clock a kind of time is read.
+func zoneOf(site Site, k types.Kind) *time.Location {
+	if k == timestamptz {
+		return site.Env.Zone
+	}
+	return time.UTC
+}
+
+// dayGrain is the grain of the date of a time, and midnightGrain that of the time at which a date begins.
+func dayGrain(site Site) grain {
+	return grain{length: datetime.MicrosPerDay, zone: zoneOf(site, site.Args[0].Kind), rise: 1}
+}
+
+func midnightGrain(site Site) grain {
+	return grain{length: 1, zone: zoneOf(site, site.Result.Kind), rise: datetime.MicrosPerDay}
+}

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"github.com/millrace-db/millrace/internal/datetime"
 	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/types"
@@ -34,16 +35,17 @@ func init() {
 func printEach(site Site, appendRow func(dst []byte, v *vector.Vector, row int) ([]byte, error)) stretch {
 	buffer, pace := []byte{}, newPacer(site)
 	return func(dst *vector.Vector, args []*vector.Vector, from, to int) error {
-		for row, total := from, 0; row < to; row++ {
+		if from == 0 {
+			pace.beginBatch()
+		}
+		for row := from; row < to; row++ {
 			printed, err := appendRow(buffer[:0], args[0], row)
 			if err == nil {
-				err = pace.spend(len(args[1].Strings[row]))
+				err = cmp.Or(pace.keep(len(printed)), pace.spend(len(args[1].Strings[row])))
 			}
-			switch total += len(printed); {
+			switch {
 			case err != nil:
 				return err
-			case total > maxTextBytes:
-				return errTextTooLong
 			case printed == nil:
 				dst.Strings[row] = ""
 				dst.SetNull(row)

@@ -14,6 +14,12 @@ type Entry struct {
 	Result      string // the text of what Example gives
 }
 
+// A Section is the entries of one topic.
+type Section struct {
+	Title   string
+	Entries []Entry
+}
+
 // Table returns entries as a table in Markdown.
 func Table(entries []Entry) string {
 	var table strings.Builder

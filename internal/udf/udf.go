@@ -130,7 +130,7 @@ func (o Overloads) Resolve(args []types.Type) (*Function, error) {
 	}
 	i, ambiguous := function.Best(candidates, args)
 	if i < 0 {
-		return nil, sqlerr.From(aggregate.NoMatch(o[0].name, args, ambiguous)).WithDetail("There is %s.", strings.Join(signatures, ", and "))
+		return nil, sqlerr.From(function.NoMatch(o[0].name, args, ambiguous)).WithDetail("There is %s.", strings.Join(signatures, ", and "))
 	}
 	return o[i], nil
 }

@@ -42,6 +42,7 @@ type entry struct {
 	optional  int // how many of the last args may be left out
 	result    types.Kind
 	compute   func(c *Chunk, call *Call) (*vector.Vector, error)
+	ranking   Ranking
 
 	description   string
 	example, want string // over the sample table of the manual, with the result of each row
@@ -70,20 +71,20 @@ func Resolve(name string, args []types.Type) (*Func, error) {
 		return Over(f), nil
 	}
 	if len(args) > len(e.args) || len(args) < len(e.args)-e.optional {
-		return nil, aggregate.NoMatch(name, args, false)
+		return nil, function.NoMatch(name, args, false)
 	}
 	var free []types.Type
 	for i, t := range args {
 		if e.args[i] == anyKind {
 			free = append(free, t)
 		} else if !function.CanCast(t, e.args[i].Type(), function.Implicit) {
-			return nil, aggregate.NoMatch(name, args, false)
+			return nil, function.NoMatch(name, args, false)
 		}
 	}
 	common, ok := function.CommonType(free)
 	switch {
 	case !ok:
-		return nil, aggregate.NoMatch(name, args, false)
+		return nil, function.NoMatch(name, args, false)
 	case len(free) == 1 && free[0].Kind == types.Unknown:
 		return nil, aggregate.ErrUnknownPolymorphic()
 	}

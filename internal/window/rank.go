@@ -8,17 +8,17 @@ import (
 
 var rankings = []entry{
 	{
-		name: "row_number", signature: "() → bigint", result: types.Int8, compute: rowNumber,
+		name: "row_number", signature: "() → bigint", result: types.Int8, compute: rowNumber, ranking: RowNumber,
 		description: "The row's place in its partition, from 1.",
 		example:     "row_number() OVER (PARTITION BY y ORDER BY name)", want: "1, 1, 2, 1",
 	},
 	{
-		name: "rank", signature: "() → bigint", result: types.Int8, compute: rank,
+		name: "rank", signature: "() → bigint", result: types.Int8, compute: rank, ranking: Rank,
 		description: "The place of the row's first peer.",
 		example:     "rank() OVER (ORDER BY x)", want: "1, 2, 2, 4",
 	},
 	{
-		name: "dense_rank", signature: "() → bigint", result: types.Int8, compute: denseRank,
+		name: "dense_rank", signature: "() → bigint", result: types.Int8, compute: denseRank, ranking: DenseRank,
 		description: "The place of the row's group of peers among the groups.",
 		example:     "dense_rank() OVER (ORDER BY x)", want: "1, 2, 2, 3",
 	},

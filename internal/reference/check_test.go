@@ -1,5 +1,4 @@
-// Package referencetest keeps the generated pages of the manual current, and their examples true.
-package referencetest
+package reference_test
 
 import (
 	"flag"
@@ -13,22 +12,22 @@ import (
 
 var update = flag.Bool("update", false, "rewrite the generated pages in docs")
 
-// CheckPage fails unless the file at path holds page. With -update it writes it there.
-func CheckPage(t *testing.T, path, page string) {
+// checkPage fails unless the file at path holds page. With -update it writes it there.
+func checkPage(t *testing.T, path, page string) {
 	t.Helper()
 	if *update {
 		if err := os.WriteFile(path, []byte(page), 0o600); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if stored, err := os.ReadFile(path); err != nil || string(stored) != page { //nolint:gosec // a test names the path
+	if stored, err := os.ReadFile(path); err != nil || string(stored) != page {
 		t.Fatalf("%s is stale (%v): run this test with -update", path, err)
 	}
 }
 
-// CheckExamples runs each key of examples as a query. Its value is the text of the first column of the rows,
+// checkExamples runs each key of examples as a query. Its value is the text of the first column of the rows,
 // joined by commas.
-func CheckExamples(t *testing.T, examples map[string]string) {
+func checkExamples(t *testing.T, examples map[string]string) {
 	t.Helper()
 	db, err := engine.Open(t.TempDir(), engine.Options{SerializePlans: true})
 	if err != nil {
