@@ -27,6 +27,9 @@ type Catalog struct {
 	LastUserID UserID  `json:"last_user_id,omitempty"`
 	Users      []*User `json:"users,omitempty"` // in order of id; see AllUsers
 
+	// FirstBatch lies above the hidden keys of all rows that were restored from a backup. New rows count on from it.
+	FirstBatch int64 `json:"first_batch,omitempty"`
+
 	indexing sync.Once
 	names    map[name]Relation
 	hidden   map[TableID][]*Table // by owner

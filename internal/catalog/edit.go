@@ -43,7 +43,7 @@ func (c *Catalog) Apply(e Edit) (*Catalog, error) {
 	if e.Base != c.Version {
 		return nil, ErrStale
 	}
-	next := &Catalog{Version: c.Version + 1, LastTableID: c.LastTableID}
+	next := &Catalog{Version: c.Version + 1, LastTableID: c.LastTableID, FirstBatch: c.FirstBatch}
 	tables := make([]*Table, len(e.Tables))
 	for i, t := range e.Tables {
 		if t == nil || t.IsHidden() || c.Table(t.ID) == nil && t.ID <= c.LastTableID {

@@ -10,16 +10,16 @@ type Privileges uint16
 
 // The privileges, in PostgreSQL's order. References and Trigger allow nothing that Millrace has.
 const (
-	Insert Privileges = 1 << iota
-	Select
-	Update
-	Delete
-	Truncate
-	References
-	Trigger
-	Maintain
-	Usage
-	Create
+	Insert     Privileges = 1 << 0
+	Select     Privileges = 1 << 1
+	Update     Privileges = 1 << 2
+	Delete     Privileges = 1 << 3
+	Truncate   Privileges = 1 << 4
+	References Privileges = 1 << 5
+	Trigger    Privileges = 1 << 6
+	Maintain   Privileges = 1 << 7
+	Usage      Privileges = 1 << 8
+	Create     Privileges = 1 << 9
 
 	TablePrivileges  = Usage - 1
 	SchemaPrivileges = Usage | Create

@@ -16,10 +16,10 @@ type EntryKind int64
 
 // The kinds of entry.
 const (
-	LiveEntry     EntryKind = iota // a part of its group's totals, unless the group is dirty
-	FrozenEntry                    // what expired rows contributed, which only a recompute reads
-	DirtyEntry                     // its group must be recomputed
-	AllDirtyEntry                  // every group of the ledger must be
+	LiveEntry     EntryKind = 0 // a part of its group's totals, unless the group is dirty
+	FrozenEntry   EntryKind = 1 // what expired rows contributed, which only a recompute reads
+	DirtyEntry    EntryKind = 2 // its group must be recomputed
+	AllDirtyEntry EntryKind = 3 // every group of the ledger must be
 )
 
 // A Rollup is what makes a View a materialized one.

@@ -6,6 +6,10 @@ import "slices"
 // hang on it, so a subscription whose offsets begin again takes a new one.
 type SubscriptionID uint32
 
+// Batch returns the first half of the hidden keys of a partition's rows, whose offsets are the second. No statement's
+// batch is negative.
+func (id SubscriptionID) Batch(partition int32) int64 { return ^(int64(id)<<31 | int64(partition)) }
+
 // A Subscription copies a topic's messages into a table. How far it has come is not part of its definition.
 type Subscription struct {
 	ID         SubscriptionID    `json:"id"`

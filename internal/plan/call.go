@@ -111,3 +111,12 @@ func describeFilter(filter *expr.Expr) string {
 	}
 	return " FILTER (WHERE " + filter.String() + ")"
 }
+
+// SplitCalls makes Mergeable calls give their states, and returns the calls that merge those into the same columns.
+func SplitCalls(ids NewColumn, calls []Call) (merges []Call) {
+	giveStates(ids, calls)
+	for _, c := range calls {
+		merges = append(merges, Call{Column: c.Column, Func: c.Func, Args: expr.Refs(c.State), Merges: true})
+	}
+	return merges
+}

@@ -6,6 +6,10 @@ import "github.com/millrace-db/millrace/internal/expr"
 type Union struct {
 	Cols     []expr.Column
 	Branches []Node
+
+	// PerShard says that the branches, as a Ledger made them, may all run on any set of whole shards at a time. The
+	// rows then differ, but merge into the same states.
+	PerShard bool
 }
 
 // A SharedID names rows that a plan computes once and may read several times.

@@ -33,6 +33,8 @@ func OwnColumns(node Node) []expr.Column {
 	switch n := node.(type) {
 	case *Filter, *Sort, *Limit, *With:
 		return nil
+	case *Gather:
+		return outputColumns(n.Given)
 	case *Join:
 		if n.Kind == Mark {
 			return []expr.Column{n.Mark}
@@ -53,6 +55,12 @@ func Duplicate(root Node, ids NewColumn) Node {
 	renamed := newIDs{}
 	renamed.add(root, ids)
 	renamed.detach(reflect.ValueOf(&root).Elem())
+	return root
+}
+
+// Copy returns a tree that shares no node with the given one.
+func Copy(root Node) Node {
+	newIDs{}.detach(reflect.ValueOf(&root).Elem())
 	return root
 }
 

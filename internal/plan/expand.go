@@ -43,9 +43,7 @@ func (n *Expand) Inputs() []*Node { return []*Node{&n.Input} }
 // Exprs implements Node.
 func (n *Expand) Exprs() (exprs []**expr.Expr) {
 	for _, call := range n.Calls {
-		for i := range call.Args {
-			exprs = append(exprs, &call.Args[i])
-		}
+		exprs = each(exprs, call.Args)
 	}
 	return exprs
 }

@@ -43,6 +43,7 @@ func (e *entry) detail(label, text string) {
 type description struct {
 	figures func(Node) string
 	lines   []string
+	gather  *Gather // the nearest above
 }
 
 func (d *description) node(n Node, depth int) {
@@ -51,8 +52,18 @@ func (d *description) node(n Node, depth int) {
 		e.title = strings.TrimSpace(e.title + "  " + d.figures(n))
 	}
 	d.add(e, depth)
-	for _, input := range n.Inputs() {
-		d.node(*input, depth+1)
+	switch n := n.(type) {
+	case *Gather:
+		above := d.gather
+		d.gather = n
+		d.node(n.Input, depth+1)
+		d.gather = above
+	case *Broadcast:
+		d.node(d.gather.Broadcasts[n.Number], depth+1)
+	default:
+		for _, input := range n.Inputs() {
+			d.node(*input, depth+1)
+		}
 	}
 }
 
@@ -104,11 +115,18 @@ func describe(node Node) (e entry) {
 	case *Window:
 		e = describeWindow(n)
 	case *Limit:
-		e.title = "Limit"
+		if e.title = "Limit"; n.KeepsOffset {
+			e.title = "Partial Limit"
+		}
 		e.detail("Count", optional(n.Count))
 		e.detail("Offset", optional(n.Offset))
 	case *Join:
 		e = describeJoin(n)
+	case *Gather:
+		e.title = "Gather"
+		e.detail("Given", list(n.Given, describeOutput))
+	case *Broadcast:
+		e.title = "Broadcast"
 	case *Union:
 		e.title = "Union All"
 	case *With:

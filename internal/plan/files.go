@@ -8,7 +8,7 @@ import (
 
 // Files names the files of a function such as read_csv, and how to read them.
 type Files struct {
-	Format   string // csv, json, parquet or arrow
+	Format   string // as package fileformat names it
 	Paths    []string
 	Settings []FileSetting
 }

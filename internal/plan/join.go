@@ -59,6 +59,17 @@ func (k JoinKind) OutputsLeft() bool { return k != RightSemi && k != RightAnti }
 // OutputsRight reports whether the right side's columns are in the result.
 func (k JoinKind) OutputsRight() bool { return k != Semi && k != Anti && k != Mark }
 
+// DropsLoneLeft reports whether a left row without a match leaves no trace.
+func (k JoinKind) DropsLoneLeft() bool {
+	return k == Inner || k == Semi || k == Right || !k.OutputsLeft()
+}
+
+// PadsLoneLeft reports whether a left row without a match is paired with NULLs.
+func (k JoinKind) PadsLoneLeft() bool { return k == Left || k == Full || k == Single }
+
+// KeepsRight reports whether right rows are output according to whether any left row matched them.
+func (k JoinKind) KeepsRight() bool { return k == Right || k == Full || !k.OutputsLeft() }
+
 // Columns implements Node.
 func (n *Join) Columns() []expr.Column { return appendColumns(nil, n) }
 
@@ -95,22 +106,4 @@ func (n *Join) Exprs() []**expr.Expr {
 		all = append(all, &n.Keys[i].Left, &n.Keys[i].Right)
 	}
 	return all
-}
-
-// Reads returns those of the columns that an expression in the tree below node reads.
-func Reads(node Node, columns []expr.Column) []expr.Column {
-	read := map[expr.ColumnID]bool{}
-	var visit func(Node)
-	visit = func(n Node) {
-		for _, e := range n.Exprs() {
-			for _, c := range (*e).Columns() {
-				read[c.ID] = true
-			}
-		}
-		for _, input := range n.Inputs() {
-			visit(*input)
-		}
-	}
-	visit(node)
-	return slices.DeleteFunc(slices.Clone(columns), func(c expr.Column) bool { return !read[c.ID] })
 }

@@ -6,6 +6,8 @@
 package plan
 
 import (
+	"slices"
+
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/expr"
 )
@@ -20,16 +22,15 @@ type Node interface {
 	Exprs() []**expr.Expr
 }
 
-// An Output is a column and the expression that computes it.
-type Output struct {
-	Column expr.Column
-	Expr   *expr.Expr
-}
-
 // A ScanColumn is a column of the plan and the table's column behind it.
 type ScanColumn struct {
 	Column expr.Column
 	Stored catalog.ColumnID
+}
+
+// ScanPosition returns the index of the column with the given id, or -1.
+func ScanPosition(columns []ScanColumn, id expr.ColumnID) int {
+	return slices.IndexFunc(columns, func(c ScanColumn) bool { return c.Column.ID == id })
 }
 
 // Scan reads a table's live rows that pass every filter.
@@ -40,7 +41,13 @@ type Scan struct {
 	FilterOnly []ScanColumn // needed by Filters alone
 	Filters    []*expr.Expr
 	Indexes    []catalog.Index // the table's, for EXPLAIN
+
+	// PlacedBy is the key whose digest says which shard holds a row. It is nil if any shard may.
+	PlacedBy []catalog.ColumnID
 }
+
+// Scanned returns all the columns that a scan may read: its output, and then those that only its filters need.
+func (n *Scan) Scanned() []ScanColumn { return slices.Concat(n.Read, n.FilterOnly) }
 
 // Values produces rows of expressions that read no column. A SELECT without FROM is one row of none.
 type Values struct {
@@ -92,4 +99,5 @@ type Sort struct {
 type Limit struct {
 	Input         Node
 	Count, Offset *expr.Expr
+	KeepsOffset   bool // it also gives the rows to be skipped, for a Limit above it
 }

@@ -61,10 +61,7 @@ func ProbeOf(e *expr.Expr) (p Probe, ok bool) {
 		if test == 0 {
 			continue
 		}
-		tested := e.Args[side]
-		for tested.Op == expr.Relabel {
-			tested = tested.Args[0]
-		}
+		tested := e.Args[side].Bare()
 		if p = (Probe{tested.Column, test, e.Op, e.Args[1:]}); side == 1 {
 			if p.Values = e.Args[:1]; test == Compares {
 				p.Op = e.Op.Mirrored()
@@ -94,11 +91,11 @@ func MatchesAlike(a, b types.Type) bool {
 // usableIndexes returns the names of the indexes that could narrow a scan. Whether they do is decided for each
 // segment, as it runs.
 func (n *Scan) usableIndexes() (names []string) {
-	columns, table := slices.Concat(n.Read, n.FilterOnly), catalog.Table{Indexes: n.Indexes}
+	columns, table := n.Scanned(), catalog.Table{Indexes: n.Indexes}
 	var serving func(e *expr.Expr) []string
 	serving = func(e *expr.Expr) (names []string) {
 		if p, ok := ProbeOf(e); ok {
-			i := slices.IndexFunc(columns, func(c ScanColumn) bool { return c.Column.ID == p.Column.ID })
+			i := ScanPosition(columns, p.Column.ID)
 			if i >= 0 && table.IndexOn(columns[i].Stored) != nil {
 				return []string{table.IndexOn(columns[i].Stored).Name}
 			}

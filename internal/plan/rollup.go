@@ -67,6 +67,15 @@ func (r *Rollup) Divide(ids NewColumn) {
 	}
 }
 
+// Scan returns the one leaf of Query.
+func (r *Rollup) Scan() *Scan {
+	node := r.Query.Input
+	for len(node.Inputs()) > 0 {
+		node = *node.Inputs()[0]
+	}
+	return node.(*Scan)
+}
+
 // Ledger returns the ledger that is stored in the given table, or nil.
 func (r *Rollup) Ledger(id catalog.TableID) *Ledger {
 	for _, l := range r.Ledgers {
@@ -93,7 +102,7 @@ func (r *Rollup) Rows(ids NewColumn) Node {
 	}
 	var rows Node = totals
 	if len(totals.Groups) > 0 {
-		rows = withRows(rows, columns[len(columns)-1])
+		rows = WithRows(rows, columns[len(columns)-1])
 	}
 	if r.Having != nil {
 		rows = &Filter{Input: rows, Condition: renamed.expr(r.Having)}
@@ -129,7 +138,7 @@ func (r *Rollup) Totals(ids NewColumn, calls []int) *Aggregate {
 				value := counted.Groups[keys].Column
 				values[at.ledger], given = ids(value.Name, value.Type), append(given, []int{len(union.Cols)})
 				union.Cols = append(union.Cols, values[at.ledger])
-				union.Branches = append(union.Branches, withRows(counted, counted.Calls[0].State[0]))
+				union.Branches = append(union.Branches, WithRows(counted, counted.Calls[0].State[0]))
 			}
 			total = Call{Func: call.Func, Args: []*expr.Expr{values[at.ledger].Ref()}, Distinct: true}
 		}
@@ -139,7 +148,7 @@ func (r *Rollup) Totals(ids NewColumn, calls []int) *Aggregate {
 	totals.Calls = append(totals.Calls, merges[0])
 
 	if len(union.Branches) == 1 {
-		totals.Input = &Project{Input: union.Branches[0], Outputs: outputsOf(union.Cols, union.Branches[0].Columns())}
+		totals.Input = &Project{Input: union.Branches[0], Outputs: Renaming(union.Cols, union.Branches[0].Columns())}
 	} else {
 		for i, branch := range union.Branches {
 			union.Branches[i] = padded(ids, branch, union.Cols, keys, given[i])
@@ -167,20 +176,12 @@ func padded(ids NewColumn, node Node, like []expr.Column, keys int, positions []
 	return &Project{Input: node, Outputs: outputs}
 }
 
-// withRows leaves out the groups that have been emptied.
-func withRows(groups Node, count expr.Column) Node {
+// WithRows leaves out the groups that have been emptied.
+func WithRows(groups Node, count expr.Column) Node {
 	return &Filter{Input: groups, Condition: expr.NewPredicate(expr.Ne, count.Ref(), expr.NewInt(types.Int8, 0))}
 }
 
 // passedOn repeats columns under new ids.
 func passedOn(ids NewColumn, columns []expr.Column) []Output {
-	return outputsOf(ids.like(columns), columns)
-}
-
-func outputsOf(columns, sources []expr.Column) []Output {
-	outputs := make([]Output, len(columns))
-	for i, c := range columns {
-		outputs[i] = Output{c, sources[i].Ref()}
-	}
-	return outputs
+	return Renaming(ids.like(columns), columns)
 }

@@ -48,7 +48,7 @@ func (l *Ledger) Current(ids NewColumn) Node {
 		return &Join{Kind: kind, Left: rows, Right: l.Entries(ids, catalog.AllDirtyEntry), Fixed: true}
 	}
 	live := l.Entries(ids, catalog.LiveEntry)
-	union := &Union{Cols: ids.like(live.Columns())}
+	union := &Union{Cols: ids.like(live.Columns()), PerShard: true}
 	recompute := func(restrict func(rows Node, groups []Output) Node) {
 		frozen, summary := l.Entries(ids, catalog.FrozenEntry), l.Summary(ids)
 		summary.Input = restrict(summary.Input, summary.Groups)
@@ -68,8 +68,7 @@ func (l *Ledger) Current(ids NewColumn) Node {
 }
 
 func (l *Ledger) groupsOf(entries Node) []Output {
-	groups := entries.Columns()[:len(l.Query.Groups)]
-	return outputsOf(groups, groups)
+	return Passing(entries.Columns()[:len(l.Query.Groups)])
 }
 
 // matching keeps the rows whose groups are among the marks, or those whose groups are not.

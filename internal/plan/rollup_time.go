@@ -48,11 +48,8 @@ func (r *Rollup) TimeColumn() catalog.ColumnID {
 	if r.Bucket < 0 {
 		return 0
 	}
-	node := r.Query.Input
-	for len(node.Inputs()) > 0 {
-		node = *node.Inputs()[0]
-	}
-	return node.(*Scan).Read[expr.Position(node.Columns(), BucketedColumn(r.Query.Groups[r.Bucket].Expr).ID)].Stored
+	scan := r.Scan()
+	return scan.Read[expr.Position(scan.Columns(), BucketedColumn(r.Query.Groups[r.Bucket].Expr).ID)].Stored
 }
 
 // Horizon returns the instant by which a bucket must have ended to be past the roll-up's own retention, or nil

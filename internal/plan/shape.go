@@ -98,22 +98,6 @@ func (n *Limit) Inputs() []*Node { return []*Node{&n.Input} }
 // Exprs implements Node.
 func (n *Limit) Exprs() []**expr.Expr { return present(nil, &n.Count, &n.Offset) }
 
-func outputColumns(outputs []Output) []expr.Column {
-	columns := make([]expr.Column, len(outputs))
-	for i, output := range outputs {
-		columns[i] = output.Column
-	}
-	return columns
-}
-
-func outputExprs(outputs []Output) []**expr.Expr {
-	all := make([]**expr.Expr, len(outputs))
-	for i := range outputs {
-		all[i] = &outputs[i].Expr
-	}
-	return all
-}
-
 func each(all []**expr.Expr, list []*expr.Expr) []**expr.Expr {
 	for i := range list {
 		all = append(all, &list[i])

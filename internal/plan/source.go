@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"context"
+
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/index"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -25,6 +27,15 @@ type Part interface {
 	// Bounds returns two Flat vectors with a row for each block: no value in the block is below the first
 	// or above the second. A NULL bound is unknown, and so are all of them if the vectors are nil.
 	Bounds(column catalog.ColumnID) (lowest, highest *vector.Vector, err error)
+}
+
+// A Lender is a Part that may have to be fetched, and may be evicted between reads. Its Read then makes a copy.
+type Lender interface {
+	// Lend is Read without the copy. If giveBack is not nil, dst is valid until that is called, with whether reading dst
+	// may have met damage. Its dictionary and strings last as they do after Read.
+	Lend(ctx context.Context, column catalog.ColumnID, block int, dst *vector.Vector) (giveBack func(damaged bool), err error)
+	// AtHand reports whether the part can be read without a fetch, at this moment.
+	AtHand() bool
 }
 
 // Stored is implemented by the Parts of stored tables, in which single rows can be found and read.

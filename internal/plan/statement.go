@@ -167,7 +167,10 @@ type CallProcedure struct {
 func (*CallProcedure) Rows() *Node { return nil }
 
 // Vacuum compacts Tables, which are all there are if the statement named none.
-type Vacuum struct{ Tables []*catalog.Table }
+type Vacuum struct {
+	Tables []*catalog.Table
+	Full   bool
+}
 
 // Analyze has nothing to do: every segment carries its statistics.
 type Analyze struct{}

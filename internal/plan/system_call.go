@@ -18,10 +18,4 @@ func (n *SystemCall) Columns() []expr.Column { return n.Cols }
 func (n *SystemCall) Inputs() []*Node { return nil }
 
 // Exprs implements Node.
-func (n *SystemCall) Exprs() []**expr.Expr {
-	exprs := make([]**expr.Expr, len(n.Args))
-	for i := range n.Args {
-		exprs[i] = &n.Args[i]
-	}
-	return exprs
-}
+func (n *SystemCall) Exprs() []**expr.Expr { return each(nil, n.Args) }

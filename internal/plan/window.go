@@ -9,7 +9,8 @@ import (
 
 // Window produces the columns of its input, then one for each call.
 //
-// It sorts its input by Partition and Order itself. With neither, it keeps the order of its input.
+// It sorts each partition by Order itself, and gives the partitions in any order. With neither Partition nor Order,
+// it keeps the order of its input.
 type Window struct {
 	Input     Node
 	Partition []expr.Column
@@ -28,6 +29,10 @@ type WindowCall struct {
 	// The offsets of the frame's bounds that have one. They read no column of the input. For ROWS and GROUPS
 	// they are bigints; for RANGE see window.RangeOffset.
 	StartOffset, EndOffset *expr.Expr
+
+	// AtMost, an integer that reads no column, lets the Window leave out rows for which this call gives more, and
+	// miscount the others like them. It is nil unless every call is a window.Ranking.
+	AtMost *expr.Expr
 }
 
 // Columns implements Node.
@@ -61,7 +66,7 @@ func (n *Window) SortKeys() []SortKey {
 }
 
 func (c *WindowCall) exprs(all []**expr.Expr) []**expr.Expr {
-	return present(each(all, c.Args), &c.Filter, &c.StartOffset, &c.EndOffset)
+	return present(each(all, c.Args), &c.Filter, &c.StartOffset, &c.EndOffset, &c.AtMost)
 }
 
 // Repeats reports whether c is sure to give the same result as another call of the same Window.
@@ -90,5 +95,10 @@ func describeWindow(n *Window) entry {
 	e.detail("Partition Key", list(n.Partition, func(c expr.Column) string { return c.Name }))
 	e.detail("Sort Key", list(n.Order, describeKey))
 	e.detail("Calls", list(n.Calls, WindowCall.String))
+	for _, call := range n.Calls {
+		if call.AtMost != nil {
+			e.detail("Top", call.String()+" <= "+call.AtMost.String())
+		}
+	}
 	return e
 }

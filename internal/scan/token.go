@@ -82,6 +82,14 @@ type Token struct {
 	gap    int64 // the mean distance between the latest rows' digests, or 0; no answer depends on it
 }
 
+// Partition returns the one in which the token's next row would be looked for first.
+func (t Token) Partition() int {
+	if bands := bandsOf(t.Split, t.digest); len(bands) > 0 {
+		return int(bands[0].digest(bands[0].first) / partitionWidth)
+	}
+	return int(t.digest / partitionWidth)
+}
+
 // String returns the token in characters that need no escaping in a URL, JSON or SQL.
 func (t Token) String() string {
 	data := append(make([]byte, 0, len(t.Scan)+80), tokenTag, tokenVersion)

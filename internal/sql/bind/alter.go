@@ -184,8 +184,8 @@ func (d *definition) dropColumn(column catalog.Column, cascade bool) {
 	if slices.Contains(d.draft.Key, column.ID) {
 		fail(0, wouldRekey("dropping key column "+column.Name))
 	}
-	d.protectVersion(column, "drop")
-	d.protectTime(column, "drop")
+	d.protect(column, "drop", "version_column", d.draft.VersionColumn)
+	d.protect(column, "drop", "time_column", d.draft.TimeColumn)
 	generated, views := d.generatedFrom(column), d.viewsReading(column)
 	views = append(views, d.Catalog.Dependents(mapped(views, viewID)...)...)
 	dependents := append(mapped(generated, d.describeColumn), mapped(views, describeView)...)
@@ -222,10 +222,10 @@ func (d *definition) setType(a *ast.SetType) {
 		fail(0, wouldRewrite("changing the type of a generated column"))
 	}
 	if !catalog.HoldsTimes(to) {
-		d.protectTime(*column, "give type "+to.String()+" to")
+		d.protect(*column, "give type "+to.String()+" to", "time_column", d.draft.TimeColumn)
 	}
 	if !catalog.HoldsVersions(to) {
-		d.protectVersion(*column, "give type "+to.String()+" to")
+		d.protect(*column, "give type "+to.String()+" to", "version_column", d.draft.VersionColumn)
 	}
 	check(0, d.draft.Widen(column.ID, to))
 	delete(d.defaults, column.ID)

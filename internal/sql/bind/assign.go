@@ -97,7 +97,7 @@ func (s *scope) withElement(whole *expr.Expr, a ast.Assignment, value operand) *
 	case !whole.Type.IsArray():
 		failf(at, sqlerr.DatatypeMismatch, "cannot subscript type %s because it does not support subscripting", whole.Type)
 	case len(path) > 1:
-		fail(at, sqlerr.Unsupported("an array of several dimensions"))
+		fail(at, multidimensional())
 	default:
 		name, element.Type = function.SetElement, whole.Type.Elem()
 		path[0].Expr = s.argument(path[0], types.Int4, "array subscript")

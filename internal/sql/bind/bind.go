@@ -43,6 +43,8 @@ type Context struct {
 
 	SystemFunctions []SystemFunction
 
+	Interrupted func() error // if not nil, it is asked now and then, and may stop the work
+
 	User    catalog.UserID           // who CURRENT_USER is in a definition
 	Require func(catalog.Need) error // if not nil, it is told each privilege that the statement needs, and may refuse
 }

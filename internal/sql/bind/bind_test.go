@@ -263,3 +263,20 @@ func BenchmarkInsertValues(b *testing.B) {
 		})
 	}
 }
+
+func TestBindingCanBeInterrupted(t *testing.T) {
+	statements, err := parse.Parse("SELECT 1, 2, 3")
+	if err != nil {
+		t.Fatal(err)
+	}
+	context, asked := testContext(t), 0
+	context.Interrupted = func() error {
+		if asked++; asked < 2 {
+			return nil
+		}
+		return sqlerr.New(sqlerr.QueryCanceled, "stop")
+	}
+	if _, _, err := Bind(statements[0], context); !sqlerr.Is(err, sqlerr.QueryCanceled) || asked != 2 {
+		t.Errorf("got %v after %d questions", err, asked)
+	}
+}

@@ -62,8 +62,6 @@ func (s *scope) call(call *ast.Call) *expr.Expr {
 
 var (
 	intervalParts = []string{"years", "months", "weeks", "days", "hours", "mins", "secs"}
-	variadics     = strings.Fields(`concat concat_ws format json_build_object jsonb_build_array jsonb_build_object jsonb_extract_path
-		jsonb_extract_path_text num_nonnulls num_nulls`)
 	jsonFunctions = strings.Fields(`to_json row_to_json array_to_json json_agg json_object_agg json_build_array
 		json_array_elements json_array_elements_text json_array_length json_each json_each_text
 		json_extract_path json_extract_path_text json_object_keys json_strip_nulls json_typeof`)
@@ -86,7 +84,7 @@ func (s *scope) arguments(call *ast.Call) []operand {
 	case call.Variadic:
 		last := len(call.Args) - 1
 		array, ok := call.Args[last].(*ast.Array)
-		if !ok || !slices.Contains(variadics, call.Name.Name) {
+		if !ok || !function.IsVariadic(call.Name.Name) {
 			fail(call.At(), sqlerr.Unsupported("VARIADIC other than with ARRAY[...] for a function of any number of arguments"))
 		}
 		return append(s.operands(call.Args[:last]), knownElements(s.array(array))...)

@@ -58,9 +58,7 @@ func (b *binder) update(statement *ast.Update) *plan.Update {
 	returned := s.in("RETURNING").returned(statement.Returning)
 	// Only now are all the columns known that must be read, and carried past the new row.
 	for _, project := range projections {
-		for _, column := range rows.Columns() {
-			project.Outputs = append(project.Outputs, plan.Output{Column: column, Expr: column.Ref()})
-		}
+		project.Outputs = append(project.Outputs, plan.Passing(rows.Columns())...)
 	}
 	update.Node = within(s.yielding(node, &update.Target, slices.Concat(old.key, stored), returned))
 	return update

@@ -70,6 +70,6 @@ func (s *scope) nullIf(value, other operand, at int) *expr.Expr {
 		t = value.Type
 	}
 	return reuse(value.with(s.convert(value, t, function.Implicit)), func(value operand) *expr.Expr {
-		return &expr.Expr{Op: expr.Case, Type: t, Args: []*expr.Expr{s.compare(expr.Eq, value, other, at), expr.NewNull(t), value.Expr}}
+		return expr.NewIf(s.compare(expr.Eq, value, other, at), expr.NewNull(t), value.Expr)
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -33,17 +34,6 @@ func (b *binder) copyInto(table *catalog.Table, listed []ast.Ident) *plan.CopyFr
 	return &plan.CopyFrom{
 		Target: b.target(table), Defaults: mapped(table.Columns, b.defaultOf),
 		Columns: slices.DeleteFunc(slices.Clone(columns), isGenerated),
-	}
-}
-
-// refuseRepeats fails if an option is given twice, unless it is one of those that may be.
-func refuseRepeats(list []ast.Option, may ...string) {
-	seen := map[string]bool{}
-	for _, o := range list {
-		if seen[o.Name] && !slices.Contains(may, o.Name) {
-			failf(o.At(), sqlerr.SyntaxError, "conflicting or redundant options")
-		}
-		seen[o.Name] = true
 	}
 }
 
@@ -83,18 +73,18 @@ func onError(list []ast.Option) (policy plan.OnError, rest []ast.Option) {
 	return policy, rest
 }
 
-var copyFormats = map[string]plan.CopyOptions{
-	"text":   {Format: plan.CopyText, Delimiter: '\t', Null: `\N`},
-	"csv":    {Format: plan.CopyCSV, Delimiter: ',', Quote: '"'},
-	"binary": {Format: plan.CopyBinary},
+var copyFormats = map[fileformat.Format]plan.CopyOptions{
+	fileformat.CopyText:   {Format: plan.CopyText, Delimiter: '\t', Null: `\N`},
+	fileformat.CSV:        {Format: plan.CopyCSV, Delimiter: ',', Quote: '"'},
+	fileformat.CopyBinary: {Format: plan.CopyBinary},
 }
 
 func copyOptions(list []ast.Option, table *catalog.Table, copied []catalog.Column) plan.CopyOptions {
-	options := copyFormats["text"]
+	options := copyFormats[fileformat.CopyText]
 	for _, o := range list {
 		if o.Name == "format" {
 			var known bool
-			if options, known = copyFormats[text(o)]; !known {
+			if options, known = copyFormats[fileformat.Format(text(o))]; !known {
 				failf(o.At(), sqlerr.InvalidParameterValue, "COPY format %q not recognized", o.Value)
 			}
 		}

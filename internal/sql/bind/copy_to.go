@@ -1,23 +1,20 @@
 package bind
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
 var (
-	exportFormats = []string{"text", "csv", "binary", "json", "parquet", "arrow", "arrows"}
-
-	formatByExtension = map[string]string{
-		".csv": "csv", ".tsv": "csv", ".json": "json", ".jsonl": "json", ".ndjson": "json",
-		".parquet": "parquet", ".arrow": "arrow", ".feather": "arrow", ".arrows": "arrows",
-	}
+	delimiterByExtension   = map[string]byte{".tsv": '\t', ".tab": '\t', ".psv": '|'}
 	compressionByExtension = map[string]string{".gz": "gzip", ".zst": "zstd"}
 
 	// unwrittenExtensions would promise what the file is not.
@@ -80,28 +77,24 @@ func chooseExportFormat(bound *plan.CopyTo, options []ast.Option) {
 			WithHint("Write .csv, .jsonl, .parquet or .arrow, and add .gz or .zst to compress it."))
 	}
 	if i := slices.IndexFunc(options, func(o ast.Option) bool { return o.Name == "format" }); i >= 0 {
-		if bound.Format = text(options[i]); !slices.Contains(exportFormats, bound.Format) {
+		if bound.Format = fileformat.Format(text(options[i])); bound.Format.Entry().Format == "" {
 			fail(options[i].At(), sqlerr.New(sqlerr.InvalidParameterValue, "COPY format %q not recognized", bound.Format).
-				WithHint("The formats are %s.", strings.Join(exportFormats, ", ")))
+				WithHint("Use %s.", fileformat.AllNames()))
 		}
 		bound.Dialect = copyFormats[bound.Format]
 		return
 	}
-	if bound.Format = formatByExtension[path.Ext(name)]; bound.Format == "" {
-		bound.Format = "text"
-	}
+	bound.Format = cmp.Or(fileformat.ByExtension(path.Ext(name)), fileformat.CopyText)
 	bound.Dialect = copyFormats[bound.Format]
-	if bound.Format == "csv" { // made to be loaded again, by a reader that trims bare text and skips what looks like totals
+	if bound.Format == fileformat.CSV { // made to be loaded again, by a reader that trims bare text and skips what looks like totals
 		bound.Dialect.Header = true
 		bound.ForceQuote = mapped(bound.Node.Columns(), func(c expr.Column) bool { return c.Type.Kind.IsText() })
-	}
-	if path.Ext(name) == ".tsv" {
-		bound.Dialect.Delimiter = '\t'
+		bound.Dialect.Delimiter = cmp.Or(delimiterByExtension[path.Ext(name)], bound.Dialect.Delimiter)
 	}
 }
 
 func setExportOption(bound *plan.CopyTo, o ast.Option) {
-	name, mode := strings.ToUpper(o.Name), strings.ToUpper(bound.Format)
+	name, mode := strings.ToUpper(o.Name), strings.ToUpper(string(bound.Format))
 	delimited := mode == "TEXT" || mode == "CSV"
 	switch name {
 	case "FORMAT":

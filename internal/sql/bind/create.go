@@ -2,16 +2,13 @@ package bind
 
 import (
 	"cmp"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
-	"github.com/millrace-db/millrace/internal/sql/parse"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 )
@@ -155,6 +152,10 @@ func (d *definition) addChecks(checks []ast.Check) {
 	if len(d.draft.Checks)+len(checks) > maxTableColumns {
 		failf(0, sqlerr.StatementTooComplex, "tables can have at most %d check constraints", maxTableColumns)
 	}
+	taken := map[string]bool{d.draft.KeyName: true} // ChooseName tries one name for each earlier check of the column
+	for _, c := range d.draft.Checks {
+		taken[c.Name] = true
+	}
 	for _, c := range checks {
 		d.attempt(func() {
 			sql, reads := d.rowText(c.Condition, func(row []expr.Column) *expr.Expr { return d.bindCheck(c.Condition.Expr, d.draft, row) })
@@ -162,9 +163,10 @@ func (d *definition) addChecks(checks []ast.Check) {
 				if len(reads) == 1 {
 					words = append(words, reads[0].Name)
 				}
-				c.Name.Name = ChooseName(words, "check", d.hasConstraint)
+				c.Name.Name = ChooseName(words, "check", func(name string) bool { return taken[name] })
 			}
 			d.checkNewConstraint(c.Name)
+			taken[c.Name.Name] = true
 			d.draft.Checks = append(d.draft.Checks, catalog.Check{Name: c.Name.Name, SQL: sql})
 		})
 	}
@@ -198,92 +200,4 @@ func (d *definition) primaryKey(key ast.PrimaryKey) {
 			d.draft.Key = append(d.draft.Key, column.ID)
 		})
 	}
-}
-
-// An optionHandler serves a table option, which WITH, SET and RESET can name.
-type optionHandler struct {
-	set   func(*definition, ast.Option)
-	reset func(*catalog.Table)
-}
-
-var tableOptions = map[string]optionHandler{
-	"order_by":       {(*definition).setOrder, func(t *catalog.Table) { t.OrderBy = nil }},
-	"date_order":     {(*definition).setDateOrder, func(t *catalog.Table) { t.DateOrder = "" }},
-	"version_column": {(*definition).setVersionColumn, func(t *catalog.Table) { t.VersionColumn, t.TombstoneTTL = 0, 0 }},
-	"tombstone_ttl": {
-		func(d *definition, o ast.Option) { d.draft.TombstoneTTL = positiveSpan(o) }, func(t *catalog.Table) { t.TombstoneTTL = 0 },
-	},
-	"changes": {func(d *definition, o ast.Option) { d.draft.Changes = positiveSpan(o) }, func(t *catalog.Table) { t.Changes = 0 }},
-
-	"time_column": {(*definition).setTimeColumn, func(t *catalog.Table) { t.TimeColumn, t.Retention = 0, catalog.Retention{} }},
-	"retention": {
-		func(d *definition, o ast.Option) { d.draft.Retention = retentionOf(o) }, func(t *catalog.Table) { t.Retention = catalog.Retention{} },
-	},
-}
-
-// otherOptions begin the names of options that are refused as features, and not as misspellings.
-var otherOptions = strings.Fields(`autovacuum_ fillfactor log_autovacuum_ oids parallel_workers toast user_catalog_table vacuum_`)
-
-func optionNamed(o ast.Option) optionHandler {
-	option, known := tableOptions[o.Name]
-	if !known {
-		err := sqlerr.New(sqlerr.InvalidParameterValue, "unrecognized parameter %q", o.Name)
-		if slices.ContainsFunc(otherOptions, func(prefix string) bool { return strings.HasPrefix(o.Name, prefix) }) {
-			err = sqlerr.Unsupported("table option %q", o.Name)
-		}
-		fail(o.At(), err.WithHint("The table options are %s.", strings.Join(slices.Sorted(maps.Keys(tableOptions)), ", ")))
-	}
-	return option
-}
-
-func (d *definition) setOptions(options []ast.Option) {
-	seen := map[string]bool{}
-	for _, o := range options {
-		d.attempt(func() {
-			option := optionNamed(o)
-			if seen[o.Name] {
-				failf(o.At(), sqlerr.InvalidParameterValue, "parameter %q specified more than once", o.Name)
-			}
-			seen[o.Name] = true
-			option.set(d, o)
-		})
-	}
-	d.checkTombstoneTTL()
-	d.checkRetention()
-}
-
-func (d *definition) setDateOrder(o ast.Option) {
-	if d.draft.DateOrder = strings.ToLower(text(o)); d.draft.DateOrder != "mdy" && d.draft.DateOrder != "dmy" {
-		fail(o.At(), sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for option %s: %q", o.Name, o.Value).
-			WithHint("Use mdy for files that put the month first, or dmy for the day."))
-	}
-}
-
-func (d *definition) setOrder(o ast.Option) {
-	d.draft.OrderBy = nil
-	for _, term := range orderTerms(o) {
-		d.attempt(func() {
-			column := d.named(term.Expr.(*ast.ColumnRef).Name, o.Name, o.At())
-			if slices.ContainsFunc(d.draft.OrderBy, func(earlier catalog.Order) bool { return earlier.Column == column.ID }) {
-				failf(o.At(), sqlerr.DuplicateColumn, "column %q appears twice in %s", column.Name, o.Name)
-			}
-			d.draft.OrderBy = append(d.draft.OrderBy, catalog.Order{Column: column.ID, Descending: term.Descending})
-		})
-	}
-}
-
-// orderTerms reads an option's value as an ORDER BY of plain columns.
-func orderTerms(o ast.Option) []ast.Order {
-	isOdd := func(term ast.Order) bool {
-		ref, ok := term.Expr.(*ast.ColumnRef)
-		return !ok || ref.Table.Name != "" || term.NullsFirst != term.Descending
-	}
-	if statements, err := parse.Parse("SELECT ORDER BY " + text(o)); err == nil && len(statements) == 1 {
-		if q := statements[0].(*ast.Query); q.Limit == nil && q.Offset == nil && !slices.ContainsFunc(q.OrderBy, isOdd) {
-			return q.OrderBy
-		}
-	}
-	fail(o.At(), sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for option %s: %q", o.Name, o.Value).
-		WithHint("List columns, each with ASC or DESC if you like: order_by = 'city, placed_at DESC'."))
-	return nil
 }

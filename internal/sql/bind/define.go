@@ -9,19 +9,13 @@ import (
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/expr"
-	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
-	"github.com/millrace-db/millrace/internal/sql/parse"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
-	"github.com/millrace-db/millrace/internal/vector"
 )
 
-const (
-	maxMistakes  = 50 // reported for one definition
-	maxNameBytes = 63
-)
+const maxMistakes = 50 // reported for one definition
 
 // Define works out what a statement does to the catalog. Env evaluates the default of a column that is added.
 // Catalog.Apply has the last word on whether a name is taken.
@@ -140,39 +134,11 @@ func (d *definition) report() {
 	fail(0, first)
 }
 
-// noteMoment remembers how a literal date or time was read.
-func (b *binder) noteMoment(at int, value *vector.Vector) {
-	if k := value.Type.Kind; b.moments != nil && (k == types.Date || k == types.Timestamp || k == types.TimestampTZ) {
-		b.moments[at] = string(format.TextPrinter(value.Type, b.Zone)(nil, value, 0))
-	}
-}
-
-// withMomentsFixed binds SQL that is to be stored, and returns it with its literal dates and times spelled out, so
-// that they do not move with the time zone of whoever reads it.
-func (b *binder) withMomentsFixed(sql string, start ast.Pos, bind func()) string {
-	b.moments = map[int]string{}
-	defer func() { b.moments = nil }()
-	bind()
-	byOffset := map[int]string{}
-	for at, text := range b.moments {
-		byOffset[at-start.At()] = text
-	}
-	return parse.ReplaceStrings(sql, byOffset)
-}
-
-// inStored binds text from the catalog, in which the statement's positions mean nothing.
-func inStored(place string, bind func()) {
-	if err := try(bind); err != nil {
-		err.Offset = 0
-		fail(0, err.In("%s", cmp.Or(err.Where, place)))
-	}
-}
-
 // ChooseName joins words and a suffix as PostgreSQL does for an object that was given no name.
 func ChooseName(words []string, suffix string, taken func(string) bool) string {
 	stem := strings.Join(words, "_")
 	for n, ending := 1, "_"+suffix; ; n, ending = n+1, "_"+suffix+strconv.Itoa(n) {
-		if name := strings.ToValidUTF8(stem[:min(len(stem), maxNameBytes-len(ending))], "") + ending; !taken(name) {
+		if name := strings.ToValidUTF8(stem[:min(len(stem), types.MaxNameBytes-len(ending))], "") + ending; !taken(name) {
 			return name
 		}
 	}
@@ -189,44 +155,6 @@ func (d *definition) createSchema(s *ast.CreateSchema) {
 	default:
 		d.Edit.Schemas = []catalog.Schema{{Name: name, ACL: catalog.ACL{Owner: owner.ID}}}
 	}
-}
-
-func (d *definition) createIndex(s *ast.CreateIndex) {
-	if kindOf(d.lookUp(s.Table)) == ast.RollupKind {
-		fail(s.Table.At(), sqlerr.Unsupported("an index on a materialized view").WithHint("Leave it out: a roll-up is stored in the order of its groups."))
-	}
-	d.draft = d.table(s.Table).Clone()
-	index, words := catalog.Index{Name: s.Name, Unique: s.Unique, Method: s.Method}, []string{d.draft.Name}
-	if len(s.Columns) > maxIndexColumns {
-		failf(0, sqlerr.TooManyColumns, "cannot use more than %d columns in an index", maxIndexColumns)
-	}
-	for _, term := range s.Columns {
-		d.attempt(func() {
-			column := d.named(term.Name, "index", 0)
-			if s.Method != "" && !column.Type.IsArray() && column.Type.Kind != types.JSONB {
-				fail(0, sqlerr.New(sqlerr.UndefinedObject, "data type %s has no default operator class for access method %q", column.Type.Kind, s.Method).
-					WithHint("Leave out USING: %s is for arrays and jsonb.", s.Method))
-			}
-			index.Columns = append(index.Columns, catalog.Order{Column: column.ID, Descending: term.Descending})
-		})
-		words = append(words, term.Name)
-	}
-	d.report()
-	if index.Name == "" {
-		index.Name = ChooseName(words, "idx", func(name string) bool { return d.Catalog.Lookup(d.draft.Schema, name).Exists() })
-	}
-	if !d.isFree(d.draft.Schema, index.Name, s.IfNotExists) {
-		d.draft = nil
-		return
-	}
-	leftOut := func(id catalog.ColumnID) bool {
-		return !slices.ContainsFunc(index.Columns, func(o catalog.Order) bool { return o.Column == id })
-	}
-	if s.Unique && (len(d.draft.Key) == 0 || slices.ContainsFunc(d.draft.Key, leftOut)) {
-		fail(0, sqlerr.Unsupported("a unique index that does not hold the primary key").
-			WithHint("Leave UNIQUE out, or make these columns the table's key."))
-	}
-	d.draft.Indexes = append(d.draft.Indexes, index)
 }
 
 func (d *definition) comment(s *ast.Comment) {
@@ -248,34 +176,4 @@ func (d *definition) comment(s *ast.Comment) {
 	} else {
 		*e.comment = s.Text
 	}
-}
-
-// An editable points at what tables, views and indexes have in common, in a copy that is part of the edit.
-type editable struct {
-	schema, name, comment *string
-	columns               []catalog.Column
-	view                  *catalog.View // or nil
-}
-
-func (d *definition) editable(r catalog.Relation) editable {
-	if r.View != nil {
-		view := *r.View
-		view.Columns, d.Edit.Views = slices.Clone(view.Columns), append(d.Edit.Views, &view)
-		return editable{&view.Schema, &view.Name, &view.Comment, view.Columns, &view}
-	}
-	t := r.Table.Clone()
-	if d.draft = t; r.Index != nil {
-		index := &t.Indexes[slices.IndexFunc(t.Indexes, func(x catalog.Index) bool { return x.Name == r.Index.Name })]
-		return editable{name: &index.Name, comment: &index.Comment}
-	}
-	return editable{&t.Schema, &t.Name, &t.Comment, t.Columns, nil}
-}
-
-func (e editable) column(name string) *catalog.Column {
-	names := catalog.Names(e.columns)
-	i := slices.Index(names, name)
-	if i < 0 {
-		fail(0, noSuchColumn(name, *e.name, names))
-	}
-	return &e.columns[i]
 }

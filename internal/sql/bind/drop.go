@@ -57,15 +57,6 @@ func (d *definition) missing(name ast.Name, kind ast.Kind) *sqlerr.Error {
 	return d.undefinedRelation(noun(kind), name)
 }
 
-func (d *definition) dropIndex(r catalog.Relation) {
-	i := slices.IndexFunc(d.Edit.Tables, func(t *catalog.Table) bool { return t.ID == r.Table.ID })
-	if i < 0 {
-		i, d.Edit.Tables = len(d.Edit.Tables), append(d.Edit.Tables, r.Table.Clone())
-	}
-	table := d.Edit.Tables[i]
-	table.Indexes = slices.DeleteFunc(table.Indexes, func(x catalog.Index) bool { return x.Name == r.Index.Name })
-}
-
 func (d *definition) dropSchemas(s *ast.Drop, what string) {
 	chosen := map[string]bool{}
 	for _, name := range s.Names {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/format"
-	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -17,7 +17,7 @@ import (
 // A FileInspector returns the columns that files have, and about how many rows.
 type FileInspector func(plan.Files) (columns []catalog.Column, rows float64, _ error)
 
-var fileFunctions = []string{"read_csv", "read_json", "read_parquet", "read_arrow"}
+var fileFunctions = fileformat.ReadFunctions()
 
 // fileCall returns the call if an item of FROM is a function that reads files, and nothing more.
 func fileCall(from *ast.TableFunc) *ast.Call {
@@ -84,9 +84,7 @@ func (s *scope) fileArguments(call *ast.Call) plan.Files {
 func (s *scope) constantTexts(name string, arg ast.Expr) []string {
 	at := ast.Start(arg)
 	e := s.settle(s.newScope(s).in(inTableFunc).operand(arg))
-	if e.Contains(func(e *expr.Expr) bool {
-		return e.Op == expr.Param || e.Op == expr.Ref || e.Op == expr.Call && e.Func.Volatility != function.Immutable
-	}) {
+	if !e.IsImmutable() || len(e.Columns()) > 0 {
 		fail(at, sqlerr.Unsupported("an argument of %s that is not a constant", name).
 			WithDetail("The files decide the statement's columns, so they must be known when it is prepared."))
 	}

@@ -110,6 +110,9 @@ type storedColumn struct {
 
 func (b *binder) scanTable(table *catalog.Table, alias ast.Alias) *relation {
 	scan := &plan.Scan{Table: table.ID, Name: table.Name, Indexes: table.Indexes}
+	if !table.ID.IsSystem() && table.Role == "" {
+		scan.PlacedBy = catalog.IDs(table.KeyColumns())
+	}
 	column := func(c catalog.Column) expr.Column {
 		made := b.newColumn(c.Name, c.Type)
 		b.unread[made.ID] = storedColumn{scan, c.ID}

@@ -80,12 +80,13 @@ func (g *grouping) checkKeyPart(ref *expr.Expr) {
 			g.eachRef(arg, g.checkKeyPart)
 		}
 	case g.waiting(ref) != nil:
-		eachExpr(g.waiting(ref).join.Right, func(e **expr.Expr) { g.eachRef(*e, g.checkKeyPart) })
+		plan.VisitExprs(g.waiting(ref).join.Right, func(e **expr.Expr) { g.eachRef(*e, g.checkKeyPart) })
 	}
 }
 
 // key makes e a group key, unless it is one, and returns its number.
 func (g *grouping) key(e *expr.Expr) int {
+	g.heed()
 	i := indexOf(g.node.Groups, e)
 	if i < 0 {
 		i, g.node.Groups = len(g.node.Groups), append(g.node.Groups, g.newOutput(e.String(), e))
@@ -98,6 +99,7 @@ func (g *grouping) lift(e *expr.Expr) *expr.Expr {
 	if len(g.sets) == 1 && (e.Op == expr.Const || e.Op == expr.Param) {
 		return e
 	}
+	g.heed() // each part of each output is compared with each key
 	if i := indexOf(g.node.Groups, e); i >= 0 {
 		return g.node.Groups[i].Column.Ref()
 	}
@@ -127,7 +129,7 @@ func (g *grouping) liftSubquery(sub *subquery) {
 		sub.join.MarkTest = g.lift(test)
 	}
 	if firstAfter(sub.reads, g.lastOuter) != nil {
-		eachExpr(sub.join.Right, func(e **expr.Expr) { *e = (*e).Rewrite(g.liftColumn) })
+		plan.VisitExprs(sub.join.Right, func(e **expr.Expr) { *e = (*e).Rewrite(g.liftColumn) })
 	}
 }
 
@@ -140,15 +142,6 @@ func (g *grouping) liftColumn(e *expr.Expr) *expr.Expr {
 		return g.node.Groups[i].Column.Ref()
 	}
 	return g.dependent(e, `subquery uses ungrouped column "%s" from outer query`)
-}
-
-func eachExpr(node plan.Node, visit func(**expr.Expr)) {
-	for _, e := range node.Exprs() {
-		visit(e)
-	}
-	for _, input := range node.Inputs() {
-		eachExpr(*input, visit)
-	}
 }
 
 // dependent lifts a column that is no key. That takes its table's key in every set: it then has one value in

@@ -156,7 +156,7 @@ func (s *scope) merge(j *ast.Join, name string, left, right operand) expr.Column
 	case kind == plan.Full && value.Op == expr.Coalesce:
 		value = value.WithArgs(append(slices.Clip(value.Args), other))
 	case kind == plan.Full:
-		value = &expr.Expr{Op: expr.Coalesce, Type: t, Args: []*expr.Expr{value, other}}
+		value = value.OrElse(other)
 	case kind == plan.Right, kind == plan.Inner && value.Op != expr.Ref && other.Op == expr.Ref:
 		value = other
 	}

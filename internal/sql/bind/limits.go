@@ -25,7 +25,15 @@ func tooComplex(format string, args ...any) *sqlerr.Error {
 	return sqlerr.New(sqlerr.StatementTooComplex, format, args...)
 }
 
+// heed stops the binding of a statement that has been cancelled.
+func (b *binder) heed() {
+	if b.Interrupted != nil {
+		check(0, b.Interrupted())
+	}
+}
+
 func (b *binder) countRelation(at int) {
+	b.heed()
 	if b.used.relations++; b.used.relations > maxRelations {
 		fail(at, tooComplex("statement has more than %d relations and subqueries", maxRelations).
 			WithHint("Those of a view count each time that it is read."))
@@ -41,6 +49,7 @@ func (s *scope) countJoined(at int) {
 }
 
 func (b *binder) countExpr() {
+	b.heed()
 	if b.used.exprs++; b.used.exprs > maxExprs {
 		fail(0, tooComplex("statement has more than %d expressions once its views are expanded", maxExprs))
 	}

@@ -156,14 +156,13 @@ func (b *binder) keepTies(input plan.Node, keys []plan.SortKey, limit *plan.Limi
 	input, rank := b.ranked("rank", input, nil, keys)
 	count, zero := limit.Count, expr.NewInt(types.Int8, 0)
 	if limit.Offset != nil {
-		offset := &expr.Expr{Op: expr.Coalesce, Type: zero.Type, Args: []*expr.Expr{limit.Offset, zero}}
-		rank = b.apply("-", 0, operand{Expr: rank}, operand{Expr: offset})
+		rank = b.apply("-", 0, operand{Expr: rank}, operand{Expr: limit.Offset.OrElse(zero)})
 	}
 	within := expr.NewPredicate(expr.Le, rank, count)
 	if count.Op != expr.Const {
 		within = expr.NewPredicate(expr.Or, within, expr.NewPredicate(expr.IsNull, count))
 	}
-	limit.Count = choose(expr.NewPredicate(expr.Le, count, zero), count, expr.NewNull(zero.Type))
+	limit.Count = count.OnlyIf(expr.NewPredicate(expr.Le, count, zero))
 	return &plan.Filter{Input: input, Condition: within}
 }
 

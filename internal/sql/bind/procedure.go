@@ -21,9 +21,8 @@ type Procedure struct {
 
 func (b *binder) callProcedure(s *ast.CallProcedure) *plan.CallProcedure {
 	name := s.Name
-	visible := name.Schema == catalog.SystemSchema || name.Schema == "" && slices.Contains(b.SearchPath, catalog.SystemSchema)
 	i := slices.IndexFunc(b.Procedures, func(p Procedure) bool { return p.Name == name.Name })
-	if i < 0 || !visible {
+	if i < 0 || !b.reachesSystem(name) {
 		fail(name.At(), sqlerr.New(sqlerr.UndefinedFunction, "procedure %s does not exist", name).
 			WithHint("The procedures are: %s.", strings.Join(mapped(b.Procedures, Procedure.signature), ", ")))
 	}

@@ -23,8 +23,7 @@ func retentionOf(o ast.Option) catalog.Retention {
 	positiveSpan(o) // which bounds it
 	span, _ := datetime.ParseInterval(text(o), datetime.Second)
 	if span.Months < 0 || span.Days < 0 || span.Micros < 0 {
-		fail(o.At(), sqlerr.New(sqlerr.InvalidParameterValue, "invalid value for option %s: %q", o.Name, o.Value).
-			WithHint("Give an interval with no negative part, such as '30 days'."))
+		refuseValue(o, "Give an interval with no negative part, such as '30 days'.")
 	}
 	return catalog.Retention(span)
 }
@@ -46,13 +45,5 @@ func (d *definition) checkRetention() {
 		d.note(0, sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot change the time_column of table %q, which has the roll-up %q", old.Name, rollups[0].Name).
 			WithDetail("That column keeps rows that have expired from being written and counted again.").
 			WithHint("To keep rows from now on, run ALTER TABLE ... RESET (retention)."))
-	}
-}
-
-// protectTime refuses a change that a time column cannot undergo.
-func (d *definition) protectTime(column catalog.Column, change string) {
-	if column.ID == d.draft.TimeColumn {
-		fail(0, sqlerr.New(sqlerr.DependentObjectsStillExist, "cannot %s column %q, which is the time_column of table %q",
-			change, column.Name, d.draft.Name).WithHint("First run ALTER TABLE ... RESET (time_column)."))
 	}
 }

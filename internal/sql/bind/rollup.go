@@ -9,7 +9,6 @@ import (
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
-	"github.com/millrace-db/millrace/internal/sql/parse"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/udf"
@@ -25,20 +24,29 @@ func Rollup(c *catalog.Catalog, functions udf.Set, view *catalog.View) (r *plan.
 
 func storedRollup(c *catalog.Catalog, functions udf.Set, view *catalog.View) (r *plan.Rollup) {
 	inStored("materialized view "+view.Name, func() {
-		check(0, functions.Require(view.Functions))
 		zone, err := datetime.SettingZone(view.Rollup.Zone)
-		check(0, err)
-		statements, err := parse.Parse(view.SQL)
 		check(0, err)
 		b := newBinder(Context{Catalog: c, Zone: zone, Functions: functions})
 		b.expanding = view
-		r = b.rollupOf(b.query(statements[0].(*ast.Query), nil, nil))
+		r = b.rollupOf(b.viewQuery())
+		b.checkLedgers(r, view.Rollup)
 	})
 	r.View, r.Bucket = view, view.Rollup.Bucket
 	for i, l := range r.Ledgers {
 		l.Table = c.Table(view.Rollup.Ledgers[i].ID)
 	}
 	return r
+}
+
+// checkLedgers keeps a build that divides a query in another way than the one that stored it from misreading its entries.
+func (b *binder) checkLedgers(r *plan.Rollup, stored *catalog.Rollup) {
+	fits := func(l *plan.Ledger, stored catalog.Ledger) bool {
+		return slices.EqualFunc(l.Summary(b.newColumn).Columns(), stored.Columns[1:],
+			func(c expr.Column, stored catalog.Column) bool { return c.Type.Kind == stored.Type.Kind })
+	}
+	if !slices.EqualFunc(r.Ledgers, stored.Ledgers, fits) {
+		fail(0, sqlerr.New(sqlerr.FeatureNotSupported, "its states are stored in a form that this build does not know").WithHint(sqlerr.UseLaterRelease))
+	}
 }
 
 // rollupOf takes over the plan of a query that checkMaintainable has passed.
@@ -55,18 +63,15 @@ func (b *binder) rollupOf(rows plan.Node) *plan.Rollup {
 	return r
 }
 
-func pinZone(node plan.Node, zone *time.Location) {
-	for _, e := range node.Exprs() {
-		*e = plan.InZone(*e, zone)
-	}
-	if expand, ok := node.(*plan.Expand); ok {
-		for i, call := range expand.Calls {
-			expand.Calls[i].Func = call.Func.InZone(zone)
+func pinZone(root plan.Node, zone *time.Location) {
+	plan.VisitExprs(root, func(e **expr.Expr) { *e = plan.InZone(*e, zone) })
+	plan.Visit(root, func(node plan.Node) {
+		if expand, ok := node.(*plan.Expand); ok {
+			for i, call := range expand.Calls {
+				expand.Calls[i].Func = call.Func.InZone(zone)
+			}
 		}
-	}
-	for _, input := range node.Inputs() {
-		pinZone(*input, zone)
-	}
+	})
 }
 
 func (d *definition) createRollup(s *ast.CreateRollup) {
@@ -85,21 +90,13 @@ func (d *definition) createRollup(s *ast.CreateRollup) {
 	view.Columns, view.Uses, view.Functions = columnsOf(rows.Columns(), s.Columns), d.uses.list, d.uses.functions
 
 	r := d.rollupOf(rows)
-	r.View, view.Rollup = view, &catalog.Rollup{Table: scanOf(rows).Table, Zone: d.Zone.String()}
+	r.View, view.Rollup = view, &catalog.Rollup{Table: r.Scan().Table, Zone: d.Zone.String()}
 	view.Rollup.Bucket = d.bucketOf(r)
 	for i, l := range r.Ledgers {
 		view.Rollup.Ledgers = append(view.Rollup.Ledgers, d.defineLedger(view.ID+catalog.TableID(i+1), l, view.Rollup.Bucket))
 	}
 	d.setRollupOptions(r, &ast.SetOptions{Options: s.Options})
 	d.Edit.Views = append(d.Edit.Views, view)
-}
-
-// scanOf returns the one leaf of a roll-up's plan.
-func scanOf(node plan.Node) *plan.Scan {
-	for len(node.Inputs()) > 0 {
-		node = *node.Inputs()[0]
-	}
-	return node.(*plan.Scan)
 }
 
 // defineLedger orders entries by kind first, so that a read skips the blocks of the kinds that it does not want.
@@ -123,7 +120,7 @@ func (d *definition) defineLedger(id catalog.TableID, l *plan.Ledger, bucket int
 
 // bucketedColumns returns, for each group, the table's column of which it is a time bucket, or 0.
 func bucketedColumns(r *plan.Rollup) []catalog.ColumnID {
-	scan := scanOf(r.Query)
+	scan := r.Scan()
 	return mapped(r.Query.Groups, func(group plan.Output) catalog.ColumnID {
 		if column := plan.BucketedColumn(group.Expr); column != nil {
 			if i := expr.Position(scan.Columns(), column.ID); i >= 0 {

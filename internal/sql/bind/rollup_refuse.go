@@ -77,7 +77,7 @@ func (d *definition) checkMaintainable(rows plan.Node) {
 		case *plan.Aggregate:
 			groups = n
 		case *plan.Expand:
-			if groups == nil && hasAggregate(n) {
+			if groups == nil && plan.Any(n, isAggregate) {
 				refuseInRollup("a set-returning function over groups", "A roll-up has one row for each group.", inViewOverIt)
 			}
 			for _, call := range n.Calls {
@@ -107,19 +107,19 @@ func (d *definition) checkMaintainable(rows plan.Node) {
 	for _, call := range groups.Calls {
 		checkMergeable(call)
 	}
-	eachExpr(rows, func(e **expr.Expr) {
-		(*e).Contains(func(part *expr.Expr) bool {
+	plan.VisitExprs(rows, func(e **expr.Expr) {
+		(*e).Visit(func(part *expr.Expr) {
 			if part.Op == expr.Call {
 				checkImmutable(part.Func)
 			}
-			return false
+
 		})
 	})
 }
 
-func hasAggregate(node plan.Node) bool {
+func isAggregate(node plan.Node) bool {
 	_, is := node.(*plan.Aggregate)
-	return is || slices.ContainsFunc(node.Inputs(), func(input *plan.Node) bool { return hasAggregate(*input) })
+	return is
 }
 
 func (d *definition) checkBase(use catalog.Use) {

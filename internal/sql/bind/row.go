@@ -162,7 +162,7 @@ func (s *scope) rowAsObject(star *ast.Star) *expr.Expr {
 		return object
 	}
 	absent := expr.NewPredicate(expr.IsNull, s.rowPresence(star))
-	return &expr.Expr{Op: expr.Case, Type: object.Type, Args: []*expr.Expr{absent, expr.NewNull(object.Type), object}}
+	return expr.NewIf(absent, expr.NewNull(object.Type), object)
 }
 
 // rowPresence returns a value that is NULL just where a relation's whole row is. It reads a column of the

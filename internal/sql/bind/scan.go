@@ -30,7 +30,7 @@ const (
 	inDigests    = "_digest BETWEEN $1 AND $2"
 )
 
-var inSlice = fmt.Sprintf("(_digest & %d) BETWEEN $3 AND $4", int64(1)<<vector.PartitionShift-1)
+var inSlice = fmt.Sprintf("(_digest & %d) BETWEEN $3 AND $4", int64(vector.SliceMask))
 
 // Bind returns a plan that gives the same rows in any session, and the table that it reads.
 func (w ScanWindow) Bind(context Context) (node plan.Node, table *catalog.Table, _ error) {
@@ -89,8 +89,7 @@ func (w ScanWindow) columns(s *scope, r *relation) []*expr.Expr {
 	columns := make([]*expr.Expr, len(w.Columns))
 	for i, name := range w.Columns {
 		if _, known := r.index[name]; !known {
-			err := sqlerr.New(sqlerr.UndefinedColumn, "column %q of relation %q does not exist", name, r.name)
-			fail(0, suggesting(err, name, catalog.Names(r.table.Columns)))
+			fail(0, noSuchColumn(name, r.name, catalog.Names(r.table.Columns)))
 		}
 		if slices.Contains(w.Columns[:i], name) {
 			fail(0, repeatedColumn(name))
@@ -103,7 +102,7 @@ func (w ScanWindow) columns(s *scope, r *relation) []*expr.Expr {
 // scanFilter refuses whatever could choose other rows when a chunk is read again.
 func (s *scope) scanFilter(syntax ast.Expr) *expr.Expr {
 	filter := s.condition(syntax, "the filter")
-	filter.Contains(func(e *expr.Expr) bool {
+	filter.Visit(func(e *expr.Expr) {
 		switch {
 		case e.Op == expr.Param:
 			failf(0, sqlerr.UndefinedParameter, "there is no parameter $%d", e.Index+1)
@@ -111,7 +110,6 @@ func (s *scope) scanFilter(syntax ast.Expr) *expr.Expr {
 			fail(0, sqlerr.New(sqlerr.InvalidObjectDefinition, "%s must be immutable, and %s() is not", inScanFilter, e.Func.Name).
 				WithDetail("Every chunk must see the same rows, whenever it is read.").WithHint("Write the value into the filter."))
 		}
-		return false
 	})
 	return plan.InZone(filter, s.Zone)
 }

@@ -138,7 +138,7 @@ func (b *binder) compareSets(op *ast.SetOp, left, right setTerm, columns []expr.
 	var rows plan.Node
 	switch {
 	case op.All && op.Operator == ast.Intersect:
-		rows = b.repeatRows(counted, choose(expr.NewPredicate(expr.Lt, l, r), l, r))
+		rows = b.repeatRows(counted, expr.NewIf(expr.NewPredicate(expr.Lt, l, r), l, r))
 	case op.All:
 		rows = b.repeatRows(counted, b.apply("-", 0, operand{Expr: l}, operand{Expr: r}))
 	case op.Operator == ast.Intersect:

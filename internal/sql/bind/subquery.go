@@ -110,7 +110,7 @@ func (s *scope) arrayQuery(e *ast.ArrayQuery) *expr.Expr {
 	check(e.At(), err)
 	call := plan.Call{Column: s.newColumn("array", f.Result), Func: f, Args: s.pass([]operand{element}, f.Args)}
 	sub.join.Right = &plan.Aggregate{Input: sub.join.Right, Calls: []plan.Call{call}}
-	return &expr.Expr{Op: expr.Coalesce, Type: f.Result, Args: []*expr.Expr{s.await(sub, call.Column), emptyArray(f.Result)}}
+	return s.await(sub, call.Column).OrElse(emptyArray(f.Result))
 }
 
 func emptyArray(t types.Type) *expr.Expr { return expr.NewConst(vector.Of(t, "")) }
@@ -126,20 +126,19 @@ func (b *binder) waiting(e *expr.Expr) *subquery {
 // eachRef visits the columns that e reads, each after those that its subquery compares with. e may be nil.
 func (b *binder) eachRef(e *expr.Expr, visit func(*expr.Expr)) {
 	entered := map[*subquery]bool{}
-	var walk func(*expr.Expr) bool
-	walk = func(part *expr.Expr) bool {
+	var walk func(*expr.Expr)
+	walk = func(part *expr.Expr) {
 		if part.Op != expr.Ref {
-			return false
+			return
 		}
 		if sub := b.waiting(part); sub != nil && sub.join.MarkTest != nil && !entered[sub] {
 			entered[sub] = true
-			sub.join.MarkTest.Contains(walk)
+			sub.join.MarkTest.Visit(walk)
 		}
 		visit(part)
-		return false
 	}
 	if e != nil {
-		e.Contains(walk)
+		e.Visit(walk)
 	}
 }
 

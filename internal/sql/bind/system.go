@@ -20,6 +20,11 @@ func (c Context) relation(schema, name string) catalog.Relation {
 	return c.Catalog.Lookup(schema, name)
 }
 
+// reachesSystem reports whether a name is looked up in the system's schema.
+func (c Context) reachesSystem(name ast.Name) bool {
+	return name.Schema == catalog.SystemSchema || name.Schema == "" && slices.Contains(c.SearchPath, catalog.SystemSchema)
+}
+
 // clearable returns a table whose rows may be removed, which those of a stored system table may be too.
 func (b *binder) clearable(name ast.Name) *catalog.Table {
 	if t := b.lookUp(name).Table; t != nil && t.ID.IsSystem() && !t.ID.IsVirtual() {

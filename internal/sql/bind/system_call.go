@@ -22,7 +22,7 @@ type SystemFunction struct {
 
 func (c Context) systemFunction(name ast.Name) *SystemFunction {
 	i := slices.IndexFunc(c.SystemFunctions, func(f SystemFunction) bool { return f.Name == name.Name })
-	if i < 0 || name.Schema != catalog.SystemSchema && (name.Schema != "" || !slices.Contains(c.SearchPath, catalog.SystemSchema)) {
+	if i < 0 || !c.reachesSystem(name) {
 		return nil
 	}
 	return &c.SystemFunctions[i]
@@ -80,7 +80,7 @@ func (b *binder) systemArguments(f *SystemFunction, call *ast.Call) []*expr.Expr
 		}
 		args[i] = b.convert(value, param.Type, function.Implicit)
 	}
-	if args[0] == nil {
+	if len(args) > 0 && args[0] == nil {
 		misuse(call.At(), "needs the argument %s", f.Params[0].Name)
 	}
 	for i, param := range f.Params {
@@ -92,6 +92,9 @@ func (b *binder) systemArguments(f *SystemFunction, call *ast.Call) []*expr.Expr
 }
 
 func (f *SystemFunction) signature() string {
+	if len(f.Params) == 0 {
+		return catalog.SystemSchema + "." + f.Name + "()"
+	}
 	params := mapped(f.Params, func(p catalog.Column) string { return p.Name + " " + p.Type.String() })
 	return catalog.SystemSchema + "." + f.Name + "(" + params[0] + " [, " + strings.Join(params[1:], ", ") + "])"
 }

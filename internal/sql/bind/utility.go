@@ -1,22 +1,20 @@
 package bind
 
 import (
-	"strings"
-
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
-// vacuum accepts FULL, since every VACUUM rewrites, and ANALYZE, since statistics are always current.
+// vacuum accepts ANALYZE, since statistics are always current.
 func (b *binder) vacuum(s *ast.Vacuum) plan.Statement {
-	analyzes := s.AnalyzeOnly
+	vacuum, analyzes := &plan.Vacuum{Tables: b.Catalog.Named()}, s.AnalyzeOnly
 	for _, o := range s.Options {
 		refuseOptionIf(isOn(o) && o.Name != "full" && o.Name != "analyze", "VACUUM", o)
 		analyzes = analyzes || o.Name == "analyze" && isOn(o)
+		vacuum.Full = vacuum.Full || o.Name == "full" && isOn(o)
 	}
-	vacuum := &plan.Vacuum{Tables: b.Catalog.Named()}
 	if s.Tables != nil {
 		vacuum.Tables = b.tables(mapped(s.Tables, func(t ast.VacuumTable) ast.Name {
 			if r := b.lookUp(t.Name); kindOf(r) == ast.RollupKind && t.Columns == nil { // it is kept with its table
@@ -62,28 +60,4 @@ func (b *binder) explain(s *ast.Explain) *plan.Explain {
 		return on || !set && analyze
 	}
 	return &plan.Explain{Statement: b.statement(s.Statement), Analyze: analyze, Timing: shows("timing"), Summary: shows("summary")}
-}
-
-func text(o ast.Option) string {
-	if !o.HasValue || o.Columns != nil {
-		failf(o.At(), sqlerr.SyntaxError, "%s requires a parameter", o.Name)
-	}
-	return o.Value
-}
-
-func isOn(o ast.Option) bool {
-	value := strings.ToLower(o.Value)
-	if value == "false" || value == "off" || value == "0" {
-		return false
-	}
-	if o.HasValue && value != "true" && value != "on" && value != "1" {
-		failf(o.At(), sqlerr.SyntaxError, "%s requires a Boolean value", o.Name)
-	}
-	return true
-}
-
-func refuseOptionIf(refused bool, command string, o ast.Option) {
-	if refused {
-		fail(o.At(), sqlerr.Unsupported("%s option %s", command, strings.TrimSpace(strings.ToUpper(o.Name)+" "+o.Value)))
-	}
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
-	"github.com/millrace-db/millrace/internal/sql/parse"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 )
@@ -103,12 +102,7 @@ func (b *binder) viewRows(view *catalog.View) plan.Node {
 		b.need(0, b.Catalog.Table(view.Rollup.Table).Object(), catalog.Select)
 		rows = storedRollup(b.Catalog, b.Functions, view).Rows(b.newColumn)
 	} else {
-		inStored("view "+view.Name, func() {
-			check(0, b.Functions.Require(view.Functions))
-			statements, err := parse.Parse(view.SQL)
-			check(0, err)
-			rows = b.query(statements[0].(*ast.Query), nil, nil)
-		})
+		inStored("view "+view.Name, func() { rows = b.viewQuery() })
 	}
 	given := rows.Columns()
 	outputs := make([]plan.Output, len(view.Columns))

@@ -198,7 +198,7 @@ func (s *scope) computeWindows(input plan.Node) plan.Node {
 			input = s.supply(input, *e)
 		}
 	}
-	outputs := mapped(input.Columns(), func(c expr.Column) plan.Output { return plan.Output{Column: c, Expr: c.Ref()} })
+	outputs := plan.Passing(input.Columns())
 	given := len(outputs)
 	column := func(key *expr.Expr) expr.Column {
 		i := indexOf(outputs, key)

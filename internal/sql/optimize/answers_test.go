@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace-db/millrace/internal/exec"
 	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -55,8 +56,12 @@ func generate(r *rand.Rand, symbol string, depth int) string {
 }
 
 func answer(t *testing.T, sql string, node plan.Node) []string {
+	return answerWith(t, sql, node, testData().config())
+}
+
+func answerWith(t *testing.T, sql string, node plan.Node, config exec.Config) []string {
 	var rows []string
-	err := testData().run(node, func(b *vector.Batch) {
+	err := run(node, config, func(b *vector.Batch) {
 		texts := make([]string, b.Len)
 		for _, column := range b.Cols {
 			flat := column.Clone()

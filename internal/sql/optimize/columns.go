@@ -116,29 +116,9 @@ func (d definitions) canInlineAll(exprs []**expr.Expr) bool {
 
 func isLeaf(e *expr.Expr) bool { return e.Op == expr.Ref || e.Op == expr.Const || e.Op == expr.Param }
 
-// bare returns e without the relabelling around it.
-func bare(e *expr.Expr) *expr.Expr {
-	for e.Op == expr.Relabel {
-		e = e.Args[0]
-	}
-	return e
-}
-
-// passing returns outputs that repeat the columns, with their ids.
-func passing(columns []expr.Column) []plan.Output { return renaming(columns, columns) }
-
-// renaming returns outputs that give each of the sources the name at its position.
-func renaming(names, sources []expr.Column) []plan.Output {
-	outputs := make([]plan.Output, len(names))
-	for i, name := range names {
-		outputs[i] = plan.Output{Column: name, Expr: sources[i].Ref()}
-	}
-	return outputs
-}
-
 // extended returns node with more columns.
 func extended(node plan.Node, outputs ...plan.Output) *plan.Project {
-	return &plan.Project{Input: node, Outputs: append(passing(node.Columns()), outputs...)}
+	return &plan.Project{Input: node, Outputs: append(plan.Passing(node.Columns()), outputs...)}
 }
 
 // equalMeansSame reports whether nothing can tell two equal values of a type apart. A function can tell
@@ -158,11 +138,10 @@ type uses map[expr.ColumnID]int
 
 func (u uses) add(exprs []**expr.Expr) uses {
 	for _, e := range exprs {
-		(*e).Contains(func(part *expr.Expr) bool {
+		(*e).Visit(func(part *expr.Expr) {
 			if part.Op == expr.Ref {
 				u[part.Column.ID]++
 			}
-			return false
 		})
 	}
 	return u

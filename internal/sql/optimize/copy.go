@@ -14,7 +14,7 @@ type idSource struct {
 
 func idsAfter(root plan.Node) *idSource {
 	ids := &idSource{}
-	visit(root, func(node plan.Node) {
+	plan.Visit(root, func(node plan.Node) {
 		for _, c := range plan.OwnColumns(node) {
 			ids.lastColumn = max(ids.lastColumn, c.ID)
 		}

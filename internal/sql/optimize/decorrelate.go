@@ -59,7 +59,7 @@ func (s *subquery) exprs() (all []**expr.Expr) {
 
 func (ids *idSource) peel(n *plan.Join) *subquery {
 	s := &subquery{kind: n.Kind, rows: ids.duplicate(n.Right), terms: expr.Conjuncts(n.Condition), mark: n.Mark, test: n.MarkTest}
-	outputs := renaming(n.Right.Columns(), s.rows.Columns())
+	outputs := plan.Renaming(n.Right.Columns(), s.rows.Columns())
 	if define(outputs).inlineAll(s.exprs()); n.Kind.OutputsRight() {
 		s.outputs = outputs
 	}
@@ -75,7 +75,7 @@ func (s *subquery) absorb(node plan.Node) bool {
 	case *plan.Sort:
 		return true
 	case *plan.Limit:
-		count, known := rowCount(n.Count)
+		count, known := plan.RowCount(n.Count)
 		return known && count > 0 && n.Offset == nil && !s.kind.OutputsRight() && len(s.exprs()) == 0
 	case *plan.Filter:
 		if !n.Condition.IsVolatile() {
@@ -93,7 +93,7 @@ func (s *subquery) absorb(node plan.Node) bool {
 
 // rejoin returns what the lateral join did.
 func (u *unnester) rejoin(s *subquery) plan.Node {
-	if isVolatile(s.rows) && u.correlated(s.rows) {
+	if plan.IsVolatile(s.rows) && u.correlated(s.rows) {
 		u.failed = true
 		return nil
 	}
@@ -123,7 +123,7 @@ func (u *unnester) rejoin(s *subquery) plan.Node {
 	if !s.kind.OutputsRight() {
 		return join
 	}
-	return &plan.Project{Input: join, Outputs: append(passing(u.left.Columns()), s.outputs...)}
+	return &plan.Project{Input: join, Outputs: append(plan.Passing(u.left.Columns()), s.outputs...)}
 }
 
 // guardOutputs sees to it that the outputs, which are now computed above an outer join, are NULL without a match.
@@ -132,14 +132,10 @@ func (u *unnester) guardOutputs(s *subquery, rows plan.Node) plan.Node {
 	matched.Column.Name = "matched"
 	for i, output := range s.outputs {
 		if !strictIn(output.Expr).overlaps(columns) {
-			s.outputs[i].Expr = choice(matched.Column.Ref(), output.Expr, expr.NewNull(output.Expr.Type))
+			s.outputs[i].Expr = output.Expr.OnlyIf(matched.Column.Ref())
 		}
 	}
 	return extended(rows, matched)
-}
-
-func choice(condition, then, otherwise *expr.Expr) *expr.Expr {
-	return &expr.Expr{Op: expr.Case, Type: then.Type, Args: []*expr.Expr{condition, then, otherwise}}
 }
 
 // overOneRow finishes the join, given its left rows each paired with the one candidate that it has.
@@ -152,10 +148,10 @@ func (s *subquery) overOneRow(pairs plan.Node) plan.Node {
 		return &plan.Filter{Input: pairs, Condition: expr.NewPredicate(expr.Distinct, matches, expr.NewBool(true))}
 	case plan.Mark:
 		test := cmp.Or(s.test, expr.NewBool(true))
-		return extended(pairs, plan.Output{Column: s.mark, Expr: choice(matches, test, expr.NewBool(false))})
+		return extended(pairs, plan.Output{Column: s.mark, Expr: expr.NewIf(matches, test, expr.NewBool(false))})
 	default:
 		for i, output := range s.outputs {
-			s.outputs[i].Expr = choice(matches, output.Expr, expr.NewNull(output.Expr.Type))
+			s.outputs[i].Expr = output.Expr.OnlyIf(matches)
 		}
 	}
 	return extended(pairs, s.outputs...)
@@ -175,7 +171,7 @@ func (u *unnester) joinTotals(n *plan.Aggregate, s *subquery) plan.Node {
 		}
 		empty, err := resultOfNoRows(call)
 		if u.failed = u.failed || err != nil; err == nil && !empty.IsNull(0) {
-			totals[call.Column.ID] = &expr.Expr{Op: expr.Coalesce, Type: call.Column.Type, Args: []*expr.Expr{call.Column.Ref(), expr.NewConst(empty)}}
+			totals[call.Column.ID] = call.Column.Ref().OrElse(expr.NewConst(empty))
 		}
 	}
 	totals.inlineAll(s.exprs())

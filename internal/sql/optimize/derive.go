@@ -25,7 +25,7 @@ func deriveFilters(node plan.Node, derive func(term *expr.Expr, side, other join
 		}
 	}
 	left, right := joinSide{&n.Left, columnsOf(n.Left)}, joinSide{&n.Right, columnsOf(n.Right)}
-	if apply(right, left); dropsLoneLeft(n.Kind) {
+	if apply(right, left); n.Kind.DropsLoneLeft() {
 		apply(left, right)
 	}
 	return n
@@ -64,7 +64,7 @@ func copyBounds(node plan.Node) plan.Node {
 			return nil
 		}
 		key, ok := asKey(term, side.columns, other.columns)
-		if !ok || bare(key.Left).Op != expr.Ref {
+		if !ok || key.Left.Bare().Op != expr.Ref {
 			return nil
 		}
 		known, offered := boundsOf(*side.node, key.Left), boundsOf(*other.node, key.Right)
@@ -82,14 +82,14 @@ func copyBounds(node plan.Node) plan.Node {
 
 // boundsOf returns comparisons with constants that hold for e in every row of node in which it is not NULL.
 func boundsOf(node plan.Node, e *expr.Expr) []*expr.Expr {
-	if e == nil || bare(e).Op != expr.Ref {
+	if e == nil || e.Bare().Op != expr.Ref {
 		return nil
 	}
-	id := bare(e).Column.ID
+	id := e.Bare().Column.ID
 	among := func(terms []*expr.Expr) []*expr.Expr {
 		bounds, _ := split(terms, func(term *expr.Expr) bool {
-			return (term.Op.IsComparison() || term.Op == expr.In) && bare(term.Args[0]).Op == expr.Ref &&
-				bare(term.Args[0]).Column.ID == id && !slices.ContainsFunc(term.Args[1:], variesByRow)
+			return (term.Op.IsComparison() || term.Op == expr.In) && term.Args[0].Bare().Op == expr.Ref &&
+				term.Args[0].Bare().Column.ID == id && !slices.ContainsFunc(term.Args[1:], variesByRow)
 		})
 		return bounds
 	}

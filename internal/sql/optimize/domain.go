@@ -13,7 +13,7 @@ import (
 // domain returns the domain, its columns for the outer ones, and the terms that select an outer row's values.
 func (u *unnester) domain() (plan.Node, definitions, []*expr.Expr) {
 	if u.with == nil {
-		u.with, u.left = u.ids.share(u.left)
+		u.with, u.left = u.ids.share(u.left, "outer rows")
 	}
 	rows, read := u.ids.readAgain(u.left.(*plan.Shared))
 	distinct, columns := &plan.Aggregate{Input: rows}, u.ids.columnsLike(u.outer)
@@ -24,7 +24,7 @@ func (u *unnester) domain() (plan.Node, definitions, []*expr.Expr) {
 			distinct.Groups = append(distinct.Groups, u.ids.output(identity(value)))
 		}
 	}
-	return distinct, define(renaming(u.outer, columns)), u.sameAsOuter(columns)
+	return distinct, define(plan.Renaming(u.outer, columns)), u.sameAsOuter(columns)
 }
 
 // bind joins a node to the domain on the terms. Its results are those of domain.
@@ -55,6 +55,6 @@ func identity(e *expr.Expr) *expr.Expr {
 
 // inlineBelow replaces the defined columns throughout a tree.
 func (d definitions) inlineBelow(root plan.Node) plan.Node {
-	visit(root, func(node plan.Node) { d.inlineAll(node.Exprs()) })
+	plan.Visit(root, func(node plan.Node) { d.inlineAll(node.Exprs()) })
 	return root
 }

@@ -15,6 +15,8 @@ type estimate struct {
 	rows       float64
 	unfiltered float64 // rows before the filters at its top, which bounds the combinations of its values
 	work       float64 // the part of its cost that shrinks with the rows that a join filter lets through
+
+	streamed, held float64 // the rows of its sides, if it is a join that was free to move
 }
 
 func rowsOnly(rows float64) estimate { return estimate{rows: rows, unfiltered: rows} }
@@ -66,7 +68,7 @@ func (e *estimator) estimate(node plan.Node, inputs []estimate) estimate {
 		return inputs[1]
 	case *plan.Shared:
 		if rows, known := e.shared[n.ID]; known {
-			e.follow(renaming(n.Cols, rows.columns), rows.rows)
+			e.follow(plan.Renaming(n.Cols, rows.columns), rows.rows)
 			e.screen(n.Cols)
 			return rowsOnly(rows.rows)
 		}
@@ -94,7 +96,7 @@ func countRows(node plan.Node, inputs []estimate) (rows float64) {
 	case *plan.Values:
 		return float64(len(n.Rows))
 	case *plan.Series:
-		if bounds := []*expr.Expr{n.Start, n.Stop, n.Step}; n.Step != nil && allConst(bounds) && !slices.ContainsFunc(bounds, isNull) {
+		if bounds := []*expr.Expr{n.Start, n.Stop, n.Step}; n.Step != nil && expr.AllConst(bounds) && !slices.ContainsFunc(bounds, isNull) {
 			value := func(e *expr.Expr) float64 { return float64(e.Value.Ints[0]) }
 			return math.Abs(value(n.Stop)-value(n.Start))/max(1, math.Abs(value(n.Step))) + 1
 		}
@@ -104,7 +106,7 @@ func countRows(node plan.Node, inputs []estimate) (rows float64) {
 	case *plan.Shared:
 		return unknownFanOut
 	case *plan.Limit:
-		if count, known := rowCount(n.Count); known {
+		if count, known := plan.RowCount(n.Count); known {
 			return min(rows, float64(count))
 		}
 	case *plan.Expand, *plan.Recursive:
@@ -115,7 +117,7 @@ func countRows(node plan.Node, inputs []estimate) (rows float64) {
 
 func (e *estimator) scan(n *plan.Scan) estimate {
 	table := e.stats.of(n.Table)
-	columns := slices.Concat(n.Read, n.FilterOnly)
+	columns := n.Scanned()
 	for _, c := range columns {
 		e.columns[c.Column.ID] = spread{sync.OnceValue(func() float64 { return table.distinct(c) }), true}
 	}
@@ -186,7 +188,7 @@ func (e *estimator) screen(columns []expr.Column) {
 
 // spreadOf judges an expression over the given number of rows.
 func (e *estimator) spreadOf(x *expr.Expr, rows float64) spread {
-	if x = bare(x); x.Op == expr.Ref {
+	if x = x.Bare(); x.Op == expr.Ref {
 		if known, ok := e.columns[x.Column.ID]; ok {
 			return known
 		}

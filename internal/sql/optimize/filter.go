@@ -27,7 +27,7 @@ func push(node plan.Node, terms []*expr.Expr) plan.Node {
 		return pushJoin(n, terms)
 	case *plan.Union:
 		for i, branch := range n.Branches {
-			d := define(renaming(n.Cols, branch.Columns()))
+			d := define(plan.Renaming(n.Cols, branch.Columns()))
 			lowered, _ = lower(terms, d, d.canInline)
 			n.Branches[i] = push(branch, lowered)
 		}

@@ -22,7 +22,7 @@ func pushJoin(n *plan.Join, above []*expr.Expr) plan.Node {
 		own, above = append(own, above...), nil
 	}
 	var toLeft, toRight []*expr.Expr
-	if dropsLoneLeft(n.Kind) {
+	if n.Kind.DropsLoneLeft() {
 		own, toLeft = split(own, right.readBy)
 	}
 	if n.Kind != plan.Full {

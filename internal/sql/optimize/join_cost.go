@@ -47,7 +47,7 @@ func (g *joinGraph) join(left, right *joinTree, rows float64) joinTree {
 	keyed, kind := false, plan.Inner
 	probed, driven := 1.0, 1.0 // what join filters leave of the left side's rows, and of its driver's
 	weigh := func(probe, build member) {
-		if keyed = true; probe.filterable && dropsLoneLeft(kind) {
+		if keyed = true; probe.filterable && kind.DropsLoneLeft() {
 			passed := min(right.rows, build.distinct) / probe.distinct
 			if probed = min(probed, passed); probe.relations == left.driver {
 				driven = min(driven, passed)

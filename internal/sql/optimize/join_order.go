@@ -13,10 +13,13 @@ type planner struct {
 	ids *idSource
 }
 
+func newPlanner(ids *idSource, stats *statistics) *planner {
+	return &planner{estimator{stats, map[expr.ColumnID]spread{}, map[plan.SharedID]sharedEstimate{}}, ids}
+}
+
 func orderJoins(ids *idSource, stats *statistics) rule {
 	return func(root plan.Node) plan.Node {
-		p := &planner{estimator{stats, map[expr.ColumnID]spread{}, map[plan.SharedID]sharedEstimate{}}, ids}
-		root, _ = p.plan(root)
+		root, _ = newPlanner(ids, stats).plan(root)
 		return root
 	}
 }
@@ -26,7 +29,7 @@ func (p *planner) plan(node plan.Node) (plan.Node, estimate) {
 	if isJoin && canMove(join) {
 		g := p.newJoinGraph(join)
 		best := g.search()
-		return g.assemble(best), estimate{rows: best.rows, unfiltered: best.rows, work: best.streamed}
+		return g.assemble(best), estimate{rows: best.rows, unfiltered: best.rows, work: best.streamed, streamed: best.left.rows, held: best.right.rows}
 	}
 	inputs := make([]estimate, len(node.Inputs()))
 	for i, input := range node.Inputs() {
@@ -36,7 +39,11 @@ func (p *planner) plan(node plan.Node) (plan.Node, estimate) {
 		}
 	}
 	if !isJoin {
-		return node, p.estimate(node, inputs)
+		estimate := p.estimate(node, inputs)
+		if n, ok := node.(*plan.Aggregate); ok {
+			p.aggregateBelowJoin(n, inputs[0])
+		}
+		return node, estimate
 	}
 	left, right := inputs[0], inputs[1]
 	rows := min(left.rows*p.growth(join, right), maxRows)
@@ -203,7 +210,7 @@ func (p *planner) finishJoin(n *plan.Join, leftRows, rightRows float64) plan.Nod
 	if _, flips := mirrored[n.Kind]; flips || n.Lateral || n.Keys == nil || rightRows < max(restrictedRows, restrictedRatio*leftRows) {
 		return n
 	}
-	with, left := p.ids.share(n.Left)
+	with, left := p.ids.share(n.Left, "outer rows")
 	again, renamed := p.ids.readAgain(left)
 	semi := &plan.Join{Kind: plan.Semi, Left: n.Right, Right: again}
 	for _, key := range n.Keys {

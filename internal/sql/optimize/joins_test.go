@@ -33,6 +33,7 @@ var joinGrammar = map[string][]string{
 		"SELECT $1.a, $2.b, $2.n FROM {from} $1, LATERAL ({lateral}) $2",
 		"SELECT $2.a, $1.b, $2.n FROM {from} $1 LEFT JOIN LATERAL ({lateral}) $2 ON {bool}",
 		"SELECT $1.a, count(*)::int AS b, 1.5 AS n FROM {from} $1 WHERE {bool} GROUP BY $1.a",
+		"SELECT $2.a, sum($1.b + @.a * 0)::int AS b, 1.5 AS n FROM {from} $1 {kind} JOIN {from} $2 ON $1.a = $2.b GROUP BY $2.a",
 		"SELECT count($1.b)::int AS a, max($1.a + @.b) AS b, sum($1.n) AS n FROM {from} $1 WHERE {bool}",
 		"SELECT count(*)::int AS a, min($1.a) AS b, 2.0 AS n FROM {from} $1 WHERE $1.b = @.a HAVING count(*) <> 1",
 		"SELECT $1.* FROM {from} $1 WHERE {bool} ORDER BY 2 DESC, 1, $1.n::text {limit}",
@@ -108,7 +109,7 @@ func (g *joinGenerator) generate(symbol string, outer []string, depth int) strin
 }
 
 func isLateral(node plan.Node) bool {
-	return anyNode(node, func(n plan.Node) bool {
+	return plan.Any(node, func(n plan.Node) bool {
 		join, ok := n.(*plan.Join)
 		return ok && join.Lateral
 	})
@@ -149,7 +150,7 @@ func TestManyJoinsNeedNoCrossProduct(t *testing.T) {
 		}
 		sql := "SELECT count(*) FROM " + strings.Join(tables, ", ") + " WHERE " + strings.Join(terms, " AND ")
 		root := optimized(*bound(t, sql).Rows())
-		if anyNode(root, func(n plan.Node) bool { join, ok := n.(*plan.Join); return ok && join.Keys == nil }) {
+		if plan.Any(root, func(n plan.Node) bool { join, ok := n.(*plan.Join); return ok && join.Keys == nil }) {
 			t.Fatalf("the join of %d tables has a cross product", count)
 		}
 		if got := answer(t, sql, root); !slices.Equal(got, []string{"|1"}) {

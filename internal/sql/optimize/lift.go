@@ -21,7 +21,7 @@ type unnester struct {
 }
 
 func (u *unnester) correlated(node plan.Node) bool {
-	return anyNode(node, func(n plan.Node) bool { return anyExpr(n, u.isOuter.readBy) })
+	return plan.Any(node, func(n plan.Node) bool { return anyExpr(n, u.isOuter.readBy) })
 }
 
 // maxLiftedRows is the most rows of a correlated VALUES that become branches of a Union.
@@ -49,7 +49,7 @@ func (u *unnester) lift(node plan.Node) (_ plan.Node, terms []*expr.Expr) {
 	case *plan.Project:
 		terms = u.liftInput(n, false)
 		_, hidden := split(n.Input.Columns(), setOf(n.Columns()).has)
-		n.Outputs = append(n.Outputs, passing(hidden)...) // for the terms
+		n.Outputs = append(n.Outputs, plan.Passing(hidden)...) // for the terms
 		return n, terms
 	case *plan.Aggregate:
 		if len(n.Groups) > 0 {
@@ -154,8 +154,8 @@ func (u *unnester) liftWindow(n *plan.Window) []*expr.Expr {
 
 // liftLimit numbers the rows of each outer row, and keeps those in range.
 func (u *unnester) liftLimit(n *plan.Limit) (plan.Node, []*expr.Expr) {
-	count, countKnown := rowCount(n.Count)
-	offset, offsetKnown := rowCount(n.Offset)
+	count, countKnown := plan.RowCount(n.Count)
+	offset, offsetKnown := plan.RowCount(n.Offset)
 	rowNumber, err := window.Resolve("row_number", nil)
 	if err != nil || n.Count != nil && !countKnown || n.Offset != nil && !offsetKnown {
 		u.failed = true
@@ -211,7 +211,7 @@ func (u *unnester) liftUnion(n *plan.Union) []*expr.Expr {
 		for _, c := range u.outer {
 			columns = append(columns, renamed.rename(c))
 		}
-		n.Branches[i] = &plan.Project{Input: bound, Outputs: passing(columns)}
+		n.Branches[i] = &plan.Project{Input: bound, Outputs: plan.Passing(columns)}
 	}
 	added := u.ids.columnsLike(u.outer)
 	n.Cols = slices.Concat(n.Cols, added)

@@ -52,7 +52,7 @@ func flip(n *plan.Join) { n.Kind, n.Left, n.Right = mirrored[n.Kind], n.Right, n
 // relaxSingleJoin turns a scalar subquery that cannot give two rows into a join that other rules can move.
 func relaxSingleJoin(node plan.Node) plan.Node {
 	if n, ok := node.(*plan.Join); ok && n.Kind == plan.Single {
-		switch atMost, exactly := oneRow(n.Right); {
+		switch atMost, exactly := plan.OneRow(n.Right); {
 		case exactly && n.Condition == nil:
 			n.Kind = plan.Inner
 		case atMost:
@@ -60,30 +60,4 @@ func relaxSingleJoin(node plan.Node) plan.Node {
 		}
 	}
 	return node
-}
-
-// oneRow reports whether a node is sure to give no more than one row, and whether it is sure to give one.
-func oneRow(node plan.Node) (atMost, exactly bool) {
-	switch n := node.(type) {
-	case *plan.Values:
-		return len(n.Rows) <= 1, len(n.Rows) == 1
-	case *plan.Aggregate:
-		return len(n.Groups) == 0, len(n.Groups) == 0
-	case *plan.Project, *plan.Sort:
-		return oneRow(*n.Inputs()[0])
-	case *plan.Filter:
-		atMost, _ = oneRow(n.Input)
-	case *plan.Limit:
-		count, known := rowCount(n.Count)
-		atMost = known && count <= 1
-	}
-	return atMost, false
-}
-
-// rowCount returns the value of a LIMIT or OFFSET, if it is a valid constant.
-func rowCount(e *expr.Expr) (count int64, known bool) {
-	if e == nil || e.Op != expr.Const || isNull(e) {
-		return 0, false
-	}
-	return e.Value.Ints[0], e.Value.Ints[0] >= 0
 }

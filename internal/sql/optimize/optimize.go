@@ -20,9 +20,14 @@ import (
 type rule func(plan.Node) plan.Node
 
 // Optimize takes a plan over, and returns one whose columns have the same order and types. If the plan has
-// joins, it samples their tables in source, and returns the sizes that it relied on. If source is a
+// joins or windows, it may sample their tables in source, and returns the sizes that it relied on. If source is a
 // RollupSource, aggregates may read roll-ups in place of their tables.
 func Optimize(node plan.Node, source plan.Source) (plan.Node, Sizes) {
+	return Until(nil, node, source)
+}
+
+// Until is Optimize, but gives up at the next rule once done is closed. The plan is then of no use.
+func Until(done <-chan struct{}, node plan.Node, source plan.Source) (plan.Node, Sizes) {
 	ids, stats := idsAfter(node), newStatistics(source)
 	for _, apply := range []rule{
 		normalize,
@@ -54,10 +59,16 @@ func Optimize(node plan.Node, source plan.Source) (plan.Node, Sizes) {
 		ids.reuseColumns,
 		when(hasJoins, pruneColumns, orderJoins(ids, stats)),
 		everywhere(keyFixedJoin),
+		joinTotals(ids, stats),
 		pruneColumnsAndJoins,
 		everywhere(dropIdleProjection),
+		everywhere(limitRanking),
 	} {
-		node = apply(node)
+		select {
+		case <-done:
+		default:
+			node = apply(node)
+		}
 	}
 	return node, stats.sizes()
 }
@@ -99,19 +110,6 @@ func downwards(apply rule) rule {
 	return walk
 }
 
-// anyNode reports whether match holds for node or anything below it.
-func anyNode(node plan.Node, match func(plan.Node) bool) bool {
-	return match(node) || slices.ContainsFunc(node.Inputs(), func(input *plan.Node) bool { return anyNode(*input, match) })
-}
-
-// visit calls look for node and everything below it.
-func visit(node plan.Node, look func(plan.Node)) {
-	look(node)
-	for _, input := range node.Inputs() {
-		visit(*input, look)
-	}
-}
-
 // anyExpr reports whether match holds for one of node's own expressions.
 func anyExpr(node plan.Node, match func(*expr.Expr) bool) bool {
 	return slices.ContainsFunc(node.Exprs(), func(e **expr.Expr) bool { return match(*e) })
@@ -119,14 +117,14 @@ func anyExpr(node plan.Node, match func(*expr.Expr) bool) bool {
 
 // hasJoins overlooks Fixed joins, which leave nothing to choose, so that reading a roll-up samples no table.
 func hasJoins(node plan.Node) bool {
-	return anyNode(node, func(n plan.Node) bool {
+	return plan.Any(node, func(n plan.Node) bool {
 		join, ok := n.(*plan.Join)
 		return ok && !join.Fixed
 	})
 }
 
 func hasAnyJoin(node plan.Node) bool {
-	return anyNode(node, func(n plan.Node) bool {
+	return plan.Any(node, func(n plan.Node) bool {
 		_, ok := n.(*plan.Join)
 		return ok
 	})
@@ -139,13 +137,6 @@ func isLayered(node plan.Node) bool {
 		_, ok = project.Input.(*plan.Scan)
 	}
 	return !ok
-}
-
-func isVolatile(node plan.Node) bool {
-	return anyNode(node, func(n plan.Node) bool {
-		_, hasEffects := n.(*plan.SystemCall)
-		return hasEffects || anyExpr(n, (*expr.Expr).IsVolatile)
-	})
 }
 
 // split returns the items that pass a test, and the others.

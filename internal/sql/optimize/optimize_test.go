@@ -44,7 +44,9 @@ func checkPlans(t *testing.T, path string) {
 		lines := strings.Split(want, "\n")
 		statement := bound(t, lines[1])
 		root := statement.Rows()
-		*root = optimized(*root)
+		if *root = optimized(*root); filepath.Base(path) == "distributed.txt" {
+			*root = Distribute(*root)
+		}
 		cases[i] = lines[0] + "\n" + lines[1] + "\n" + explain(statement)
 		if cases[i] != want && !*update {
 			t.Errorf("got\n%s\nwant\n%s", cases[i], want)

@@ -3,7 +3,9 @@ package optimize
 import (
 	"slices"
 
+	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/window"
 )
 
 // dropIdleSort removes a Sort whose order the node above it discards.
@@ -57,4 +59,28 @@ func lowerLimit(node plan.Node) plan.Node {
 	limit.Input = project.Input
 	project.Input = lowerLimit(limit)
 	return project
+}
+
+// limitRanking tells a Window that the filter above it keeps only the first places of each partition.
+func limitRanking(node plan.Node) plan.Node {
+	filter, ok := node.(*plan.Filter)
+	if !ok {
+		return node
+	}
+	n, ok := filter.Input.(*plan.Window)
+	if !ok || slices.ContainsFunc(n.Calls, func(c plan.WindowCall) bool { return c.Func.Ranking() == window.NoRanking }) {
+		return node
+	}
+	for _, term := range expr.Conjuncts(filter.Condition) {
+		if term.Op != expr.Le && term.Op != expr.Lt && term.Op != expr.Eq {
+			continue
+		}
+		place, bound := term.Args[0].Bare(), term.Args[1].Bare()
+		call := slices.IndexFunc(n.Calls, func(c plan.WindowCall) bool { return place.Op == expr.Ref && c.Column.ID == place.Column.ID })
+		if call >= 0 && (bound.Op == expr.Const || bound.Op == expr.Param) {
+			n.Calls[call].AtMost = bound
+			break
+		}
+	}
+	return node
 }

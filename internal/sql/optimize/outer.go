@@ -63,17 +63,12 @@ func narrowJoin(n *plan.Join, required columnSet) {
 	}
 	if n.Condition != nil && n.Kind != plan.Full {
 		own := requiredBy(n.Condition)
-		if maps.Copy(right, own); dropsLoneLeft(n.Kind) {
+		if maps.Copy(right, own); n.Kind.DropsLoneLeft() {
 			maps.Copy(left, own)
 		}
 	}
 	narrow(n.Left, left)
 	narrow(n.Right, right)
-}
-
-// dropsLoneLeft reports whether a left row without a match leaves no trace.
-func dropsLoneLeft(k plan.JoinKind) bool {
-	return k == plan.Inner || k == plan.Semi || k == plan.Right || !k.OutputsLeft()
 }
 
 // requiredBy returns columns in which a NULL keeps a condition from being true.

@@ -108,7 +108,7 @@ func (p *pruner) keepOnly(node *plan.Node, wanted []bool) {
 }
 
 func (p *pruner) pruneScan(scan *plan.Scan) {
-	all, filtered := slices.Concat(scan.Read, scan.FilterOnly), uses{}.add(scan.Exprs())
+	all, filtered := scan.Scanned(), uses{}.add(scan.Exprs())
 	scan.Read, scan.FilterOnly = all[:0], nil
 	for _, c := range all {
 		if p.needed.has(c.Column) {
@@ -141,7 +141,7 @@ func (p *pruner) pruneJoin(n *plan.Join) plan.Node {
 
 func (p *pruner) pruneWith(n *plan.With) plan.Node {
 	n.Body = p.prune(n.Body)
-	readers, _ := findReaders(n.ID, &n.Body)
+	readers, _ := plan.Readers(n.ID, &n.Body)
 	if len(readers) == 0 {
 		return n.Body
 	}

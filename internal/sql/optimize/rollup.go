@@ -8,7 +8,6 @@ import (
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/plan"
-	"github.com/millrace-db/millrace/internal/types"
 )
 
 // A RollupSource is a Source that offers roll-ups in place of their tables.
@@ -47,7 +46,7 @@ func (ids *idSource) useRollups(source plan.Source) rule {
 				continue
 			}
 			if answer, since := ids.answer(wanted, kept, r); answer != nil && offers.Mirrors(r, since) {
-				answer = &plan.Project{Input: answer, Outputs: renaming(query.Columns(), answer.Columns())}
+				answer = &plan.Project{Input: answer, Outputs: plan.Renaming(query.Columns(), answer.Columns())}
 				return pushFilters(everywhere(simplifyExprs)(normalize(answer)))
 			}
 		}
@@ -109,9 +108,9 @@ func (ids *idSource) answer(wanted, kept *summary, r *plan.Rollup) (_ plan.Node,
 	}
 	var rows plan.Node = totals
 	if len(totals.Groups) > 0 {
-		rows = &plan.Filter{Input: rows, Condition: expr.NewPredicate(expr.Ne, count.Ref(), expr.NewInt(types.Int8, 0))}
+		rows = plan.WithRows(rows, count)
 	}
-	return &plan.Project{Input: rows, Outputs: renaming(ids.columnsLike(columns), columns)}, since
+	return &plan.Project{Input: rows, Outputs: plan.Renaming(ids.columnsLike(columns), columns)}, since
 }
 
 func indexOf(list []*expr.Expr, e *expr.Expr) int {
@@ -159,7 +158,7 @@ func (c *commonNames) of(from origin, like expr.Column) *expr.Expr {
 
 // summarize takes an Aggregate that has a soleScan. It returns nil if that is volatile, or too large to inline.
 func (c *commonNames) summarize(query *plan.Aggregate, zone *time.Location) *summary {
-	s, d, fits := &summary{zone: zone}, definitions{}, !isVolatile(query)
+	s, d, fits := &summary{zone: zone}, definitions{}, !plan.IsVolatile(query)
 	common := func(e *expr.Expr) *expr.Expr {
 		if fits = fits && d.canInline(e); !fits {
 			return e
@@ -179,7 +178,7 @@ func (c *commonNames) summarize(query *plan.Aggregate, zone *time.Location) *sum
 		}
 		switch n := node.(type) {
 		case *plan.Scan:
-			for _, column := range slices.Concat(n.Read, n.FilterOnly) {
+			for _, column := range n.Scanned() {
 				d[column.Column.ID] = c.of(origin{stored: column.Stored}, column.Column)
 			}
 			for _, filter := range n.Filters {

@@ -12,9 +12,9 @@ func (ids *idSource) inlineShared(node plan.Node) plan.Node {
 	if !ok {
 		return node
 	}
-	readers, repeated := findReaders(n.ID, &n.Body)
+	readers, repeated := plan.Readers(n.ID, &n.Body)
 	once := len(readers) == 1 && !repeated
-	if len(readers) > 0 && (n.Materialized || !once && !isCheap(n.Definition) || isVolatile(n.Definition)) {
+	if len(readers) > 0 && (n.Materialized || !once && !isCheap(n.Definition) || plan.IsVolatile(n.Definition)) {
 		return node
 	}
 	for _, reader := range readers {
@@ -22,37 +22,15 @@ func (ids *idSource) inlineShared(node plan.Node) plan.Node {
 		if !once {
 			rows = ids.duplicate(rows)
 		}
-		*reader = &plan.Project{Input: rows, Outputs: renaming((*reader).Columns(), rows.Columns())}
+		*reader = &plan.Project{Input: rows, Outputs: plan.Renaming((*reader).Columns(), rows.Columns())}
 	}
 	return n.Body
-}
-
-// findReaders returns the nodes that read shared rows, and whether one of them may run more than once.
-func findReaders(id plan.SharedID, node *plan.Node) (readers []*plan.Node, repeated bool) {
-	var loop *plan.Node
-	switch n := (*node).(type) {
-	case *plan.Shared:
-		if n.ID == id {
-			return []*plan.Node{node}, false
-		}
-	case *plan.Recursive:
-		loop = &n.Step
-	case *plan.Join:
-		if n.Lateral {
-			loop = &n.Right
-		}
-	}
-	for _, input := range (*node).Inputs() {
-		found, again := findReaders(id, input)
-		readers, repeated = append(readers, found...), repeated || again || input == loop && len(found) > 0
-	}
-	return readers, repeated
 }
 
 // isCheap reports whether a tree only scans, filters and computes a little.
 func isCheap(root plan.Node) bool {
 	room := maxInlined
-	return !anyNode(root, func(node plan.Node) bool {
+	return !plan.Any(root, func(node plan.Node) bool {
 		switch node.(type) {
 		case *plan.Scan, *plan.Values, *plan.Filter, *plan.Project:
 			room--
@@ -63,14 +41,14 @@ func isCheap(root plan.Node) bool {
 }
 
 // share computes a node's rows once. It returns a With that lacks a Body, and a reader to take the node's place.
-func (ids *idSource) share(node plan.Node) (*plan.With, *plan.Shared) {
+func (ids *idSource) share(node plan.Node, name string) (*plan.With, *plan.Shared) {
 	ids.lastShared++
-	with := &plan.With{ID: ids.lastShared, Name: "outer rows", Definition: extended(ids.duplicate(node))}
+	with := &plan.With{ID: ids.lastShared, Name: name, Definition: extended(ids.duplicate(node))}
 	return with, &plan.Shared{ID: with.ID, Name: with.Name, Cols: node.Columns()}
 }
 
 // readAgain returns another reader of the same rows, and its columns in terms of the first one's ids.
 func (ids *idSource) readAgain(first *plan.Shared) (*plan.Shared, definitions) {
 	again := &plan.Shared{ID: first.ID, Name: first.Name, Cols: ids.columnsLike(first.Cols)}
-	return again, define(renaming(first.Cols, again.Cols))
+	return again, define(plan.Renaming(first.Cols, again.Cols))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/function"
+	"github.com/millrace-db/millrace/internal/memory"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/types"
 )
@@ -18,14 +19,16 @@ func simplifyExprs(node plan.Node) plan.Node {
 
 func simplify(e *expr.Expr) *expr.Expr { return e.Rewrite(simplifyNode) }
 
+const maxFoldedBytes = 256 << 10
+
 // simplifyNode simplifies a node whose arguments are simple already.
 func simplifyNode(e *expr.Expr) *expr.Expr {
 	if isLeaf(e) {
 		return e
 	}
-	if allConst(e.Args) && (e.Op != expr.Call || e.Func.Volatility == function.Immutable) {
-		// What fails stays, to fail only if a row reaches it.
-		if value, err := expr.Evaluate(e, nil); err == nil {
+	if expr.AllConst(e.Args) && (e.Op != expr.Call || e.Func.Volatility == function.Immutable) {
+		// What fails stays, to fail only if a row reaches it. So does a long value, for which only a run has memory.
+		if value, err := expr.Evaluate(e, &expr.Env{Func: function.Env{Scratch: memory.ScratchOf(maxFoldedBytes)}}); err == nil {
 			return expr.NewConst(value)
 		}
 	}
@@ -42,10 +45,6 @@ func simplifyNode(e *expr.Expr) *expr.Expr {
 		return dropDeadArms(e)
 	}
 	return e
-}
-
-func allConst(list []*expr.Expr) bool {
-	return !slices.ContainsFunc(list, func(e *expr.Expr) bool { return e.Op != expr.Const })
 }
 
 func isNull(e *expr.Expr) bool { return e.Op == expr.Const && e.Value.IsNull(0) }

@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/sql/bind"
 	"github.com/millrace-db/millrace/internal/sql/parse"
+	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
@@ -29,6 +30,8 @@ var tableQueries = [][3]string{
 	{"users", "usr home age", "SELECT g, g % 50, g % 83 FROM generate_series(0, 1999) g"},
 	{"orders", "ord buyer cents", "SELECT g, g * 7 % 1999, g % 997 FROM generate_series(0, 19999) g"},
 	{"items", "of_ord amount", "SELECT g / 3, g % 11 FROM generate_series(0, 59999) g"},
+
+	{"accounts", "id owner", "SELECT g::bigint, g % 7 FROM generate_series(1, 40) g"},
 }
 
 // A database is a catalog and a plan.Source.
@@ -49,7 +52,7 @@ var testData = sync.OnceValue(func() *database {
 			table.Key = []catalog.ColumnID{1}
 		}
 		filled.Tables, db.rows[table.ID] = append(filled.Tables, table), vector.NewBatch(catalog.Types(table.Columns))
-		if err := db.run(query, db.rows[table.ID].Append); err != nil {
+		if err := run(query, db.config(), db.rows[table.ID].Append); err != nil {
 			panic(err)
 		}
 	}
@@ -62,8 +65,14 @@ func (db *database) bind(sql string) (plan.Statement, error) {
 	return statement, err
 }
 
-func (db *database) run(node plan.Node, take func(*vector.Batch)) error {
-	config := exec.Config{Source: db, Env: &expr.Env{Func: function.Env{Context: context.Background(), Zone: time.UTC}}, Workers: 1}
+// config knows the settings whose names begin with x, and all are 7.
+func (db *database) config() exec.Config {
+	setting := func(name string) (string, bool) { return "7", strings.HasPrefix(name, "x") }
+	env := function.Env{Context: context.Background(), Zone: time.UTC, TransactionStart: 1e15, User: "ann", Setting: setting}
+	return exec.Config{Source: db, Env: &expr.Env{Func: env}, Workers: 2}
+}
+
+func run(node plan.Node, config exec.Config, take func(*vector.Batch)) error {
 	return exec.Run(context.Background(), node, config, func(b *vector.Batch) error {
 		take(b)
 		return nil
@@ -85,9 +94,20 @@ func (part) Bounds(catalog.ColumnID) (lowest, highest *vector.Vector, err error)
 }
 
 func (p part) Read(column catalog.ColumnID, block int, dst *vector.Vector) error {
-	dst.Slice(p.rows.Cols[column-1], block*vector.BlockRows, min((block+1)*vector.BlockRows, p.rows.Len))
+	var values *vector.Vector
+	if column > 0 {
+		values = p.rows.Cols[column-1]
+	} else if values = vector.Of(types.Int8.Type(), digestsOf(p.rows)...); column == catalog.PartitionColumn {
+		for i := range values.Ints {
+			values.Ints[i] >>= vector.PartitionShift
+		}
+	}
+	dst.Slice(values, block*vector.BlockRows, min((block+1)*vector.BlockRows, p.rows.Len))
 	return nil
 }
+
+// digestsOf takes the first column for the key.
+func digestsOf(rows *vector.Batch) []int64 { return new(vector.Digester).Digests(rows.Pick([]int{0})) }
 
 func optimized(node plan.Node) plan.Node {
 	node, _ = Optimize(node, testData())

@@ -17,9 +17,17 @@ import (
 )
 
 // Parse returns the statements of a text, which may have none. Positions count from the text's start.
-func Parse(sql string) ([]ast.Statement, error) {
-	if err := screen(sql); err != nil {
+func Parse(sql string) (statements []ast.Statement, _ error) {
+	if err := Each(sql, func(statement ast.Statement, _ string) { statements = append(statements, statement) }); err != nil {
 		return nil, err
+	}
+	return statements, nil
+}
+
+// Each is Parse, and also gives the text of each statement. It may fail after some have been taken.
+func Each(sql string, take func(statement ast.Statement, text string)) error {
+	if err := screen(sql); err != nil {
+		return err
 	}
 	tree, err := pg.Parse(sql)
 	if err != nil {
@@ -28,16 +36,19 @@ func Parse(sql string) ([]ast.Statement, error) {
 		}
 	}
 	if err != nil {
-		return nil, syntaxError(sql, err)
+		return syntaxError(sql, err)
 	}
-	statements := make([]ast.Statement, len(tree.Stmts))
-	for i, raw := range tree.Stmts {
+	for _, raw := range tree.Stmts {
 		c := converter{sql: sql, start: int(raw.StmtLocation), length: int(raw.StmtLen)}
-		if err := c.try(func() { statements[i] = c.statement(raw.Stmt) }); err != nil {
-			return nil, err
+		text := sql[c.start:]
+		if c.length > 0 {
+			text = text[:c.length]
+		}
+		if err := c.try(func() { take(c.statement(raw.Stmt), text) }); err != nil {
+			return err
 		}
 	}
-	return statements, nil
+	return nil
 }
 
 // ParseExpr parses one expression, such as a stored default. Its positions are of no use to a reader.
@@ -63,12 +74,6 @@ func ParseName(text string) (ast.Name, error) {
 			WithHint("Use letters, digits and underscores, or put the name in double quotes.")
 	}
 	return ast.Name{Schema: ref.Table.Name, Name: ref.Name}, nil
-}
-
-// IsReserved reports whether a word must be quoted to name a table or column.
-func IsReserved(word string) bool {
-	kind := keywordKind(word)
-	return kind == pg.KeywordKind_RESERVED_KEYWORD || kind == pg.KeywordKind_TYPE_FUNC_NAME_KEYWORD
 }
 
 // QuoteIdent returns a name as SQL, in quotes only where PostgreSQL's quote_ident adds them.
@@ -130,7 +135,6 @@ type converter struct {
 	length int     // or 0 if it runs to the end
 	tokens []token // its own, from the first call of tokensFrom
 	depth  int
-	setOps int
 }
 
 type failure struct{ err *sqlerr.Error }

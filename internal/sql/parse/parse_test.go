@@ -165,11 +165,6 @@ func TestIdentifiers(t *testing.T) {
 			t.Errorf("QuoteIdent(%q) = %s, want %s", name, got, want)
 		}
 	}
-	for word, want := range map[string]bool{"user": true, "left": true, "time": false, "year": false, "city": false} {
-		if IsReserved(word) != want {
-			t.Errorf("IsReserved(%q) is not %v", word, want)
-		}
-	}
 }
 
 func FuzzParse(f *testing.F) {

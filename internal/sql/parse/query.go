@@ -8,8 +8,6 @@ import (
 	"github.com/millrace-db/millrace/internal/sql/ast"
 )
 
-const maxSetTerms = 1000
-
 func (c *converter) query(s *pg.SelectStmt) *ast.Query {
 	c.descend()
 	defer c.ascend()
@@ -50,10 +48,6 @@ func (c *converter) with(with *pg.WithClause) *ast.With {
 func (c *converter) body(s *pg.SelectStmt) ast.Body {
 	switch {
 	case s.Larg != nil:
-		if c.setOps++; c.setOps >= maxSetTerms {
-			fail(tooComplex("statement has more than %d terms of UNION, INTERSECT and EXCEPT", maxSetTerms).
-				WithHint("List many rows with VALUES."))
-		}
 		operator := ast.SetOperator(strings.TrimPrefix(s.Op.String(), "SETOP_"))
 		return &ast.SetOp{Operator: operator, All: s.All, Left: c.term(s.Larg), Right: c.term(s.Rarg)}
 	case s.ValuesLists != nil:

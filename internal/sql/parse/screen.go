@@ -17,6 +17,8 @@ const (
 	maxDepth  = 1000   // of brackets, and of the finished tree
 	maxChain  = 10_000 // tokens that the parser may have pending, each of which can cost it a stack frame
 
+	maxSetTerms = 1000 // of each statement
+
 	// Some constructs are parsed on trial and then again, and each failed trial counts the characters
 	// before its error. The work is estimated in tokens read.
 	maxWork      = 3_000_000
@@ -132,6 +134,7 @@ type gauge struct {
 	previous     token
 	parentheses  int // opened in a row, just before this token
 	chain        int
+	setOperators int // of this statement
 	tokens, work int
 }
 
@@ -155,6 +158,9 @@ func (g *gauge) add(t token) *sqlerr.Error {
 		return tooComplex("statement has more than %d tokens", maxTokens).WithHint("Send many rows with COPY.")
 	case len(g.groups) > maxDepth || g.chain > maxChain:
 		return tooDeep()
+	case g.setOperators >= maxSetTerms:
+		return tooComplex("statement has more than %d terms of UNION, INTERSECT and EXCEPT", maxSetTerms).
+			WithHint("List many rows with VALUES.")
 	case g.work > maxWork:
 		return tooComplex("statement is too complex to parse").
 			WithHint("Nest fewer calls of substring or overlay, and fewer subqueries in doubled parentheses.")
@@ -188,8 +194,13 @@ func (g *gauge) follow(kind pg.Token) {
 			g.close()
 		}
 	case ';':
-		g.groups, g.chain = g.groups[:1], 0
-	case ',', pg.Token_AND, pg.Token_OR, pg.Token_WHEN, pg.Token_UNION:
+		g.groups, g.chain, g.setOperators = g.groups[:1], 0, 0
+	case pg.Token_INTERSECT, pg.Token_EXCEPT:
+		g.setOperators++
+	case pg.Token_UNION:
+		g.setOperators++
+		fallthrough
+	case ',', pg.Token_AND, pg.Token_OR, pg.Token_WHEN:
 		g.chain = g.top().chain
 	}
 }

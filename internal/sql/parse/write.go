@@ -5,6 +5,7 @@ import (
 
 	pg "github.com/sqlc-dev/oliphant"
 
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
@@ -128,5 +129,6 @@ func copyFrom(s *pg.CopyStmt) ast.Statement {
 
 // sendsFiles reports whether an option puts STDIN in a format that PostgreSQL does not have.
 func sendsFiles(o ast.Option) bool {
-	return o.Name == "archive" || o.Name == "format" && slices.Contains([]string{"json", "jsonl", "ndjson", "parquet", "arrow"}, o.Value)
+	format := fileformat.Named(o.Value)
+	return o.Name == "archive" || o.Name == "format" && format != "" && !format.Entry().Postgres
 }
