@@ -3,63 +3,90 @@ package exec
 import (
 	"slices"
 
-	"github.com/millrace-db/millrace/internal/aggregate"
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/function"
+	"github.com/millrace-db/millrace/internal/hashtable"
+	"github.com/millrace-db/millrace/internal/memory"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
 // aggregate has each worker group what it reads, and merges their groups.
-//
-// A DISTINCT call first collects its distinct (group, arguments) rows the same way. They are added to the
-// groups once the input has ended.
 func (r *run) aggregate(n *plan.Aggregate) (stream, error) {
-	input, err := r.build(n.Input)
+	input, err := r.markingFor(n).build(n.Input)
 	if err != nil {
 		return stream{}, err
+	}
+	if groups, ok := r.aggregateInRanges(n, input.morsels); ok {
+		return groups, nil
 	}
 	if slices.ContainsFunc(n.Calls, plan.Call.ShowsInputOrder) {
 		// All workers still read, but one groups.
 		morsels := input
 		input = single(func(emit sink) error { return r.inOrder(morsels, emit) })
 	}
-	shape := groupShape{keys: exprTypes(exprsOf(n.Groups))}
-	distinct := make([][]*groupTable, len(n.Calls))
-	for i, call := range n.Calls {
+	shape := r.shapeOf(n)
+	tables, distinct := r.newGroupTables(shape), r.newDistinctCalls(shape)
+	aggregators, rows := make([]aggregator, r.workersFor(input)), inputOf(shape, r.Env)
+	err = r.drain(input, func(worker int) (_ sink, err error) {
+		a := &aggregators[worker]
+		a.table, a.account = tables[worker], r.account
+		if a.keys, err = newProjection(plan.ExprsOf(n.Groups), n.Input.Columns(), r.Env); err != nil {
+			return nil, err
+		}
+		if a.feeds, err = newFeeds(shape, r.Env); err != nil {
+			return nil, err
+		}
+		a.intake = a.table.newIntake(rows, a.feeds.add)
+		a.distinct, err = distinct.collector(worker)
+		return a.add, err
+	})
+	if err != nil {
+		return stream{}, err
+	}
+	if groups, finished, err := r.finishCells(aggregators, tables); finished || err != nil {
+		return groups, err
+	}
+	if err := distinct.addTo(tables); err != nil {
+		return stream{}, err
+	}
+	if anySpilled(tables) {
+		r.Profile.note(n, "spilled")
+	} else if slices.ContainsFunc(tables, func(t *groupTable) bool { return t.spoolers != nil }) {
+		r.Profile.note(n, "partitioned")
+	}
+	return r.mergeGroups(tables)
+}
+
+// markingFor returns a run in which the scan below n marks the rows that pass, and does not move them together, if n
+// can make use of that.
+func (r *run) markingFor(n *plan.Aggregate) *run {
+	scan, ok := n.Input.(*plan.Scan)
+	if !ok || len(n.Groups) > 0 || r.BatchRows > 0 || slices.ContainsFunc(n.Calls, func(c plan.Call) bool {
+		return c.Distinct || c.Merges || c.Order != nil || !c.Func.SkipsRows || !areColumns(c.Args)
+	}) {
+		return r
+	}
+	below := *r
+	below.marking = scan
+	return &below
+}
+
+func (r *run) shapeOf(n *plan.Aggregate) groupShape {
+	shape := groupShape{
+		keys:   exprTypes(plan.ExprsOf(n.Groups)),
+		layout: slices.Concat(n.Columns()[:len(n.Groups)], n.Input.Columns()),
+	}
+	for _, call := range n.Calls {
 		inputs, order := callInputs(call)
 		site := function.Site{Env: r.functionEnv(), Args: exprTypes(inputs), Result: call.Func.Result}
 		if call.Merges {
 			site.Args = call.Func.Args
 		}
 		shape.calls = append(shape.calls, groupCall{call, site, order})
-		if call.Distinct {
-			distinct[i] = r.newGroupTables(groupShape{keys: slices.Concat(shape.keys, site.Args)})
-		}
 	}
-	tables := r.newGroupTables(shape)
-	err = r.drain(input, func(worker int) (sink, error) {
-		a := &aggregator{table: tables[worker], distinct: make([]*groupTable, len(n.Calls))}
-		for i := range n.Calls {
-			if distinct[i] != nil {
-				a.distinct[i] = distinct[i][worker]
-			}
-		}
-		return a.add, a.compile(n, r.Env)
-	})
-	for call := 0; call < len(n.Calls) && err == nil; call++ {
-		if distinct[call] != nil {
-			err = r.addDistinct(distinct[call], tables, call)
-		}
-	}
-	if err != nil {
-		return stream{}, err
-	}
-	if tables[0].overflow.inUse() {
-		r.Profile.note(n, "spilled")
-	}
-	return r.mergeGroups(tables)
+	return shape
 }
 
 // functionEnv returns what aggregates know of the statement. It lets them stop when the run does.
@@ -88,23 +115,6 @@ func callInputs(call plan.Call) (inputs []*expr.Expr, order []vector.SortKey) {
 	return inputs, order
 }
 
-func (r *run) addDistinct(distinct, tables []*groupTable, call int) error {
-	rows, err := r.mergeGroups(distinct)
-	if err != nil {
-		return err
-	}
-	return r.drain(rows, func(worker int) (sink, error) {
-		table := tables[worker]
-		return func(b *vector.Batch) error {
-			keys := &vector.Batch{Len: b.Len, Cols: b.Cols[:len(table.keys)]}
-			if err := table.accumulators[call].Add(table.assign(keys), b.Cols[len(table.keys):]); err != nil {
-				return err
-			}
-			return table.fit()
-		}, nil
-	})
-}
-
 func exprTypes(list []*expr.Expr) []types.Type {
 	ts := make([]types.Type, len(list))
 	for i, e := range list {
@@ -117,46 +127,14 @@ func exprTypes(list []*expr.Expr) []types.Type {
 type aggregator struct {
 	table    *groupTable
 	keys     *projection
-	feeds    []*feed
-	distinct []*groupTable // for each call, or nil
-}
+	feeds    feeds
+	intake   *intake
+	distinct sink
+	account  *memory.Account
+	rows     vector.Batch
 
-func (a *aggregator) compile(n *plan.Aggregate, env *expr.Env) (err error) {
-	layout, keys := n.Input.Columns(), n.Columns()[:len(n.Groups)]
-	if a.keys, err = newProjection(exprsOf(n.Groups), layout, env); err != nil {
-		return err
-	}
-	// The group keys follow the input's columns, so that a filter cuts them down with the rest.
-	layout = slices.Concat(layout, keys)
-	for _, call := range n.Calls {
-		inputs, order := callInputs(call)
-		first := 0
-		if call.Distinct {
-			inputs, first = slices.Concat(refs(keys), inputs), len(keys)
-		}
-		f, err := newFeed(inputs, call.Filter, layout, env)
-		if err != nil {
-			return err
-		}
-		f.unused = call.Negated && !call.Func.Retracts()
-		if call.Merges {
-			f.states = make([]vector.Vector, len(inputs))
-			f.present.Nullable = func(column int) bool { return column > 0 }
-		} else {
-			f.present.GroupsOnly = call.Func.CountsOnly && !call.Distinct && order == nil
-			f.present.Nullable = func(column int) bool { return column < first || call.Func.IsNullable(column-first) }
-		}
-		a.feeds = append(a.feeds, f)
-	}
-	return nil
-}
-
-func refs(columns []expr.Column) []*expr.Expr {
-	list := make([]*expr.Expr, len(columns))
-	for i, c := range columns {
-		list[i] = c.Ref()
-	}
-	return list
+	cells      *cellTable // or nil
+	triedCells bool
 }
 
 func (a *aggregator) add(b *vector.Batch) error {
@@ -164,77 +142,26 @@ func (a *aggregator) add(b *vector.Batch) error {
 	if err != nil {
 		return err
 	}
-	groups := a.table.assign(keys)
-	all := &vector.Batch{Len: b.Len, Cols: slices.Concat(b.Cols, keys.Cols)}
-	for i, f := range a.feeds {
-		if f.unused {
-			continue
-		}
-		to, args, err := f.take(all, groups)
-		switch {
-		case err != nil || to.Rows == 0:
-		case a.distinct[i] != nil:
-			a.distinct[i].assign(&vector.Batch{Len: to.Rows, Cols: args})
-			err = a.distinct[i].fit()
-		case f.states != nil:
-			err = a.table.accumulators[i].Merge(to, f.flatten(args))
-		default:
-			err = a.table.accumulators[i].Add(to, args)
-		}
-		if err != nil {
+	rows := &a.rows
+	rows.Len, rows.Marked, rows.Cols = b.Len, b.Marked, append(append(rows.Cols[:0], keys.Cols...), b.Cols...)
+	if rows.Marked == nil && looksLong(rows.Cols, rows.Len) {
+		return eachPiece(rows, pieceBytes, a.addKeyed)
+	}
+	return a.addKeyed(rows)
+}
+
+// addKeyed takes rows that begin with their keys.
+func (a *aggregator) addKeyed(rows *vector.Batch) error {
+	if err := a.distinct(rows); err != nil {
+		return err
+	}
+	if !a.triedCells && len(a.keys.programs) > 0 && rows.Len >= hashtable.MinCodedRows {
+		a.cells, a.triedCells = newCellTable(a.table, a.feeds, a.account), true
+	}
+	if a.cells != nil {
+		if taken, err := a.cells.add(rows); taken || err != nil {
 			return err
 		}
 	}
-	return a.table.fit()
-}
-
-// A feed computes one call's arguments.
-type feed struct {
-	filter *expr.Program // or nil
-	reads  []int         // the input columns behind the arguments
-	args   *projection   // over reads
-	unused bool          // the call's output does not depend on its input
-
-	states            []vector.Vector // of a call that merges: room to decode each column
-	mask              vector.Bitmap
-	filtered, present aggregate.Subset
-}
-
-func newFeed(args []*expr.Expr, filter *expr.Expr, layout []expr.Column, env *expr.Env) (f *feed, err error) {
-	read := slices.DeleteFunc((&expr.Expr{Args: args, Op: expr.And}).Columns(), func(c expr.Column) bool { return env.Outer[c.ID] != nil })
-	f = &feed{reads: positionsOf(read, layout)}
-	if f.args, err = newProjection(args, read, env); err == nil && filter != nil {
-		f.filter, err = expr.Compile(filter, layout, env)
-	}
-	return f, err
-}
-
-func (f *feed) flatten(state []*vector.Vector) []*vector.Vector {
-	flat := make([]*vector.Vector, len(state))
-	for i, column := range state {
-		flat[i] = column.Flat(&f.states[i])
-	}
-	return flat
-}
-
-// take evaluates the arguments for the rows that pass the call's FILTER, and drops those with a NULL that the
-// call ignores.
-func (f *feed) take(b *vector.Batch, to aggregate.Groups) (aggregate.Groups, []*vector.Vector, error) {
-	input := b.Pick(f.reads)
-	if f.filter != nil {
-		f.mask = f.mask.Filled(b.Len)
-		if err := f.filter.Filter(b, f.mask); err != nil {
-			return to, nil, err
-		}
-		if to, input.Cols = f.filtered.Keep(f.mask, to, input.Cols); to.Rows == 0 {
-			return to, nil, nil
-		}
-		input.Len = to.Rows
-	}
-	args, err := f.args.eval(input)
-	if err != nil {
-		return to, nil, err
-	}
-	to, present := f.present.WithoutNulls(to, args.Cols)
-	return to, present, nil
+	return a.intake.add(rows)
 }

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"maps"
+	"slices"
 	"sort"
 	"sync"
 
@@ -11,18 +12,26 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-// union lays its branches' morsels end to end.
 func (r *run) union(n *plan.Union) (stream, error) {
-	branches, ends, total := make([]stream, len(n.Branches)), make([]int, len(n.Branches)), 0
+	branches := make([]stream, len(n.Branches))
 	for i, branch := range n.Branches {
 		var err error
 		if branches[i], err = r.build(branch); err != nil {
 			return stream{}, err
 		}
-		total += branches[i].morsels
+	}
+	return concatenated(branches), nil
+}
+
+// concatenated lays streams' morsels end to end.
+func concatenated(branches []stream) stream {
+	ends, total := make([]int, len(branches)), 0
+	for i, branch := range branches {
+		total += branch.morsels
 		ends[i] = total
 	}
-	return stream{morsels: total, open: func() (reader, error) {
+	waits := slices.ContainsFunc(branches, func(s stream) bool { return s.waits })
+	return stream{morsels: total, waits: waits, open: func() (reader, error) {
 		readers := make([]reader, len(branches))
 		return func(morsel int, emit sink) (err error) {
 			i := sort.SearchInts(ends, morsel+1)
@@ -33,7 +42,7 @@ func (r *run) union(n *plan.Union) (stream, error) {
 			}
 			return readers[i](morsel-ends[i]+branches[i].morsels, emit)
 		}, nil
-	}}, nil
+	}}
 }
 
 // sharing returns a run in which Shared nodes with the given id read the stream that rows returns.
@@ -48,35 +57,14 @@ func (r *run) sharing(id plan.SharedID, rows func() (stream, error)) *run {
 func (r *run) with(n *plan.With) (stream, error) {
 	stored := sync.OnceValues(func() (stream, error) {
 		rows := r.newStore()
-		err := r.emitAll(n.Definition, rows.add)
+		err := r.emitAll(n.Definition, inPieces(rows.add))
 		return rows.stream(), err
 	})
-	if readersOf(n.ID, n.Body, false) == 1 {
+	if readers, repeated := plan.Readers(n.ID, &n.Body); len(readers) == 1 && !repeated {
 		// Nothing need be stored, and a LIMIT can stop an endless recursion.
 		stored = func() (stream, error) { return r.build(n.Definition) }
 	}
 	return r.sharing(n.ID, stored).build(n.Body)
-}
-
-// readersOf counts the times that shared rows are read. A node that may run repeatedly counts as two.
-func readersOf(id plan.SharedID, node plan.Node, repeated bool) int {
-	count := 0
-	switch n := node.(type) {
-	case *plan.Shared:
-		if n.ID == id && repeated {
-			return 2
-		} else if n.ID == id {
-			return 1
-		}
-	case *plan.Recursive:
-		return readersOf(id, n.Base, repeated) + readersOf(id, n.Step, true)
-	case *plan.Join:
-		return readersOf(id, n.Left, repeated) + readersOf(id, n.Right, repeated || n.Lateral)
-	}
-	for _, input := range node.Inputs() {
-		count += readersOf(id, *input, repeated)
-	}
-	return count
 }
 
 // recursive computes one round at a time, as its rows are asked for.
@@ -89,8 +77,8 @@ func (r *run) recursive(n *plan.Recursive) stream {
 		node, last := n.Base, r.newStore()
 		for {
 			rows, round := r.newStore(), r.sharing(n.ID, func() (stream, error) { return last.stream(), nil })
-			round.account = r.Memory.Open()
-			err := round.emitAll(node, func(b *vector.Batch) error {
+			round.openAccount()
+			err := round.emitAll(node, inPieces(func(b *vector.Batch) error {
 				return pass(b, func(b *vector.Batch) error {
 					// A copy, or each round's dictionaries would keep the round before alive.
 					if err := rows.add(b.Clone()); err != nil {
@@ -98,7 +86,7 @@ func (r *run) recursive(n *plan.Recursive) stream {
 					}
 					return emit(b)
 				})
-			})
+			}))
 			round.account.Close()
 			if last.charge.Release(); err != nil || rows.isEmpty() {
 				return err

@@ -167,3 +167,27 @@ func TestCancellingStopsEveryWorker(t *testing.T) {
 		t.Fatalf("%v after %d batches", err, batches)
 	}
 }
+
+func TestLongRunsAreMergedInMorsels(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 8))
+	cfg, scan, all := randomTable(rng, 6, vector.BlockRows)
+	for range 3 {
+		cfg.Source = slices.Concat(cfg.Source.(parts), cfg.Source.(parts))
+		all.Append(all.Clone())
+	}
+	cfg.Workers = 1 // so that ties keep their order
+	for _, c := range rng.Perm(len(scan.Read))[:seeds(4)] {
+		other := (c + 1) % len(scan.Read)
+		narrow := &plan.Scan{Read: []plan.ScanColumn{scan.Read[c], scan.Read[other]}}
+		sort := &plan.Sort{Input: narrow, Keys: []plan.SortKey{{Column: scan.Read[c].Column, Descending: c%2 == 0}}}
+		got, rows := collect(t, sort, cfg), all.Pick([]int{c, other})
+		if got.Len != all.Len || all.Len < 2*runRows {
+			t.Fatalf("%d rows of %d", got.Len, all.Len)
+		}
+		for i, row := range vector.SortedRows(rows, sortKeys(sort.Keys, narrow.Columns())) {
+			if !vector.Same(got.Cols[0], i, rows.Cols[0], int(row)) || !vector.Same(got.Cols[1], i, rows.Cols[1], int(row)) {
+				t.Fatalf("by column %d, row %d is out of place", c, i)
+			}
+		}
+	}
+}

@@ -30,6 +30,8 @@ func (r *run) expand(n *plan.Expand) (stream, error) {
 	}), err
 }
 
+const weighedEvery = 16 // input rows, as most sets are small
+
 // An expander fills batches with the sets of one input row after another, and cuts a set where a batch is full.
 type expander struct {
 	run        *run
@@ -63,6 +65,11 @@ func (e *expander) expand(b *vector.Batch, emit sink) error {
 			if done += n; len(e.origins) < vector.BlockRows {
 				break
 			}
+			if err := e.flush(b, emit); err != nil {
+				return err
+			}
+		}
+		if row%weighedEvery == 0 && e.added.Bytes() > pieceBytes {
 			if err := e.flush(b, emit); err != nil {
 				return err
 			}

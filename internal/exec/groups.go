@@ -4,8 +4,10 @@ import (
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/aggregate"
+	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/hashtable"
+	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/memory"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/types"
@@ -15,6 +17,7 @@ import (
 // groupShape is what a set of groupTables have in common.
 type groupShape struct {
 	keys     []types.Type
+	layout   []expr.Column // of the rows that are added: the keys, then the input's columns
 	calls    []groupCall
 	overflow *partitions
 }
@@ -36,7 +39,7 @@ func (c *groupCall) newAccumulator() aggregate.Accumulator {
 // output returns the call's columns. The accumulator is of no use afterwards.
 func (c *groupCall) output(a aggregate.Accumulator, groups int) ([]*vector.Vector, error) {
 	if c.State == nil {
-		v, err := a.Result()
+		v, err := aggregate.Answer(a)
 		return []*vector.Vector{v}, err
 	}
 	if !c.Negated {
@@ -60,6 +63,10 @@ type groupTable struct {
 	grouper      *hashtable.Grouper
 	accumulators []aggregate.Accumulator
 	charge       *memory.Charge
+	spoolers     []*intake // those that have put rows aside
+
+	picked vector.Batch
+	tags   []uint32
 }
 
 func (r *run) newGroupTables(shape groupShape) []*groupTable {
@@ -86,6 +93,19 @@ func (t *groupTable) reset() {
 		t.accumulators = append(t.accumulators, t.calls[i].newAccumulator())
 	}
 	t.grow()
+	t.charge.Release()
+}
+
+// recycle is reset for a table with keys that is about to be filled as far again.
+func (t *groupTable) recycle() {
+	t.grouper.Reset()
+	for i, a := range t.accumulators {
+		if compact, ok := a.(aggregate.Compact); ok {
+			compact.Reset()
+		} else {
+			t.accumulators[i] = t.calls[i].newAccumulator()
+		}
+	}
 	t.charge.Release()
 }
 
@@ -134,6 +154,20 @@ func (t *groupTable) grow() {
 	}
 }
 
+func (t *groupTable) keysOf(rows *vector.Batch) *vector.Batch {
+	return &vector.Batch{Len: rows.Len, Cols: rows.Cols[:len(t.keys)]}
+}
+
+// insert is assign for rows that begin with their keys, of which few repeat. Tags are optional.
+func (t *groupTable) insert(rows *vector.Batch, tags []uint32) aggregate.Groups {
+	groups := aggregate.Groups{Rows: rows.Len}
+	if t.grouper != nil {
+		groups.IDs = t.grouper.Insert(t.keysOf(rows), tags)
+		t.grow()
+	}
+	return groups
+}
+
 // assign finds or makes the group of each row. The result is valid until the next call.
 func (t *groupTable) assign(keys *vector.Batch) aggregate.Groups {
 	groups := aggregate.Groups{Rows: keys.Len}
@@ -154,6 +188,7 @@ func (t *groupTable) keyColumns() []*vector.Vector {
 // A partial is groups that are still to be merged, as one batch: their keys, then each call's state.
 type partial struct {
 	rows    *vector.Batch
+	tags    []uint32             // of the keys, if it is in memory and has any
 	ends    []int                // of each call's columns
 	inPlace []aggregate.Absorber // for each call: what still holds its states, or nil if they are in rows
 }
@@ -166,6 +201,9 @@ const (
 
 func (t *groupTable) partial(staysInMemory bool) (partial, error) {
 	p := partial{rows: &vector.Batch{Len: t.len(), Cols: t.keyColumns()}, inPlace: make([]aggregate.Absorber, len(t.calls))}
+	if staysInMemory && t.grouper != nil {
+		p.tags = t.grouper.Tags()
+	}
 	for i, a := range t.accumulators {
 		if absorber, ok := a.(aggregate.Absorber); ok && staysInMemory {
 			p.inPlace[i] = absorber
@@ -183,10 +221,9 @@ func (t *groupTable) partial(staysInMemory bool) (partial, error) {
 
 // merge adds the given groups of a partial.
 func (t *groupTable) merge(p partial, groups []uint32) error {
-	var picked vector.Batch
 	for chunk := range slices.Chunk(groups, vector.BlockRows) {
-		picked.Gather(p.rows, chunk)
-		if err := t.mergeBatch(&picked, p, chunk); err != nil {
+		t.picked.Gather(p.rows, chunk)
+		if err := t.mergeBatch(&t.picked, p, chunk); err != nil {
 			return err
 		}
 	}
@@ -195,8 +232,13 @@ func (t *groupTable) merge(p partial, groups []uint32) error {
 
 // mergeBatch adds rows that are laid out like p's. If p has states in place, they are those groups of p.
 func (t *groupTable) mergeBatch(b *vector.Batch, p partial, groups []uint32) (err error) {
-	from := len(t.keys)
-	to := t.assign(&vector.Batch{Len: b.Len, Cols: b.Cols[:from]})
+	var tags []uint32
+	if p.tags != nil {
+		t.tags = vector.Resize(t.tags, len(groups))
+		kernel.Lookup(t.tags, p.tags, groups)
+		tags = t.tags
+	}
+	from, to := len(t.keys), t.insert(b, tags)
 	for i, a := range t.accumulators {
 		if source := p.inPlace[i]; source == nil {
 			err = a.Merge(to, b.Cols[from:p.ends[i]])
@@ -214,7 +256,11 @@ func (t *groupTable) mergeBatch(b *vector.Batch, p partial, groups []uint32) (er
 }
 
 func (t *groupTable) result() (*vector.Batch, error) {
-	b := &vector.Batch{Len: t.len(), Cols: t.keyColumns()}
+	return t.resultFor(&vector.Batch{Len: t.len(), Cols: t.keyColumns()})
+}
+
+// resultFor appends the calls' columns to the groups' keys.
+func (t *groupTable) resultFor(b *vector.Batch) (*vector.Batch, error) {
 	for i, a := range t.accumulators {
 		columns, err := t.calls[i].output(a, b.Len)
 		if err != nil {

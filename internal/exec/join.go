@@ -45,16 +45,6 @@ func (s *joinShape) keyExprs() (left, right []*expr.Expr) {
 	return left, right
 }
 
-// keepsRight reports whether right rows are output according to whether any left row matched them.
-func (s *joinShape) keepsRight() bool {
-	return s.Kind == plan.Right || s.Kind == plan.Full || !s.Kind.OutputsLeft()
-}
-
-// dropsLoneLeft reports whether a left row without a match leaves no trace.
-func (s *joinShape) dropsLoneLeft() bool {
-	return s.Kind == plan.Inner || s.Kind == plan.Semi || s.Kind == plan.Right || !s.Kind.OutputsLeft()
-}
-
 // join reads the right side into a hash table, and returns a stream that probes it with the left.
 func (r *run) join(n *plan.Join) (stream, error) {
 	shape := newJoinShape(n)
@@ -73,15 +63,11 @@ func (r *run) join(n *plan.Join) (stream, error) {
 	if spilled != nil {
 		return r.spilledJoin(shape, spilled)
 	}
-	if rows.Len == 0 && shape.dropsLoneLeft() {
+	if rows.len == 0 && shape.Kind.DropsLoneLeft() {
 		return stream{}, nil
 	}
-	if rows.Len == 0 && n.Kind == plan.Anti {
-		all := &plan.Project{Input: n.Left}
-		for _, c := range shape.output {
-			all.Outputs = append(all.Outputs, plan.Output{Column: c, Expr: c.Ref()})
-		}
-		return r.project(all)
+	if rows.len == 0 && n.Kind == plan.Anti {
+		return r.project(&plan.Project{Input: n.Left, Outputs: plan.Passing(shape.output)})
 	}
 	table, err := r.newJoinTable(shape, rows)
 	if err != nil {
@@ -101,19 +87,19 @@ func (r *run) join(n *plan.Join) (stream, error) {
 // What a joinTable needs for each row, beyond the row itself.
 const joinBytesPerRow = 48
 
-func joinBytes(rows *vector.Batch) int64 { return rows.Bytes() + joinBytesPerRow*int64(rows.Len) }
+func joinBytes(rows *heldRows) int64 { return rows.bytes() + joinBytesPerRow*int64(rows.len) }
 
 // collectRight returns the right side's rows, charged to total; or, if they do not fit, their partitions on disk.
-func (r *run) collectRight(shape *joinShape, right stream, total *memory.Charge) (*vector.Batch, *partitions, error) {
+func (r *run) collectRight(shape *joinShape, right stream, total *memory.Charge) (*heldRows, *partitions, error) {
 	_, keys := shape.keyExprs()
 	spilled := r.newPartitions()
 	held := make([]*holder, r.workersFor(right))
 	err := r.drain(right, func(worker int) (sink, error) {
 		held[worker] = r.newHolder(shape.right, keys, spilled)
 		if len(shape.Keys) == 0 || shape.markKey != nil {
-			return held[worker].addInMemory, nil
+			return inPieces(held[worker].addInMemory), nil
 		}
-		return held[worker].addOrSpill, nil
+		return inPieces(held[worker].addOrSpill), nil
 	})
 	if err != nil {
 		return nil, nil, err
@@ -127,20 +113,23 @@ func (r *run) collectRight(shape *joinShape, right stream, total *memory.Charge)
 		return nil, spilled, nil
 	}
 	if len(held) == 0 {
-		return vector.NewBatch(expr.Types(shape.right)), nil, nil
+		return newHeldRows(shape.right), nil, nil
 	}
-	rows := held[0].rows
+	shares := make([]*heldRows, len(held))
 	for i, h := range held {
-		if h.charge.Release(); i > 0 {
-			rows.Append(h.rows)
-		}
+		shares[i] = h.rows
+		h.charge.Release()
+	}
+	rows, err := r.uniteShares(shares)
+	if err != nil {
+		return nil, nil, err
 	}
 	return rows, nil, total.Require(joinBytes(rows), "a join")
 }
 
 // A holder collects one worker's share of a join's side.
 type holder struct {
-	rows   *vector.Batch
+	rows   *heldRows
 	charge *memory.Charge
 
 	layout   []expr.Column
@@ -149,16 +138,16 @@ type holder struct {
 }
 
 func (r *run) newHolder(layout []expr.Column, keys []*expr.Expr, overflow *partitions) *holder {
-	return &holder{vector.NewBatch(expr.Types(layout)), r.account.Charge(), layout, keys, overflow}
+	return &holder{newHeldRows(layout), r.account.Charge(), layout, keys, overflow}
 }
 
 func (h *holder) addInMemory(b *vector.Batch) error {
-	h.rows.Append(b)
+	h.rows.add(b)
 	return h.charge.Require(joinBytes(h.rows), "a subquery or a join without an equality")
 }
 
 func (h *holder) addOrSpill(b *vector.Batch) error {
-	h.rows.Append(b)
+	h.rows.add(b)
 	if h.charge.Try(joinBytes(h.rows)) {
 		return nil
 	}
@@ -166,8 +155,9 @@ func (h *holder) addOrSpill(b *vector.Batch) error {
 }
 
 func (h *holder) spill() error {
-	rows := h.rows
-	h.rows = vector.NewBatch(rows.Types())
+	rows := new(vector.Batch)
+	rows.Flatten(h.rows.compact())
+	h.rows = newHeldRows(h.layout)
 	defer h.charge.Release()
 	keys, err := h.overflow.run.evalAll(h.keys, h.layout, rows)
 	if err != nil {
@@ -187,7 +177,7 @@ func (r *run) spilledJoin(shape *joinShape, right *partitions) (stream, error) {
 	left, held := r.newPartitions(), make([]*holder, r.workersFor(input))
 	err = r.drain(input, func(worker int) (sink, error) {
 		held[worker] = r.newHolder(shape.left, keys, left)
-		return held[worker].addOrSpill, nil
+		return inPieces(held[worker].addOrSpill), nil
 	})
 	for i := 0; i < len(held) && err == nil; i++ {
 		err = held[i].spill()
@@ -195,16 +185,16 @@ func (r *run) spilledJoin(shape *joinShape, right *partitions) (stream, error) {
 	return stream{morsels: spillPartitions, open: func() (reader, error) {
 		p, err := r.newProber(shape)
 		return func(partition int, emit sink) error {
-			return r.joinPartition(p, left, right, partition, emit)
+			return r.nested(1).joinPartition(p, left, right, partition, emit)
 		}, err
 	}}, err
 }
 
 func (r *run) joinPartition(p *prober, left, right *partitions, partition int, emit sink) error {
-	charge, rows := r.account.Charge(), vector.NewBatch(expr.Types(p.right))
+	charge, rows := r.account.Charge(), newHeldRows(p.right)
 	defer charge.Release()
 	err := right.each(partition, func(b *vector.Batch) error {
-		rows.Append(b)
+		rows.add(b)
 		return charge.Require(joinBytes(rows), "one partition of a join")
 	})
 	if err != nil {

@@ -1,11 +1,12 @@
 package exec
 
 import (
+	"cmp"
 	"maps"
-	"math/bits"
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/expr"
+	"github.com/millrace-db/millrace/internal/hashtable"
 	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/types"
@@ -15,11 +16,10 @@ import (
 // A joinFilter tells a scan which values of a column can find a match in a join above it. Blocks outside
 // their range are skipped, and other rows dropped before their other columns are read.
 type joinFilter struct {
-	column          expr.Column
-	keys            *vector.Vector
-	lowest, highest int64
-	present         vector.Bitmap // bit i is lowest + i; nil if the range is too wide
-	stretches       []stretch     // in place of those, for a join on a time bucket of the column
+	column  expr.Column
+	bounds  []*expr.Expr      // ordinary conditions on it
+	keys    *vector.Vector    // or nil
+	present *hashtable.IntSet // nil if the keys' range is too wide, or has no gap
 }
 
 // A filter's bitmap may take this much, and a little more for each key.
@@ -30,14 +30,16 @@ const (
 
 // withJoinFilters returns a run in which the scans behind a join's integer keys know the right side's values.
 func (r *run) withJoinFilters(t *joinTable) *run {
-	if !t.dropsLoneLeft() || t.count == 0 {
+	if !t.Kind.DropsLoneLeft() || t.count == 0 {
 		return r
 	}
 	below := *r
 	below.joinFilters = map[*plan.Scan][]*joinFilter{}
 	maps.Copy(below.joinFilters, r.joinFilters)
 	add := func(scan *plan.Scan, f *joinFilter) {
-		below.joinFilters[scan] = append(slices.Clip(below.joinFilters[scan]), f)
+		filters := append(slices.Clip(below.joinFilters[scan]), f)
+		slices.SortStableFunc(filters, func(a, b *joinFilter) int { return cmp.Compare(a.density(), b.density()) })
+		below.joinFilters[scan] = filters
 	}
 	for i, key := range t.Keys {
 		values := t.keys.Cols[i]
@@ -49,7 +51,7 @@ func (r *run) withJoinFilters(t *joinTable) *run {
 		} else if rounded, reach := bucketReach(key.Left); rounded != nil {
 			scan, column := scanBehind(t.Left, rounded)
 			if stretches := stretchesOf(values.Ints, key.Left.Type.Kind, reach); scan != nil && stretches != nil {
-				add(scan, &joinFilter{column: column, stretches: stretches})
+				add(scan, &joinFilter{column: column, bounds: within(column, stretches)})
 			}
 		}
 	}
@@ -59,9 +61,7 @@ func (r *run) withJoinFilters(t *joinTable) *run {
 // scanBehind finds the scanned column that e repeats, provided that dropping a scanned row changes only
 // rows of node in which e has that row's value or is NULL.
 func scanBehind(node plan.Node, e *expr.Expr) (*plan.Scan, expr.Column) {
-	for e.Op == expr.Relabel {
-		e = e.Args[0]
-	}
+	e = e.Bare()
 	if e.Op != expr.Ref || expr.Position(node.Columns(), e.Column.ID) < 0 {
 		return nil, expr.Column{}
 	}
@@ -77,6 +77,8 @@ func scanBehind(node plan.Node, e *expr.Expr) (*plan.Scan, expr.Column) {
 	case *plan.Filter:
 		return scanBehind(n.Input, e)
 	case *plan.Expand:
+		return scanBehind(n.Input, e)
+	case *plan.Gather:
 		return scanBehind(n.Input, e)
 	case *plan.With:
 		return scanBehind(n.Body, e)
@@ -99,26 +101,20 @@ func scanBehind(node plan.Node, e *expr.Expr) (*plan.Scan, expr.Column) {
 
 // newJoinFilter may admit a few values too many: those that lie under NULLs.
 func newJoinFilter(column expr.Column, keys *vector.Vector) *joinFilter {
-	f := &joinFilter{column: column, keys: keys}
-	f.lowest, f.highest = kernel.MinMaxInt(keys.Ints)
-	if span := uint64(f.highest - f.lowest); span < uint64(filterBaseBits+filterBitsPerKey*keys.Len) {
-		f.present = f.present.Cleared(int(span) + 1)
-		for _, x := range keys.Ints {
-			f.present.Set(int(x - f.lowest))
-		}
-		if f.present.Count() == int(span)+1 {
-			f.present = nil
-		}
+	lowest, highest := kernel.MinMaxInt(keys.Ints)
+	f := &joinFilter{column: column, bounds: within(column, []stretch{{lowest, highest}}), keys: keys}
+	if f.present = hashtable.NewIntSet(keys.Ints, filterBaseBits+filterBitsPerKey*keys.Len); f.density() == 1 {
+		f.present = nil
 	}
 	return f
 }
 
-// bounds returns the range as ordinary conditions.
-func (f *joinFilter) bounds() []*expr.Expr {
-	if f.stretches != nil {
-		return within(f.column, f.stretches)
+// density guesses which part of the rows within its bounds the filter lets through.
+func (f *joinFilter) density() float64 {
+	if f.present == nil {
+		return 1
 	}
-	return within(f.column, []stretch{{f.lowest, f.highest}})
+	return f.present.Density()
 }
 
 // A joinSieve applies a joinFilter's bitmap for one worker. It rests for a while when it drops few rows.
@@ -126,27 +122,18 @@ type joinSieve struct {
 	*joinFilter
 	position int
 	resting  int
-	flat     vector.Vector
+	probe    hashtable.Probe
 }
 
 const sieveRest = 32 // blocks
 
-// Filter expects that the rows outside the filter's bounds are gone from mask.
 func (s *joinSieve) Filter(b *vector.Batch, mask vector.Bitmap) error {
 	if s.resting > 0 {
 		s.resting--
 		return nil
 	}
-	values, present, before := b.Cols[s.position].Flat(&s.flat).Ints, s.present, mask.Count()
-	for w, word := range mask {
-		kept := word
-		for ; word != 0; word &= word - 1 {
-			bit := bits.TrailingZeros64(word)
-			at := uint64(values[w<<6+bit] - s.lowest)
-			kept ^= ^present[at>>6] >> (at & 63) & 1 << bit
-		}
-		mask[w] = kept
-	}
+	before := mask.Count()
+	s.present.Keep(&s.probe, mask, b.Cols[s.position])
 	if mask.Count() > before-before/8 {
 		s.resting = sieveRest
 	}

@@ -57,16 +57,16 @@ func (r *run) withOuter(columns []expr.Column, values *vector.Batch, row []uint3
 		env.Outer[c.ID] = vector.New(c.Type)
 		env.Outer[c.ID].AppendRows(values.Cols[i], row)
 	}
-	inner := *r
-	inner.Env, inner.Workers = &env, 1
-	return &inner
+	inner := r.nested(1)
+	inner.Env = &env
+	return inner
 }
 
 func (r *run) joinAfresh(p *prober, left *vector.Batch, emit sink) error {
-	r.account = r.Memory.Open()
+	r.openAccount()
 	defer r.account.Close()
 	h := r.newHolder(p.right, nil, nil)
-	if err := r.emitAll(p.Right, h.addInMemory); err != nil {
+	if err := r.emitAll(p.Right, inPieces(h.addInMemory)); err != nil {
 		return err
 	}
 	table, err := r.newJoinTable(p.joinShape, h.rows)

@@ -18,7 +18,7 @@ type prober struct {
 	keys                *projection
 	condition, markTest *pairTest // or nil
 	out                 *pairing
-	finder              hashtable.Finder
+	scratch             hashtable.Probe
 
 	// For each row of the batch at hand: its next candidate, and what is known of it.
 	next             []uint32
@@ -69,7 +69,10 @@ func (p *prober) probe(t *joinTable, b *vector.Batch, emit sink) error {
 	case p.markKey != nil:
 		p.markByHash(t, keys)
 	case p.Kind.OutputsRight() || p.condition != nil || p.markTest != nil:
-		t.index.First(&p.finder, keys, p.next)
+		all := t.index.First(&p.scratch, keys, p.next)
+		if all && t.index.Unique() && p.passesPairsOn() {
+			return emit(p.out.gather(b, nil, t.rows, p.next))
+		}
 		if err := p.visitPairs(t, b, emit); err != nil {
 			return err
 		}
@@ -79,9 +82,14 @@ func (p *prober) probe(t *joinTable, b *vector.Batch, emit sink) error {
 	return p.finishBatch(t, b, emit)
 }
 
+// passesPairsOn reports whether pairs with equal keys are output as they are, and nothing need be noted of them.
+func (p *prober) passesPairsOn() bool {
+	return p.condition == nil && (p.Kind == plan.Inner || p.Kind == plan.Left || p.Kind == plan.Single)
+}
+
 // find sets the bits of the rows whose keys are in the index.
 func (p *prober) find(index *hashtable.Index, keys *vector.Batch, found vector.Bitmap) {
-	index.First(&p.finder, keys, p.next)
+	index.First(&p.scratch, keys, p.next)
 	kernel.Between(found, p.next, 0, hashtable.Absent-1)
 }
 
@@ -178,7 +186,7 @@ func (p *prober) applyCondition(t *joinTable, b *vector.Batch) error {
 
 // recordPairs notes which rows of each side have found a match.
 func (p *prober) recordPairs(t *joinTable, b *vector.Batch) error {
-	if p.keepsRight() {
+	if p.Kind.KeepsRight() {
 		for _, row := range p.rightRows {
 			if !t.matched[row].Load() {
 				t.matched[row].Store(true)
@@ -188,7 +196,7 @@ func (p *prober) recordPairs(t *joinTable, b *vector.Batch) error {
 	if p.markTest != nil {
 		return p.recordMarks(t, b)
 	}
-	if p.dropsLoneLeft() && p.Kind != plan.Semi {
+	if p.Kind.DropsLoneLeft() && p.Kind != plan.Semi {
 		return nil
 	}
 	for _, row := range p.leftRows {
@@ -221,7 +229,7 @@ func (p *prober) finishBatch(t *joinTable, b *vector.Batch, emit sink) error {
 	switch {
 	case p.Kind == plan.Mark:
 		return emit(p.withMarks(b))
-	case p.Kind == plan.Anti || p.keepsLoneLeftPairs():
+	case p.Kind == plan.Anti || p.Kind.PadsLoneLeft():
 		p.matched.Invert(b.Len)
 	case p.Kind != plan.Semi:
 		return nil
@@ -229,7 +237,7 @@ func (p *prober) finishBatch(t *joinTable, b *vector.Batch, emit sink) error {
 	if p.selection.Set(p.matched); p.selection.Count == 0 {
 		return nil
 	}
-	if !p.keepsLoneLeftPairs() {
+	if !p.Kind.PadsLoneLeft() {
 		return emit(p.out.keep(b, &p.selection))
 	}
 	p.rightRows = vector.Resize(p.rightRows, p.selection.Count)

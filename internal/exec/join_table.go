@@ -14,7 +14,7 @@ import (
 type joinTable struct {
 	*joinShape
 	count int
-	// rows serve as the dictionaries of the output's right columns, so a value is copied only if somebody
+	// Flat rows serve as the dictionaries of the output's right columns, so a value is copied only if somebody
 	// reads it. For outer joins a row of NULLs follows the last.
 	rows    *vector.Batch
 	keys    *vector.Batch
@@ -25,8 +25,15 @@ type joinTable struct {
 	nullValues, values *hashtable.Index
 }
 
-func (r *run) newJoinTable(shape *joinShape, rows *vector.Batch) (*joinTable, error) {
-	t := &joinTable{joinShape: shape, count: rows.Len, rows: rows}
+// newJoinTable takes the held rows over.
+func (r *run) newJoinTable(shape *joinShape, held *heldRows) (*joinTable, error) {
+	t := &joinTable{joinShape: shape, count: held.len}
+	if shape.Kind.PadsLoneLeft() {
+		held.addNulls()
+	}
+	t.rows = held.compact()
+	rows := new(vector.Batch)
+	rows.Slice(t.rows, 0, t.count)
 	_, keyExprs := shape.keyExprs()
 	var err error
 	if t.keys, err = r.evalAll(keyExprs, shape.right, rows); err != nil {
@@ -39,42 +46,41 @@ func (r *run) newJoinTable(shape *joinShape, rows *vector.Batch) (*joinTable, er
 			unmatchable.Or(keys.Cols[i].Nulls)
 		}
 	}
-	t.index = hashtable.NewIndex(keys, unmatchable)
+	if t.index, err = hashtable.NewIndex(keys, unmatchable, r.spread); err != nil {
+		return nil, err
+	}
 	if shape.markKey != nil {
 		isNull := t.keys.Cols[len(shape.Keys)].Nulls
 		skipped := vector.Bitmap(nil).Filled(t.count)
 		skipped.AndNot(isNull)
 		skipped.Or(unmatchable)
-		t.nullValues = hashtable.NewIndex(keys, skipped)
-		unmatchable.Or(isNull)
-		t.values = hashtable.NewIndex(t.keys, unmatchable)
-	}
-	if shape.keepsRight() {
-		t.matched = make([]atomic.Bool, t.count)
-	}
-	if shape.keepsLoneLeftPairs() {
-		for _, col := range rows.Cols {
-			col.PushNull()
+		if t.nullValues, err = hashtable.NewIndex(keys, skipped, r.spread); err != nil {
+			return nil, err
 		}
+		unmatchable.Or(isNull)
+		if t.values, err = hashtable.NewIndex(t.keys, unmatchable, r.spread); err != nil {
+			return nil, err
+		}
+	}
+	if shape.Kind.KeepsRight() {
+		t.matched = make([]atomic.Bool, t.count)
 	}
 	return t, r.ctx.Err()
 }
 
-// keepsLoneLeftPairs reports whether a left row without a match is paired with NULLs.
-func (s *joinShape) keepsLoneLeftPairs() bool {
-	return s.Kind == plan.Left || s.Kind == plan.Full || s.Kind == plan.Single
-}
-
-// evalAll returns the expressions' values for a Flat batch of any length, as Flat columns.
+// evalAll returns the expressions' values for a batch of any length, as Flat columns.
 func (r *run) evalAll(list []*expr.Expr, layout []expr.Column, rows *vector.Batch) (*vector.Batch, error) {
 	out := vector.NewBatch(exprTypes(list))
 	out.Len = rows.Len
 	for i, e := range list {
 		if position := expr.Position(layout, e.Column.ID); e.Op == expr.Ref && position >= 0 {
-			out.Cols[i].Slice(rows.Cols[position], 0, rows.Len)
+			out.Cols[i] = rows.Cols[position].Flat(out.Cols[i])
 			continue
 		}
-		program, err := expr.Compile(e, layout, r.Env)
+		inner := r.nested(1)
+		inner.openAccount()
+		defer inner.account.Close()
+		program, err := expr.Compile(e, layout, inner.Env)
 		if err != nil {
 			return nil, err
 		}
@@ -94,7 +100,7 @@ func (r *run) evalAll(list []*expr.Expr, layout []expr.Column, rows *vector.Batc
 
 // emitRemaining outputs the right rows that could only be judged once the left side had ended.
 func (t *joinTable) emitRemaining(emit sink) error {
-	if !t.keepsRight() {
+	if !t.Kind.KeepsRight() {
 		return nil
 	}
 	out := newPairing(t.output, t.left, t.right)
@@ -137,6 +143,8 @@ func (p *pairing) gather(left *vector.Batch, leftRows []uint32, right *vector.Ba
 		case p.left[i] >= 0:
 			col.Gather(left.Cols[p.left[i]], leftRows)
 		case p.right[i] < 0:
+		case right.Cols[p.right[i]].Form != vector.Flat:
+			col.Gather(right.Cols[p.right[i]], rightRows)
 		case right.Len == 1 && allZero(rightRows): // a scalar subquery, which comparisons then treat as a constant
 			col.SetConstant(len(rightRows), right.Cols[p.right[i]])
 		default:

@@ -22,6 +22,9 @@ func (r *run) limit(n *plan.Limit) (stream, error) {
 		return stream{}, err
 	}
 	end := offset + min(count, keepAll-offset)
+	if n.KeepsOffset {
+		offset = 0
+	}
 	var input stream
 	if sort, ok := n.Input.(*plan.Sort); ok {
 		input, err = r.Profile.measure(sort, func(plan.Node) (stream, error) { return r.sort(sort, end) })

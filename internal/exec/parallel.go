@@ -1,9 +1,11 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"sync"
 
+	"github.com/millrace-db/millrace/internal/cores"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -24,6 +26,10 @@ func (r *run) together(n int, work func(ctx context.Context, worker int) error) 
 	var others sync.WaitGroup
 	for worker := 1; worker < n; worker++ {
 		others.Go(func() { guarded(worker) })
+	}
+	if n > 1 {
+		// Go keeps the newest goroutine for this core, and an idle one naps before it dares to take that. So let it be this one.
+		go func() {}()
 	}
 	if n > 0 {
 		guarded(0)
@@ -52,6 +58,8 @@ func (r *run) drain(s stream, newSink func(worker int) (sink, error)) error {
 	}
 	workers := r.workersFor(s)
 	queue := newMorselQueue(s.morsels, workers)
+	wanted, dismiss := context.WithCancel(r.ctx)
+	defer dismiss()
 	return r.together(workers, func(ctx context.Context, worker int) error {
 		read, err := s.open()
 		if err != nil {
@@ -62,13 +70,49 @@ func (r *run) drain(s stream, newSink func(worker int) (sink, error)) error {
 			return err
 		}
 		emit = cancellable(ctx, emit)
-		for morsel, ok := queue.next(worker); ok && ctx.Err() == nil; morsel, ok = queue.next(worker) {
+		core := r.claimCore(s, worker > 0)
+		defer core.Leave()
+		defer dismiss() // no morsel is left for those that still wait for a core
+		for core.Proceed(wanted.Done()) && ctx.Err() == nil {
+			morsel, ok := queue.next(worker)
+			if !ok {
+				break
+			}
 			if err := read(morsel, emit); err != nil {
 				return err
 			}
 		}
-		return ctx.Err()
+		return cmp.Or(r.ctx.Err(), ctx.Err()) // wanted may hear of the run's end before ctx does
 	})
+}
+
+// spread runs short tasks as the morsels of a stream without rows.
+func (r *run) spread(tasks int, run func(task int)) error {
+	if tasks == 1 {
+		run(0)
+		return nil
+	}
+	return r.drain(stream{morsels: tasks, open: func() (reader, error) {
+		return func(task int, _ sink) error {
+			run(task)
+			return nil
+		}, nil
+	}}, func(int) (sink, error) { return nil, nil })
+}
+
+// nested returns a run for work within one morsel, whose worker has a core already and must not wait for another.
+func (r *run) nested(workers int) *run {
+	inner := *r
+	inner.Workers, inner.job = workers, nil
+	return &inner
+}
+
+// claimCore returns a worker's place among those of all queries. A lone morsel cannot take turns, and needs none.
+func (r *run) claimCore(s stream, helper bool) *cores.Worker {
+	if s.morsels == 1 || s.waits {
+		return nil
+	}
+	return r.job.Worker(helper)
 }
 
 // A morselQueue gives each worker a run of neighbouring morsels, so that work done once per segment, on its
@@ -110,128 +154,4 @@ func (q *morselQueue) next(worker int) (morsel int, ok bool) {
 	}
 	own.from++
 	return own.from - 1, true
-}
-
-// Workers run this far ahead of an ordered consumer, which bounds the memory that a slow client holds.
-const (
-	morselsAheadPerWorker = 2
-	batchesAheadPerMorsel = blocksPerMorsel
-)
-
-// inOrder passes a stream's batches to emit in their order, on this goroutine.
-func (r *run) inOrder(s stream, emit sink) error {
-	if s.morsels == 0 {
-		return nil
-	}
-	read, err := s.open()
-	if err != nil {
-		return err
-	}
-	// The first morsel is read alone: it is often the only one, or enough for a LIMIT.
-	emit = cancellable(r.ctx, emit)
-	alone := 1
-	if r.Workers == 1 || s.morsels == 2 {
-		alone = s.morsels
-	}
-	for morsel := range alone {
-		if err := r.ctx.Err(); err != nil {
-			return err
-		}
-		if err := read(morsel, emit); err != nil {
-			return err
-		}
-	}
-	if alone == s.morsels {
-		return nil
-	}
-	return r.readAhead(s, alone, emit)
-}
-
-// A parcel carries one morsel's batches from the worker that reads it to the consumer.
-type parcel struct {
-	batches chan *vector.Batch
-	err     error // set before batches is closed
-}
-
-// readAhead has workers read the morsels from first onwards, while this goroutine emits them in order.
-func (r *run) readAhead(s stream, first int, emit sink) error {
-	workers := min(r.Workers, s.morsels-first)
-	parcels := make(chan *parcel, morselsAheadPerWorker*workers)
-	var claims sync.Mutex
-	claim := func(ctx context.Context) (int, *parcel) {
-		claims.Lock()
-		defer claims.Unlock()
-		p := &parcel{batches: make(chan *vector.Batch, batchesAheadPerMorsel)}
-		if first == s.morsels || send(ctx, parcels, p) != nil {
-			return 0, nil
-		}
-		first++
-		return first - 1, p
-	}
-	var spare sync.Pool
-	due := s.morsels - first
-	return r.together(1+workers, func(ctx context.Context, worker int) error {
-		if worker == 0 {
-			return unpack(ctx, parcels, due, &spare, emit)
-		}
-		read, err := s.open()
-		if err != nil {
-			return err
-		}
-		for morsel, p := claim(ctx); p != nil; morsel, p = claim(ctx) {
-			// An error waits its turn, since a LIMIT may be satisfied before it.
-			p.err = read(morsel, func(b *vector.Batch) error {
-				held, _ := spare.Get().(*vector.Batch)
-				if held == nil {
-					held = new(vector.Batch)
-				}
-				held.Hold(b)
-				return send(ctx, p.batches, held)
-			})
-			close(p.batches)
-		}
-		return nil
-	})
-}
-
-func unpack(ctx context.Context, parcels <-chan *parcel, due int, spare *sync.Pool, emit sink) error {
-	for range due {
-		p, err := receive(ctx, parcels)
-		for err == nil {
-			var b *vector.Batch
-			if b, err = receive(ctx, p.batches); b == nil {
-				break
-			}
-			err = emit(b)
-			spare.Put(b)
-		}
-		if err != nil {
-			return err
-		}
-		if p.err != nil {
-			return p.err
-		}
-	}
-	return nil
-}
-
-func send[T any](ctx context.Context, to chan<- T, x T) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	select {
-	case to <- x:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func receive[T any](ctx context.Context, from <-chan *T) (*T, error) {
-	select {
-	case x := <-from:
-		return x, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // A spilled grouping or join is redone in this many parts, each of which must fit in memory.
-const spillPartitions = 256
+const spillPartitions = hashtable.Partitions
 
 // partitions are rows on disk, split by the hash of their keys. Workers write to them side by side.
 type partitions struct {
@@ -29,19 +29,27 @@ func (p *partitions) write(rows, keys *vector.Batch) error {
 	for partition, members := range hashtable.Partition(keys, spillPartitions) {
 		for chunk := range slices.Chunk(members, vector.BlockRows) {
 			piece.Gather(rows, chunk)
-			at, err := p.run.disk.Write(&piece)
-			if err != nil {
+			if err := p.append(partition, &piece); err != nil {
 				return err
 			}
-			p.mu.Lock()
-			if p.extents == nil {
-				p.extents = make([][]spill.Extent, spillPartitions)
-			}
-			p.extents[partition] = append(p.extents[partition], at)
-			p.mu.Unlock()
 		}
 	}
 	return p.run.ctx.Err()
+}
+
+// append stores a batch whose rows all belong to one partition.
+func (p *partitions) append(partition int, rows *vector.Batch) error {
+	at, err := p.run.disk.Write(rows)
+	if err != nil {
+		return err
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.extents == nil {
+		p.extents = make([][]spill.Extent, spillPartitions)
+	}
+	p.extents[partition] = append(p.extents[partition], at)
+	return nil
 }
 
 // each reads one partition, once all writing has ended.

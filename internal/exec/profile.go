@@ -25,6 +25,10 @@ type figures struct {
 	notes sync.Map     // the latest text for each format
 
 	examined atomic.Int64 // rows that a scan looked at, whether or not it returned them
+
+	countsBlocks      atomic.Bool
+	blocks, allBlocks atomic.Int64 // of a scan: those that it had to read, and the table's
+	sites, bytes      atomic.Int64 // of a Gather: those that it last asked, and what came from other nodes
 }
 
 func (p *Profile) of(node plan.Node) *figures {
@@ -44,8 +48,13 @@ func (p *Profile) Describe(node plan.Node) string {
 	if !p.Untimed {
 		head += fmt.Sprintf(" time=%.3f ms", float64(f.spent.Load())/1e6)
 	}
-	if _, ok := node.(*plan.Scan); ok {
-		head += fmt.Sprintf(" examined=%d", f.examined.Load())
+	switch node.(type) {
+	case *plan.Scan:
+		if head += fmt.Sprintf(" examined=%d", f.examined.Load()); f.countsBlocks.Load() {
+			head += fmt.Sprintf(" blocks=%d/%d", f.blocks.Load(), f.allBlocks.Load())
+		}
+	case *plan.Gather:
+		head += fmt.Sprintf(" sites=%d bytes=%d", f.sites.Load(), f.bytes.Load())
 	}
 	parts := []string{head}
 	for _, note := range f.notes.Range {
@@ -60,6 +69,16 @@ func (p *Profile) note(node plan.Node, format string, args ...any) {
 	if p != nil {
 		f := p.of(node)
 		f.notes.Store(format, fmt.Sprintf(format, args...))
+	}
+}
+
+// noteBlocks says how many of a table's blocks a scan has to read.
+func (p *Profile) noteBlocks(node *plan.Scan, blocks, all int) {
+	if p != nil {
+		f := p.of(node)
+		f.countsBlocks.Store(true)
+		f.blocks.Store(int64(blocks))
+		f.allBlocks.Store(int64(all))
 	}
 }
 
@@ -85,15 +104,15 @@ func (p *Profile) measure(node plan.Node, build func(plan.Node) (stream, error))
 		s, err = build(node)
 		return err
 	})
-	return stream{morsels: s.morsels, anyOrder: s.anyOrder, open: func() (reader, error) {
+	return s.readBy(func() (reader, error) {
 		read, err := s.open()
 		return func(morsel int, emit sink) error {
 			return timed(1, func() error {
 				return read(morsel, func(b *vector.Batch) error {
-					f.rows.Add(int64(b.Len))
+					f.rows.Add(int64(b.Count()))
 					return timed(-1, func() error { return emit(b) })
 				})
 			})
 		}, err
-	}}, err
+	}), err
 }

@@ -32,7 +32,7 @@ func newFilter(condition *expr.Expr, layout []expr.Column, env *expr.Env) (opera
 func (r *run) project(n *plan.Project) (stream, error) {
 	input, err := r.build(n.Input)
 	return through(input, func() (operator, error) {
-		p, err := newProjection(exprsOf(n.Outputs), n.Input.Columns(), r.Env)
+		p, err := newProjection(plan.ExprsOf(n.Outputs), n.Input.Columns(), r.Env)
 		return func(b *vector.Batch, emit sink) error {
 			out, err := p.eval(b)
 			if err != nil {
@@ -41,14 +41,6 @@ func (r *run) project(n *plan.Project) (stream, error) {
 			return emit(out)
 		}, err
 	}), err
-}
-
-func exprsOf(outputs []plan.Output) []*expr.Expr {
-	list := make([]*expr.Expr, len(outputs))
-	for i, output := range outputs {
-		list[i] = output.Expr
-	}
-	return list
 }
 
 // A projection evaluates a list of expressions.

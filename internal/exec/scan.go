@@ -3,6 +3,7 @@ package exec
 import (
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/expr"
@@ -16,28 +17,37 @@ func (r *run) scan(n *plan.Scan) (stream, error) {
 	if err != nil {
 		return stream{}, err
 	}
-	columns := slices.Concat(n.Read, n.FilterOnly)
-	var filters []*expr.Expr
-	for _, filter := range n.Filters {
-		filters = append(filters, expr.Conjuncts(expr.Fold(filter, r.Env))...)
-	}
+	columns := n.Scanned()
+	filters := foldedFilters(n, r.Env)
 	for _, f := range r.joinFilters[n] {
-		filters = append(filters, f.bounds()...)
+		filters = append(filters, f.bounds...)
 	}
 	slices.SortStableFunc(filters, func(a, b *expr.Expr) int { return filterCost(a) - filterCost(b) })
 	portions, filters, err := r.narrowScan(n, parts, columns, filters)
 	if err != nil {
 		return stream{}, err
 	}
+	ranked := r.cutoff != nil && r.cutoff.scan == n
+	if ranked {
+		if err := r.cutoff.rank(portions); err != nil {
+			return stream{}, err
+		}
+	}
+	var begun atomic.Int64
 	steps, blocks := stepsOf(portions)
 	total := 0
 	for _, part := range parts {
 		total += blocksIn(part)
 	}
-	r.Profile.note(n, "blocks=%d/%d", blocks, total)
+	if !r.inRange {
+		r.Profile.noteBlocks(n, blocks, total)
+	}
 	return stream{morsels: (len(steps) + blocksPerMorsel - 1) / blocksPerMorsel, open: func() (reader, error) {
 		s, err := r.newScanner(n, columns, filters)
 		return func(morsel int, emit sink) error {
+			if ranked { // every worker takes the best that is left
+				morsel = int(begun.Add(1)) - 1
+			}
 			from := morsel * blocksPerMorsel
 			for _, step := range steps[from:min(from+blocksPerMorsel, len(steps))] {
 				if err := s.scan(step, emit); err != nil {
@@ -47,6 +57,14 @@ func (r *run) scan(n *plan.Scan) (stream, error) {
 			return nil
 		}, err
 	}}, nil
+}
+
+// foldedFilters returns the terms of a scan's filters, with this run's parameters as constants.
+func foldedFilters(n *plan.Scan, env *expr.Env) (terms []*expr.Expr) {
+	for _, filter := range n.Filters {
+		terms = append(terms, expr.Conjuncts(expr.Fold(filter, env))...)
+	}
+	return terms
 }
 
 // narrowScan returns what is left to look at after blocks' bounds, keys, indexes and digest ranges, and the filters

@@ -227,9 +227,7 @@ func digestsComparing(op expr.Op, tested *expr.Expr, values []*expr.Expr, column
 
 // readsStored reports whether e is just the given column of the table.
 func readsStored(e *expr.Expr, stored catalog.ColumnID, columns []plan.ScanColumn) bool {
-	for e.Op == expr.Relabel {
-		e = e.Args[0]
-	}
+	e = e.Bare()
 	return e.Op == expr.Ref && slices.ContainsFunc(columns, func(c plan.ScanColumn) bool {
 		return c.Column.ID == e.Column.ID && c.Stored == stored
 	})

@@ -172,9 +172,7 @@ func crossed(keys *vector.Batch, values *vector.Vector) *vector.Batch {
 // constantsFor returns the values that are not NULL, or nil unless tested is the column and they are constants
 // that order as it does.
 func constantsFor(column expr.Column, tested *expr.Expr, values []*expr.Expr) *vector.Vector {
-	for tested.Op == expr.Relabel {
-		tested = tested.Args[0]
-	}
+	tested = tested.Bare()
 	if tested.Op != expr.Ref || tested.Column.ID != column.ID {
 		return nil
 	}

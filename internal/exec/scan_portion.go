@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"slices"
-
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -12,6 +10,10 @@ type portion struct {
 	part   plan.Part
 	blocks vector.Bitmap  // those that the bounds leave
 	rows   *vector.RowSet // if not nil, the only rows that count in them; the part is then a plan.Stored
+
+	// Under a top-N: the bound of each block's first key, and the blocks from the best to the worst.
+	best  *vector.Vector
+	order []uint32
 }
 
 func blocksIn(part plan.Part) int { return (part.Rows() + vector.BlockRows - 1) / vector.BlockRows }
@@ -23,6 +25,18 @@ func (p *portion) size() int {
 		return min(size, p.rows.Count)
 	}
 	return size
+}
+
+// inOrder yields the blocks in the order in which they are read.
+func (p *portion) inOrder(yield func(block int) bool) {
+	if p.best == nil {
+		p.blocks.Ones()(yield)
+	}
+	for _, block := range p.order {
+		if !yield(int(block)) {
+			return
+		}
+	}
 }
 
 func (p *portion) intersect(rows *vector.RowSet) {
@@ -57,11 +71,18 @@ type piece struct {
 
 // stepsOf returns the steps that read the portions in order, and how many blocks they touch.
 func stepsOf(portions []*portion) (steps []step, blocks int) {
+	streamed := 0
+	for _, p := range portions {
+		if p.rows == nil || p.rows.Bits != nil {
+			streamed += p.blocks.Count()
+		}
+	}
+	steps = make([]step, 0, streamed)
 	room := 0 // in the last step, if that gathers
 	for _, p := range portions {
 		if p.rows == nil || p.rows.Bits != nil {
-			steps, room = slices.Grow(steps, p.blocks.Count()), 0
-			for block := range p.blocks.Ones() {
+			room = 0
+			for block := range p.inOrder {
 				if p.rows == nil || p.rows.Block(block).Any() {
 					steps, blocks = append(steps, step{portion: p, block: block}), blocks+1
 				}

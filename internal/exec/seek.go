@@ -83,7 +83,7 @@ func (k *seeker) of(e *expr.Expr) *seek {
 		return s
 	}
 	probe, ok := plan.ProbeOf(e)
-	i := slices.IndexFunc(k.indexed, func(c plan.ScanColumn) bool { return c.Column.ID == probe.Column.ID })
+	i := plan.ScanPosition(k.indexed, probe.Column.ID)
 	if !ok || i < 0 {
 		return nil
 	}
@@ -173,7 +173,7 @@ func requiring(column catalog.ColumnID, terms []index.Term) *seek {
 
 // among returns a seek for the rows that have one of a join's keys, or nil.
 func (k *seeker) among(f *joinFilter) *seek {
-	i := slices.IndexFunc(k.indexed, func(c plan.ScanColumn) bool { return c.Column.ID == f.column.ID })
+	i := plan.ScanPosition(k.indexed, f.column.ID)
 	if i < 0 || f.keys == nil {
 		return nil
 	}

@@ -1,8 +1,6 @@
 package exec
 
 import (
-	"slices"
-
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -108,9 +106,7 @@ func (s *skipper) allFail(terms []*expr.Expr) *expr.Expr {
 }
 
 func (s *skipper) comparisonFails(op expr.Op, column, constant *expr.Expr) *expr.Expr {
-	for column.Op == expr.Relabel {
-		column = column.Args[0]
-	}
+	column = column.Bare()
 	if column.Op != expr.Ref || constant.Op != expr.Const || op == expr.Ne {
 		return nil
 	}
@@ -126,11 +122,10 @@ func (s *skipper) comparisonFails(op expr.Op, column, constant *expr.Expr) *expr
 }
 
 func (s *skipper) bounds(column expr.Column) (lowest, highest *expr.Expr) {
-	isColumn := func(c plan.ScanColumn) bool { return c.Column.ID == column.ID }
-	i := slices.IndexFunc(s.bounded, isColumn)
+	i := plan.ScanPosition(s.bounded, column.ID)
 	if i < 0 {
 		i = len(s.bounded)
-		s.bounded = append(s.bounded, s.columns[slices.IndexFunc(s.columns, isColumn)])
+		s.bounded = append(s.bounded, s.columns[plan.ScanPosition(s.columns, column.ID)])
 		for range 2 {
 			s.layout = append(s.layout, expr.Column{ID: expr.ColumnID(len(s.layout)), Type: column.Type})
 		}

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"math"
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/expr"
@@ -13,17 +14,32 @@ import (
 
 // sort has each worker sort what it reads, and merges their runs. Only the first keep rows need be right.
 func (r *run) sort(n *plan.Sort, keep int) (stream, error) {
-	input, err := r.build(n.Input)
+	below := *r
+	if below.cutoff = nil; keep != keepAll {
+		below.cutoff = newCutoff(n)
+	}
+	input, err := below.build(n.Input)
 	if err != nil {
 		return stream{}, err
 	}
+	return r.sortStream(n, input, keep, below.cutoff)
+}
+
+// sortStream is sort for an input that is already built. The cutoff is nil if all rows are kept.
+func (r *run) sortStream(n *plan.Sort, input stream, keep int, c *cutoff) (_ stream, err error) {
 	layout := n.Input.Columns()
 	keys := sortKeys(n.Keys, layout)
 	sorters := make([]*sorter, r.workersFor(input))
 	err = r.drain(input, func(worker int) (sink, error) {
 		sorters[worker] = &sorter{
-			run: r, layout: layout, keys: keys, keep: keep,
+			run: r, keys: keys, keep: keep,
 			rows: vector.NewBatch(expr.Types(layout)), charge: r.account.Charge(),
+		}
+		if c != nil {
+			sorters[worker].admit = &cutoffFilter{cutoff: c, layout: layout}
+			for _, key := range n.Keys[:min(len(keys), cutoffKeys)] {
+				sorters[worker].admit.columns = append(sorters[worker].admit.columns, key.Column)
+			}
 		}
 		return sorters[worker].add, nil
 	})
@@ -34,14 +50,16 @@ func (r *run) sort(n *plan.Sort, keep int) (stream, error) {
 		sorters[worker].seal()
 		return nil
 	})
+	var held []*vector.Batch
 	var runs []sortedRun
 	var charges []*memory.Charge
 	for _, s := range sorters {
-		runs, charges = slices.Concat(runs, s.spilled, s.heldRuns()), append(charges, s.charge)
-		if len(s.spilled) > 0 {
-			r.Profile.note(n, "spilled")
-		}
+		held, runs, charges = append(held, s.held...), slices.Concat(runs, s.spilled, s.heldRuns()), append(charges, s.charge)
 	}
+	if len(runs) == len(held) {
+		return releasing(mergeHeld(held, keys, expr.Types(layout)), charges), err
+	}
+	r.Profile.note(n, "spilled")
 	merged := single(func(emit sink) error { return mergeRuns(runs, keys, expr.Types(layout), cancellable(r.ctx, emit)) })
 	return releasing(merged, charges), err
 }
@@ -57,123 +75,115 @@ func sortKeys(planned []plan.SortKey, layout []expr.Column) []vector.SortKey {
 // A sorter collects one worker's rows. For a top-N it keeps cutting them down to the best N, whose last row
 // then turns away worse ones before they are copied.
 type sorter struct {
-	run    *run
-	layout []expr.Column
-	keys   []vector.SortKey
-	keep   int
-	rows   *vector.Batch
-	admit  operator // nil until there is a threshold
+	run   *run
+	keys  []vector.SortKey
+	keep  int
+	rows  *vector.Batch
+	order vector.Sorter
+
+	admit        *cutoffFilter // for a top-N, else nil
+	mask, sample vector.Bitmap
+	selection    vector.Selection
+	some         vector.Batch
 
 	charge    *memory.Charge
-	held      []heldRun
+	held      []*vector.Batch
 	heldBytes int64
 	spilled   []sortedRun
 }
 
 const (
-	topSlack        = 256     // rows that a top-N lets gather beyond twice N before it sorts again
-	maxRunRows      = 1 << 20 // sorted in one go, which cannot be cancelled
-	sortBytesPerRow = 24      // what vector.SortedRows needs
+	fewRows         = 16 // are quicker to copy than to test against a cutoff
+	sampleShare     = 16
+	cutoffKeys      = 3       // later ones do not take part, which keeps the condition small
+	runRows         = 1 << 16 // are sorted in the cache
+	maxTopRows      = 1 << 19 // a top-N sorts twice this many in one go, which cannot be cancelled
+	sortBytesPerRow = 24      // what a vector.Sorter needs
 	spilledRunRows  = 512     // in each batch on disk, since a merge holds one of every run
+	spilledRunBytes = 1 << 20 // of text, likewise
 )
 
 func (s *sorter) add(b *vector.Batch) error {
-	if s.admit != nil {
-		return s.admit(b, s.collect)
+	if s.admit == nil || b.Len <= fewRows {
+		return s.collect(b)
 	}
-	return s.collect(b)
+	s.mask = s.mask.Filled(b.Len)
+	if err := s.admit.Filter(b, s.mask); err != nil {
+		return err
+	}
+	// Many rows pass at first, or if they come in the opposite order. A sample of them gives a cutoff for the rest.
+	if s.mask.Count()/(2*sampleShare) > s.keep {
+		s.sample = append(s.sample[:0], s.mask...)
+		for i := range s.sample {
+			s.sample[i] &= math.MaxUint64 / (1<<sampleShare - 1)
+		}
+		s.mask.AndNot(s.sample)
+		if err := s.collectSome(b, s.sample); err != nil {
+			return err
+		}
+		if err := s.admit.Filter(b, s.mask); err != nil {
+			return err
+		}
+	}
+	return s.collectSome(b, s.mask)
 }
 
-func (s *sorter) collect(b *vector.Batch) (err error) {
-	s.rows.Append(b)
-	if (s.rows.Len-topSlack)/2 < s.keep {
-		if !s.charge.Try(s.heldBytes + s.rows.Bytes() + sortBytesPerRow*int64(s.rows.Len)) {
-			return s.spill()
-		}
-		if s.rows.Len >= maxRunRows {
-			s.seal()
-		}
+func (s *sorter) collectSome(b *vector.Batch, rows vector.Bitmap) error {
+	if s.selection.Set(rows); s.selection.Count == 0 {
 		return nil
 	}
-	best := vector.NewBatch(s.rows.Types())
-	best.AppendRows(s.rows, vector.SortedRows(s.rows, s.keys)[:s.keep])
-	s.rows = best
-	s.admit, err = newFilter(s.beatsLast(s.keys), s.layout, nil)
-	return err
+	s.some.Select(b, &s.selection)
+	return s.collect(&s.some)
 }
 
-// Keys beyond these do not take part in the threshold, which keeps its expression small.
-const thresholdKeys = 3
+func (s *sorter) collect(b *vector.Batch) error { return eachPiece(b, pieceBytes, s.copy) }
 
-// beatsLast returns the condition under which a row sorts before the last one kept.
-func (s *sorter) beatsLast(keys []vector.SortKey) *expr.Expr {
-	if len(keys) == 0 || len(s.keys)-len(keys) == thresholdKeys {
-		return expr.NewBool(len(keys) > 0)
+func (s *sorter) copy(b *vector.Batch) error {
+	s.rows.Append(b)
+	if s.rows.Len/2 >= s.keep || s.rows.Len >= s.keep && s.admit.last.Load() == nil {
+		s.rows = s.best()
+		s.admit.offer(s.rows)
 	}
-	key := keys[0]
-	column, last := s.layout[key.Column].Ref(), vector.New(s.layout[key.Column].Type)
-	last.AppendRows(s.rows.Cols[key.Column], []uint32{uint32(s.rows.Len - 1)})
-	isNull, later := expr.NewPredicate(expr.IsNull, column), s.beatsLast(keys[1:])
-	if last.IsNull(0) {
-		if key.NullsFirst {
-			return expr.NewPredicate(expr.And, isNull, later)
-		}
-		return expr.NewPredicate(expr.Or, expr.NewPredicate(expr.Not, isNull), later)
+	if !s.charge.Try(s.heldBytes + 2*s.rows.Bytes() + sortBytesPerRow*int64(s.rows.Len)) {
+		return s.spill()
 	}
-	before := expr.Lt
-	if key.Descending {
-		before = expr.Gt
+	if s.rows.Len >= runRows && s.keep > maxTopRows {
+		s.seal()
 	}
-	terms := []*expr.Expr{
-		expr.NewPredicate(before, column, expr.NewConst(last)),
-		expr.NewPredicate(expr.And, expr.NewPredicate(expr.Eq, column, expr.NewConst(last)), later),
-	}
-	if key.NullsFirst {
-		terms = append(terms, isNull)
-	}
-	return expr.NewPredicate(expr.Or, terms...)
+	return nil
 }
 
-// A heldRun is sorted rows in memory.
-type heldRun struct {
-	rows  *vector.Batch
-	order []uint32
-}
-
-// seal sorts the collected rows into a run.
+// seal sorts the collected rows into a run. It copies them while they are in the cache, and a merge then reads them
+// in order.
 func (s *sorter) seal() {
-	order := vector.SortedRows(s.rows, s.keys)
-	s.held = append(s.held, heldRun{s.rows, order[:min(len(order), s.keep)]})
-	s.heldBytes += s.rows.Bytes() + 4*int64(len(order))
-	s.rows = vector.NewBatch(s.rows.Types())
+	if s.rows.Len == 0 {
+		return
+	}
+	run := s.best()
+	s.held, s.heldBytes = append(s.held, run), s.heldBytes+run.Bytes()
+	s.rows.Reset(0)
 }
 
-func (h heldRun) batches() sortedRun {
-	var out vector.Batch
-	return func() (*vector.Batch, error) {
-		n := min(len(h.order), vector.BlockRows)
-		if n == 0 {
-			return nil, nil
-		}
-		out.Gather(h.rows, h.order[:n])
-		h.order = h.order[n:]
-		return &out, nil
-	}
+// best returns a sorted copy of as many of the collected rows as are to be kept.
+func (s *sorter) best() *vector.Batch {
+	best := vector.NewBatch(s.rows.Types())
+	best.AppendRows(s.rows, s.order.Sort(s.rows, s.keys)[:min(s.keep, s.rows.Len)])
+	return best
 }
 
 // spill moves all rows in memory to disk, as one sorted run.
 func (s *sorter) spill() error {
 	s.seal()
 	var extents []spill.Extent
-	chop := chopper(spilledRunRows)
+	chop, write := chopper(spilledRunRows), func(piece *vector.Batch) error {
+		at, err := s.run.disk.Write(piece)
+		extents = append(extents, at)
+		return err
+	}
 	err := mergeRuns(s.heldRuns(), s.keys, s.rows.Types(), cancellable(s.run.ctx, func(b *vector.Batch) error {
-		return chop(b, func(piece *vector.Batch) error {
-			at, err := s.run.disk.Write(piece)
-			extents = append(extents, at)
-			return err
-		})
+		return chop(b, func(piece *vector.Batch) error { return eachPiece(piece, spilledRunBytes, write) })
 	}))
-	s.held, s.heldBytes = nil, 0
+	s.held, s.heldBytes, s.rows, s.order = nil, 0, vector.NewBatch(s.rows.Types()), vector.Sorter{}
 	s.charge.Release()
 	s.spilled = append(s.spilled, func() (*vector.Batch, error) {
 		if len(extents) == 0 {
@@ -188,8 +198,17 @@ func (s *sorter) spill() error {
 
 func (s *sorter) heldRuns() []sortedRun {
 	runs := make([]sortedRun, len(s.held))
-	for i, h := range s.held {
-		runs[i] = h.batches()
+	for i, rows := range s.held {
+		var block vector.Batch
+		from := 0
+		runs[i] = func() (*vector.Batch, error) {
+			if from == rows.Len {
+				return nil, nil
+			}
+			block.Slice(rows, from, min(from+vector.BlockRows, rows.Len))
+			from += block.Len
+			return &block, nil
+		}
 	}
 	return runs
 }

@@ -61,7 +61,7 @@ func TestStatesAreMergedAndTakenBack(t *testing.T) {
 		}
 		merged := &plan.Aggregate{Input: stored, Groups: direct.Groups}
 		for _, call := range summary.Calls {
-			merged.Calls = append(merged.Calls, plan.Call{Column: call.Column, Func: call.Func, Args: refs(call.State), Merges: true})
+			merged.Calls = append(merged.Calls, plan.Call{Column: call.Column, Func: call.Func, Args: expr.Refs(call.State), Merges: true})
 		}
 		cfg.Source = entries
 		got := rowKeys(collect(t, travelled(t, merged), cfg))

@@ -14,26 +14,40 @@ import (
 	"github.com/millrace-db/millrace/internal/window"
 )
 
-// window sorts its input, and holds each partition until the next one begins.
+// window sorts its input, in parts that share no partition, and holds each partition until the next one begins.
 func (r *run) window(n *plan.Window) (stream, error) {
-	var input stream
-	var err error
-	if keys := n.SortKeys(); len(keys) > 0 {
-		input, err = r.sort(&plan.Sort{Input: n.Input, Keys: keys}, keepAll)
-	} else {
-		input, err = r.build(n.Input)
+	input, err := r.build(n.Input)
+	if err == nil {
+		input, err = r.leadingRows(n, input)
+	}
+	switch {
+	case err != nil:
+		return stream{}, err
+	case len(n.Partition) > 0 && input.morsels > 1:
+		return r.dealtWindow(n, input)
 	}
 	return single(func(emit sink) error {
-		w, err := r.newWindower(n, emit)
+		w, err := r.newWindower(n)
 		if err != nil {
 			return err
 		}
-		defer w.charge.Release()
-		if err := r.inOrder(input, w.add); err != nil {
+		return r.computeWindow(n, w, input, emit)
+	}), nil
+}
+
+// computeWindow emits the results for whole partitions.
+func (r *run) computeWindow(n *plan.Window, w *windower, partitions stream, emit sink) (err error) {
+	defer w.charge.Release()
+	if keys := n.SortKeys(); len(keys) > 0 {
+		if partitions, err = r.sortStream(&plan.Sort{Input: n.Input, Keys: keys}, partitions, keepAll, nil); err != nil {
 			return err
 		}
-		return w.flush()
-	}), err
+	}
+	w.emit = cancellable(r.ctx, emit)
+	if err := r.inOrder(partitions, inPieces(w.add)); err != nil {
+		return err
+	}
+	return w.flush()
 }
 
 // A windower gathers sorted rows, and the arguments of its calls, into chunks of whole partitions.
@@ -52,12 +66,9 @@ type windower struct {
 	numbers []uint32
 }
 
-func (r *run) newWindower(n *plan.Window, emit sink) (*windower, error) {
+func (r *run) newWindower(n *plan.Window) (*windower, error) {
 	layout := n.Input.Columns()
-	w := &windower{
-		rows: vector.NewBatch(expr.Types(layout)), charge: r.account.Charge(),
-		emit: cancellable(r.ctx, emit), chop: chopper(vector.BlockRows),
-	}
+	w := &windower{rows: vector.NewBatch(expr.Types(layout)), charge: r.account.Charge(), chop: chopper(vector.BlockRows)}
 	keys := sortKeys(n.SortKeys(), layout)
 	w.spec = window.Spec{
 		Partition: keys[:len(n.Partition)], Order: keys[len(n.Partition):], Env: r.functionEnv(),
@@ -149,7 +160,11 @@ func (w *windower) hold(b *vector.Batch, from, to int) error {
 			return err
 		}
 		if taken.Rows > 0 {
-			call.Args.Append(&vector.Batch{Len: taken.Rows, Cols: args})
+			added := &vector.Batch{Len: taken.Rows, Cols: args}
+			if err := w.spec.Env.Scratch.Fit(added.TextBytes()); err != nil {
+				return err
+			}
+			call.Args.Append(added)
 		}
 		if call.Func.IsAggregate() {
 			call.Taken = append(call.Taken, taken.IDs...)

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,17 +53,50 @@ func TestOnlyOnePartitionNeedFitInMemory(t *testing.T) {
 		Frame:       window.Frame{Unit: window.Rows, Start: window.Preceding, End: window.CurrentRow},
 		StartOffset: expr.NewConst(vector.Of(number.Type, int64(7))),
 	}}}
-	rows := collect(t, node, cfg)
-	if rows.Len != dealtRows {
-		t.Fatalf("%d rows", rows.Len)
-	}
-	for i, n := range rows.Cols[1].Ints {
-		if got, want := rows.Cols[2].Ints[i], max(n-7*dealtGroups, n%dealtGroups); got != want {
-			t.Fatalf("%d has %d, want %d", n, got, want)
+	for _, pool := range []*memory.Pool{nil, memory.NewPool(12 << 20), cfg.Memory} {
+		cfg.Memory = pool
+		rows := collect(t, node, cfg)
+		if rows.Len != dealtRows {
+			t.Fatalf("%d rows", rows.Len)
+		}
+		for i, n := range rows.Cols[1].Ints {
+			if got, want := rows.Cols[2].Ints[i], max(n-7*dealtGroups, n%dealtGroups); got != want {
+				t.Fatalf("%d has %d, want %d", n, got, want)
+			}
 		}
 	}
 	node.Partition = nil
 	wantOutOfMemory(t, node, cfg)
+}
+
+// The rows come in such an order that most lead at first, so overtaken ones are dropped many times; or, with little
+// memory, go to disk.
+func TestGreatestRowsOfEachPartition(t *testing.T) {
+	cfg, scan, group, number := dealt(t)
+	slices.Reverse(cfg.Source.(parts))
+	rowNumber, err := window.Resolve("row_number", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const places = 3
+	place, bound := expr.Column{ID: 3, Type: rowNumber.Result}, expr.NewInt(types.Int8, places)
+	node := &plan.Filter{Condition: expr.NewPredicate(expr.Le, place.Ref(), bound), Input: &plan.Window{
+		Input: scan, Partition: []expr.Column{group}, Order: []plan.SortKey{{Column: number, Descending: true}},
+		Calls: []plan.WindowCall{{Column: place, Func: rowNumber, Frame: window.DefaultFrame, AtMost: bound}},
+	}}
+	for _, cfg.Workers = range []int{1, 3} {
+		for _, cfg.Memory = range []*memory.Pool{nil, memory.NewPool(2 << 20), memory.NewPool(800 << 10)} { // half must hold a batch
+			rows := collect(t, node, cfg)
+			if rows.Len != places*dealtGroups {
+				t.Fatalf("%d rows", rows.Len)
+			}
+			for i, n := range rows.Cols[1].Ints {
+				if got, want := rows.Cols[2].Ints[i], 1+(dealtRows-1-n)/dealtGroups; got != want {
+					t.Fatalf("%d has place %d, want %d", n, got, want)
+				}
+			}
+		}
+	}
 }
 
 func TestListsKeepTheirOrderThroughASpill(t *testing.T) {
