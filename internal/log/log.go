@@ -34,6 +34,8 @@ type Log interface {
 	First(ctx context.Context) (uint64, error)
 	// Last returns the number of the newest durable record, even if it was truncated, or 0 for a new log.
 	Last(ctx context.Context) (uint64, error)
+	// Seen is a Last that never waits, and so may be behind. It is at least the number of every record read so far.
+	Seen() uint64
 	// Truncate lets the log drop the records numbered below before. It may keep some of them, but keeps none
 	// if before is past Last. Numbers are never reused.
 	Truncate(ctx context.Context, before uint64) error
@@ -46,5 +48,16 @@ type Reader interface {
 	// Next returns the next record, waiting at the end of the log until there is one or ctx ends. The bytes are
 	// read-only, and valid for as long as the caller holds them.
 	Next(ctx context.Context) (seq uint64, record []byte, err error)
+	Close() error
+}
+
+// A Topic is the logs of all shards of a cluster. Other processes append to them too. It is safe for concurrent use.
+type Topic interface {
+	// ID tells the topic from any that had or will have its name.
+	ID() string
+	// Log returns the log of a partition, which is always the same value. Closing the topic closes it.
+	Log(partition int) Log
+	// Ends returns each partition's Last as of some moment after the call began. Concurrent callers share a request.
+	Ends(ctx context.Context) ([]uint64, error)
 	Close() error
 }

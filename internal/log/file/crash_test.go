@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -76,7 +77,7 @@ func (o outcome) check(t *testing.T, disk *faultfs.FS) error {
 		if err := verify(t, l); err != nil {
 			return err
 		}
-		if names, _ := disk.List(dir); len(names) != len(l.files)+1 {
+		if names, _ := disk.List(dir); len(names) != len(l.files)+2 {
 			return fmt.Errorf("the directory holds %q for the files %v", names, l.files)
 		}
 		appendThrough(t, l, l.last+l.last%2) // what Open showed must last, with or without another write
@@ -121,7 +122,7 @@ func TestFailedSyncClosesTheLogForGood(t *testing.T) {
 	l := mustOpen(t, disk)
 	appendThrough(t, l, 2)
 	disk.FailSyncAt(0)
-	if _, err := l.Append(t.Context(), nil); !errors.Is(err, log.ErrUnknownOutcome) || !sqlerr.Is(err, sqlerr.IOError) {
+	if _, err := l.Append(t.Context(), nil); !errors.Is(err, log.ErrUnknownOutcome) || !sqlerr.Is(err, sqlerr.StatementCompletionUnknown) {
 		t.Fatalf("the failed append gave %v", err)
 	}
 	if _, err := l.Append(t.Context(), nil); !errors.Is(err, log.ErrClosed) || errors.Is(err, log.ErrUnknownOutcome) {
@@ -185,8 +186,32 @@ func TestDamageBeforeTheLastWriteIsReportedAfterACrash(t *testing.T) {
 	must(t, appendGroup(l, 1))
 	for offset := range vouched {
 		damaged := disk.Reboot()
+		_ = damaged.Remove(l.witnessPath()) // if it has survived
 		flip(t, damaged, l.path(1), offset)
 		wantDamage(t, damaged, l.path(1), fmt.Sprint("a flipped bit at byte ", offset))
+	}
+}
+
+func TestLossOfTheEndIsReportedAfterAKillOrAClose(t *testing.T) {
+	for _, closed := range []bool{false, true} {
+		for offset, end := 0, 1; offset < end; offset++ {
+			for _, cut := range []bool{false, true} {
+				disk := faultfs.New(1)
+				l := mustOpen(t, disk)
+				appendThrough(t, l, 2)
+				if end = int(l.end); closed {
+					must(t, l.Close())
+				}
+				if disk = disk.Restart(); cut {
+					f, err := disk.Reopen(l.path(1))
+					must(t, err)
+					must(t, f.Truncate(int64(offset)))
+				} else {
+					flip(t, disk, l.path(1), offset)
+				}
+				wantDamage(t, disk, l.path(1), fmt.Sprint("damage at byte ", offset))
+			}
+		}
 	}
 }
 
@@ -194,7 +219,7 @@ func TestMissingOrShortFileIsReported(t *testing.T) {
 	disk, l := damageable(t)
 	names, err := disk.List(dir)
 	must(t, err)
-	for _, name := range names {
+	for _, name := range slices.DeleteFunc(names, func(name string) bool { return name == witnessName }) {
 		damaged, path := disk.Reboot(), filepath.Join(dir, name)
 		must(t, damaged.Remove(path))
 		wantDamage(t, damaged, path, "removal")
@@ -212,6 +237,7 @@ func TestAnotherLogsFramesInATornRecordAreNotDamage(t *testing.T) {
 	_, err := l.Append(t.Context(), frame{seq: 3, synced: 2}.appendHeader(nil, l.salt+1))
 	must(t, err)
 	torn := disk.Reboot()
+	_ = torn.Remove(l.witnessPath()) // if it has survived
 	flip(t, torn, l.path(1), 0)
 	if l := mustOpen(t, torn); l.last != 0 {
 		t.Fatalf("%d records were recovered", l.last)

@@ -17,9 +17,6 @@ type frame struct {
 	sum    uint32 // of record
 }
 
-// closingMark is the frame that Close leaves behind the records. It vouches for them, and is no record itself.
-func closingMark(last uint64) frame { return frame{synced: last} }
-
 // appendHeader seeds the checksum with the log's salt, so that a record's contents cannot pass for a header.
 func (f frame) appendHeader(dst []byte, salt uint32) []byte {
 	start := len(dst)

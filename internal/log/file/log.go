@@ -40,6 +40,7 @@ type Log struct {
 	// writing is held across disk operations, and taken before mu.
 	writing sync.Mutex
 	active  vfs.File
+	witness vfs.File // or nil
 	buffer  *bufio.Writer
 	end     int64 // of the last record in active
 	filled  int64 // the size of active
@@ -107,6 +108,7 @@ func (l *Log) lead(g *group) {
 	l.mu.Unlock()
 	if g.err = l.commit(g.frames); g.err == nil {
 		l.publish(g.frames)
+		l.testify() // while the records are being applied
 	}
 }
 
@@ -144,13 +146,13 @@ func (l *Log) wakeReaders() {
 func (l *Log) fail(cause error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.stopped = diskFailure(log.ErrClosed, cause)
+	l.stopped = diskFailure(sqlerr.IOError, log.ErrClosed, cause)
 	l.wakeReaders()
 	return l.stopped
 }
 
-func diskFailure(kind, cause error) error {
-	return sqlerr.New(sqlerr.IOError, "%w", fmt.Errorf("%w: %w", kind, cause)).
+func diskFailure(code sqlerr.Code, kind, cause error) error {
+	return sqlerr.New(code, "%w", fmt.Errorf("%w: %w", kind, cause)).
 		WithHint("Check the disk, then restart Millrace.")
 }
 
@@ -162,6 +164,13 @@ func (l *Log) First(context.Context) (uint64, error) {
 		return 0, log.ErrClosed
 	}
 	return l.files[0], nil
+}
+
+// Seen implements log.Log.
+func (l *Log) Seen() uint64 {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.last
 }
 
 // Last implements log.Log.
@@ -251,9 +260,10 @@ func (l *Log) Close() error {
 		return nil
 	}
 	var err error
-	if l.stopped == nil {
-		err = l.markClosed()
+	if l.stopped == nil && l.filled > l.end {
+		err = l.cutAt(l.end)
 	}
+	l.closeWitness()
 	l.mu.Lock()
 	l.closed, l.stopped, l.recent = true, log.ErrClosed, nil
 	l.wakeReaders()

@@ -201,7 +201,7 @@ func TestTruncatingEverythingFreesTheDisk(t *testing.T) {
 	appendThrough(t, l, 50)
 	must(t, l.Truncate(t.Context(), 51))
 	must(t, l.Close())
-	if size := diskUse(t, disk); size > 32 {
+	if size := diskUse(t, disk); size > 24+headerSize {
 		t.Fatalf("the directory still holds %d bytes", size)
 	}
 }

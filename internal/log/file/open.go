@@ -26,6 +26,7 @@ func open(fsys vfs.FS, dir string, limits limits) (*Log, error) {
 		}
 		return nil, err
 	}
+	l.openWitness()
 	return l, nil
 }
 
@@ -105,14 +106,14 @@ func (l *Log) recoverActive() error {
 		end += f.size()
 		l.last++
 	}
-	if vouchedFor(data[end:], l.salt, l.last+1) {
-		return damaged(path, l.last+1, end)
+	witness := l.hearWitness()
+	if vouchedFor(data[end:], l.salt, l.last+1) || witness.vouchesFor(l.salt, l.last+1) {
+		return damagedEnd(path, l.last+1, end)
 	}
-	size := end
-	if mark, ok := parseFrame(data, end, l.salt, 0); ok && mark.synced == l.last {
-		lastWrite, size = end, end+headerSize
+	if witness.vouchesFor(l.salt, l.last) {
+		lastWrite = end
 	}
-	l.end, l.filled = int64(end), int64(size)
+	l.end, l.filled = int64(end), int64(end)
 
 	if l.active, err = l.fs.Reopen(path); err != nil {
 		return err
@@ -128,6 +129,12 @@ func (l *Log) recoverActive() error {
 	return l.active.Sync()
 }
 
-func damaged(path string, seq uint64, offset int) error {
+func damaged(path string, seq uint64, offset int) *sqlerr.Error {
 	return sqlerr.Corrupt(path, "record %d, at byte %d, is cut short or fails its checksum", seq, offset)
+}
+
+// damagedEnd is for the newest file, whose earlier records are of use without the rest.
+func damagedEnd(path string, seq uint64, offset int) error {
+	return damaged(path, seq, offset).
+		WithHint("Restore a backup. Or, to give up that record and all later ones, cut the file to %d bytes and delete %s beside it.", offset, witnessName)
 }

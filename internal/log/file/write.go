@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"github.com/millrace-db/millrace/internal/log"
+	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
 // commit numbers the frames and makes them durable. The caller holds l.writing, as for all of this file.
@@ -38,7 +39,7 @@ func (l *Log) commit(frames []frame) error {
 
 func (l *Log) failInDoubt(cause error) error {
 	_ = l.fail(cause) // that is the error of later appends
-	return diskFailure(log.ErrUnknownOutcome, cause)
+	return diskFailure(sqlerr.StatementCompletionUnknown, log.ErrUnknownOutcome, cause)
 }
 
 // write puts frames behind the last record. Small ones share a system call, and large ones are not copied.
@@ -69,16 +70,4 @@ func (l *Log) fillAhead(end int64) {
 func (l *Log) cutAt(size int64) error {
 	l.filled = size
 	return errors.Join(l.active.Truncate(size), l.active.Sync())
-}
-
-// markClosed lets the next Open tell damage in the last write from a write that a crash tore.
-func (l *Log) markClosed() error {
-	if l.end == 0 {
-		return nil
-	}
-	end, err := l.write(closingMark(l.last))
-	if err != nil { // a full disk is no reason to fail: without the mark, Open recovers as after a crash
-		end = l.end
-	}
-	return l.cutAt(end)
 }

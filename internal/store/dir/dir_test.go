@@ -176,7 +176,7 @@ func TestHeadFileIsChecked(t *testing.T) {
 		}
 	}
 	_, err := loadFrom(t, vfs.Envelope{Magic: headFormat.Magic, Version: 2}.Wrap(nil))
-	if want := "file /db/HEAD has format version 2, and this build reads version 1"; err == nil || err.Error() != want {
+	if want := "file /db/HEAD has format version 2, and this build reads up to 1"; err == nil || err.Error() != want {
 		t.Fatalf("a newer file gave %v", err)
 	}
 }

@@ -1,0 +1,49 @@
+package etcd
+
+import (
+	"context"
+	"maps"
+
+	"go.etcd.io/etcd/api/v3/mvccpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/millrace-db/millrace/internal/registry"
+)
+
+func (e *etcd) Watch(ctx context.Context, changed func(map[string]registry.Entry)) {
+	for ctx.Err() == nil {
+		e.follow(ctx, changed)
+		pause(ctx, retryPause)
+	}
+}
+
+// follow lists the keys and applies their changes, until the member loses its leader or compacts its history.
+func (e *etcd) follow(ctx context.Context, changed func(map[string]registry.Entry)) {
+	listed, err := ask(ctx, e, func(ctx context.Context) (*clientv3.GetResponse, error) {
+		return e.client.Get(ctx, e.prefix, clientv3.WithPrefix())
+	})
+	if err != nil {
+		return
+	}
+	entries := map[string]registry.Entry{}
+	for _, kv := range listed.Kvs {
+		entries[string(kv.Key[len(e.prefix):])] = entryOf(kv)
+	}
+	changed(maps.Clone(entries))
+
+	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
+	defer cancel()
+	for changes := range e.client.Watch(ctx, e.prefix, clientv3.WithPrefix(), clientv3.WithRev(listed.Header.Revision+1)) {
+		if changes.Err() != nil {
+			return
+		}
+		for _, event := range changes.Events {
+			if key := string(event.Kv.Key[len(e.prefix):]); event.Type == mvccpb.DELETE {
+				delete(entries, key)
+			} else {
+				entries[key] = entryOf(event.Kv)
+			}
+		}
+		changed(maps.Clone(entries))
+	}
+}
