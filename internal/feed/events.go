@@ -13,15 +13,15 @@ import (
 // markColumns hold a mark's fields.
 var markColumns = []catalog.ColumnID{catalog.BatchColumn, catalog.OrdinalColumn, catalog.WrittenAtColumn}
 
-func markAt(marks *vector.Batch, row int) mark {
-	return mark{uint64(marks.Cols[0].Ints[row]), uint64(marks.Cols[1].Ints[row]), marks.Cols[2].Ints[row]}
+func markAt(marks *vector.Batch, row int) Mark {
+	return Mark{uint64(marks.Cols[0].Ints[row]), uint64(marks.Cols[1].Ints[row]), marks.Cols[2].Ints[row]}
 }
 
 // events are one shard's share of a feed, in a snapshot. They lie in the order of their marks, which flushes and
 // compactions keep. The only deleted rows are the expired ones at the start.
 type events struct {
 	parts    []*table.Part
-	expired  mark   // the last that has gone
+	expired  Mark   // the last that has gone
 	sequence uint64 // of the snapshot
 
 	scratch vector.Batch
@@ -37,23 +37,23 @@ func eventsOf(snapshot *shard.Snapshot, feed catalog.TableID) (*events, error) {
 		return nil, err
 	}
 	expired := snapshot.Expired(feed)
-	return &events{parts: parts, expired: mark{sequence: expired.Sequence, time: expired.Time}, sequence: snapshot.Sequence()}, nil
+	return &events{parts: parts, expired: Mark{Sequence: expired.Sequence, Time: expired.Time}, sequence: snapshot.Sequence()}, nil
 }
 
-func (e *events) mark(at place) mark {
+func (e *events) mark(at place) Mark {
 	if e.err == nil {
 		e.err = gather(&e.scratch, e.parts[at.part], []uint32{uint32(at.row)}, markColumns)
 	}
 	if e.err != nil {
-		return mark{}
+		return Mark{}
 	}
 	return markAt(&e.scratch, 0)
 }
 
-func (e *events) lastOf(part int) mark { return e.mark(place{part, e.parts[part].Rows() - 1}) }
+func (e *events) lastOf(part int) Mark { return e.mark(place{part, e.parts[part].Rows() - 1}) }
 
 // newest returns the mark of the last event that there ever was.
-func (e *events) newest() mark {
+func (e *events) newest() Mark {
 	if len(e.parts) > 0 {
 		if last := e.lastOf(len(e.parts) - 1); last.compare(e.expired) > 0 {
 			return last
@@ -63,7 +63,7 @@ func (e *events) newest() mark {
 }
 
 // search returns the place of the first event whose mark is wanted. All later ones must be wanted too.
-func (e *events) search(wanted func(mark) bool) place {
+func (e *events) search(wanted func(Mark) bool) place {
 	part := sort.Search(len(e.parts), func(i int) bool { return wanted(e.lastOf(i)) })
 	if part == len(e.parts) {
 		return place{part: part}
@@ -72,14 +72,14 @@ func (e *events) search(wanted func(mark) bool) place {
 }
 
 // after returns the place of the event that follows a mark, or says why that cannot be known.
-func (e *events) after(m mark) (place, error) {
+func (e *events) after(m Mark) (place, error) {
 	switch {
-	case m.sequence > e.sequence:
+	case m.Sequence > e.sequence:
 		return place{}, errFuture
 	case m.compare(e.expired) < 0:
 		return place{}, errExpired
 	}
-	next := e.search(func(other mark) bool { return other.compare(m) > 0 })
+	next := e.search(func(other Mark) bool { return other.compare(m) > 0 })
 	switch {
 	case m == e.expired:
 	case next.row > 0 && e.mark(place{next.part, next.row - 1}) == m:

@@ -15,23 +15,23 @@ const positionVersion = 1
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// A mark names one event of a shard. The zero mark lies before all events.
-type mark struct {
-	sequence uint64 // of the commit
-	left     uint64 // how many events of that commit follow
-	time     int64  // tells it from an event with the same numbers in a copy of the database that went another way
+// A Mark names one event of a shard. The zero Mark lies before all events.
+type Mark struct {
+	Sequence uint64 // of the commit
+	Left     uint64 // how many events of that commit follow
+	Time     int64  // tells it from an event with the same numbers in a copy of the database that went another way
 }
 
 // compare orders marks as their events lie.
-func (m mark) compare(other mark) int {
-	return cmp.Or(cmp.Compare(m.sequence, other.sequence), cmp.Compare(other.left, m.left))
+func (m Mark) compare(other Mark) int {
+	return cmp.Or(cmp.Compare(m.Sequence, other.Sequence), cmp.Compare(other.Left, m.Left))
 }
 
 // A position is the last event that a reader has had from each shard. Since it moves only with events, that of a
 // reader who has had them all stays good however long the table is quiet.
 type position struct {
 	feed  catalog.TableID // a new one each time that the feed is made
-	marks []mark
+	marks []Mark
 }
 
 // appendText appends p in characters that need no escaping in a URL, a header or JSON.
@@ -39,7 +39,7 @@ func (p position) appendText(dst []byte) []byte {
 	start := len(dst)
 	dst = binary.AppendUvarint(append(dst, positionVersion), uint64(p.feed))
 	for _, m := range p.marks {
-		dst = binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(dst, m.sequence), m.left), uint64(m.time))
+		dst = binary.AppendUvarint(binary.AppendUvarint(binary.AppendUvarint(dst, m.Sequence), m.Left), uint64(m.Time))
 	}
 	dst = binary.LittleEndian.AppendUint32(dst, crc32.Checksum(dst[start:], castagnoli))
 	end := len(dst)
@@ -70,7 +70,7 @@ func parsePosition(text string) (position, error) {
 	}
 	p := position{feed: catalog.TableID(numbers[0])}
 	for n := numbers[1:]; len(n) > 0; n = n[3:] {
-		p.marks = append(p.marks, mark{n[0], n[1], int64(n[2])})
+		p.marks = append(p.marks, Mark{n[0], n[1], int64(n[2])})
 	}
 	return p, nil
 }

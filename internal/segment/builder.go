@@ -34,7 +34,7 @@ type Builder struct {
 	key      []catalog.ColumnID
 	keyAt    []int // the key's positions among the columns
 	encoders []*codec.Encoder
-	digester vector.Digester
+	digester *vector.Digester // nil if the digests are not needed
 	digests  []int64
 	rows     int
 }
@@ -49,7 +49,43 @@ func NewBuilder(columns []catalog.Column, key []catalog.ColumnID) *Builder {
 	for _, id := range key {
 		b.keyAt = append(b.keyAt, catalog.Position(columns, id))
 	}
+	if b.storesOrder() {
+		b.KeepDigests()
+	}
 	return b
+}
+
+// storesOrder is false for a hidden key. Few tables with one are ever read by digest, and the order would often be
+// their largest part.
+func (b *Builder) storesOrder() bool { return b.key[0] > 0 }
+
+// KeepDigests makes Digests work under a hidden key too. It must come before Append.
+func (b *Builder) KeepDigests() { b.digester = new(vector.Digester) }
+
+// A Heritage is what a segment hands on to the next of the same columns: a dictionary for each, or nil.
+type Heritage []*vector.Vector
+
+// Heritage ends the appending of rows. The result stays valid during and after Finish.
+func (b *Builder) Heritage() Heritage {
+	heritage := make(Heritage, len(b.encoders))
+	for i, e := range b.encoders {
+		heritage[i] = e.Heritage()
+	}
+	return heritage
+}
+
+// Inherit has values keep the codes that they had in an earlier segment, where that pays. It must come before Append.
+func (b *Builder) Inherit(heritage Heritage) {
+	for i, dictionary := range heritage {
+		b.encoders[i].Inherit(dictionary)
+	}
+}
+
+// AdoptNothing keeps out the dictionary entries that come with the rows but that no row has. It must come before Append.
+func (b *Builder) AdoptNothing() {
+	for _, e := range b.encoders {
+		e.AdoptNothing()
+	}
 }
 
 // Rows returns the number of rows appended.
@@ -80,7 +116,7 @@ func (b *Builder) Append(batch *vector.Batch) error {
 	return spread(len(b.encoders)+1, batch.Len*len(b.encoders) >= parallelValues, func(i int) {
 		if i < len(b.encoders) {
 			b.encoders[i].Append(batch.Cols[i])
-		} else {
+		} else if b.digester != nil {
 			b.appendDigests(batch.Pick(b.keyAt))
 		}
 	})
@@ -117,7 +153,10 @@ func (b *Builder) Finish(out io.Writer) (int64, error) {
 			Bounds:     w.section(vector.AppendBatch(nil, encoded.Bounds)),
 		})
 	}
-	_, order := encodeOrder(b.digests)
+	var order []byte
+	if b.storesOrder() {
+		_, order = encodeOrder(b.digests)
+	}
 	f.Order = w.section(order)
 	return w.finish(f)
 }

@@ -91,8 +91,7 @@ func (f file) footer() (*footer, error) {
 		return nil, sqlerr.Corrupt(f.name, "the footer at offset %d fails its checksum", start)
 	}
 	if field(1) > version {
-		return nil, sqlerr.New(sqlerr.FeatureNotSupported, "file %s has segment format %d, and this build reads up to %d",
-			f.name, field(1), version).WithHint("Use the newer Millrace that wrote it.")
+		return nil, sqlerr.NewerFormat("file "+f.name, int(field(1)), version)
 	}
 	footer, err := decodeFooter(bytes.NewReader(f.data[start:end]))
 	if err != nil {

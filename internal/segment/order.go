@@ -17,12 +17,14 @@ type Order struct {
 	shift           int      // a digest is in bucket (digest-lowest)>>shift
 	starts          []uint32 // one per bucket, then the number of rows
 	width           int      // bits per row number
-	packed          []byte   // padded, so that any row number is one 8-byte load
+	packed          []byte   // the flags follow, so that any row number is one 8-byte load
+	distinct        bool     // no two rows have the same digest
 }
 
 const (
 	orderHeadBytes = 16 // the lowest and highest digest
-	bucketRowsLog  = 5  // about 32 rows to a bucket: the directory costs a bit per row, a search five probes
+	orderFlagBytes = 8
+	bucketRowsLog  = 5 // about 32 rows to a bucket: the directory costs a bit per row, a search about three probes
 )
 
 // shapeOrder derives the shape of an order from what the file records of it.
@@ -34,18 +36,20 @@ func shapeOrder(rows int, lowest, highest int64) (o *Order, buckets int) {
 
 // bytes returns the length of an order's section.
 func (o *Order) bytes(rows, buckets int) int {
-	return orderHeadBytes + 4*(buckets+1) + (rows*o.width+7)/8 + 8
+	return orderHeadBytes + 4*(buckets+1) + (rows*o.width+7)/8 + orderFlagBytes
 }
 
 // attach points o at the arrays in its section.
 func (o *Order) attach(encoded []byte, buckets int) {
 	o.starts = vector.Cast[uint32](encoded[orderHeadBytes:])[:buckets+1]
 	o.packed = encoded[orderHeadBytes+4*len(o.starts):]
+	o.distinct = encoded[len(encoded)-orderFlagBytes] == 1
 }
 
 func (o *Order) bucket(digest int64) int { return int((digest - o.lowest) >> o.shift) }
 
-func (o *Order) row(position int) uint32 {
+// Row returns the number of the row at a position.
+func (o *Order) Row(position int) uint32 {
 	bit := position * o.width
 	return uint32(binary.LittleEndian.Uint64(o.packed[bit/8:])>>(bit%8)) & (1<<o.width - 1)
 }
@@ -69,13 +73,27 @@ func encodeOrder(digests []int64) (*Order, []byte) {
 		o.starts[i+1] += o.starts[i]
 	}
 	var pending uint64 // the bits of the byte that the next row number starts in
-	for position, item := range sortByDigest(digests, lowest, highest) {
+	items := sortByDigest(digests, lowest, highest)
+	for position, item := range items {
 		bit := position * o.width
 		pending |= item % MaxRows << (bit % 8)
 		binary.LittleEndian.PutUint64(o.packed[bit/8:], pending)
 		pending >>= (bit%8 + o.width) &^ 7
 	}
+	if o.distinct = allDiffer(items, digests); o.distinct {
+		encoded[len(encoded)-orderFlagBytes] = 1
+	}
 	return o, encoded
+}
+
+// allDiffer reports whether sorted items all have different digests.
+func allDiffer(items []uint64, digests []int64) bool {
+	for i := 1; i < len(items); i++ {
+		if a, b := items[i-1], items[i]; a>>rowBits == b>>rowBits && digests[a%MaxRows] == digests[b%MaxRows] {
+			return false
+		}
+	}
+	return true
 }
 
 // sortByDigest returns items whose low rowBits are the row numbers in digest order; ties keep their order.
@@ -150,8 +168,11 @@ func finishSorting(items []uint64, digests []int64) {
 
 func (s *Segment) loadOrder(at section) (*Order, error) {
 	encoded, err := s.checked(at)
-	if err != nil {
+	if err != nil || len(encoded) == 0 {
 		return nil, err
+	}
+	if encoded = s.lasting(at); s.isEvictable() {
+		s.charge(len(encoded))
 	}
 	if len(encoded) >= orderHeadBytes {
 		ends := vector.Cast[int64](encoded)

@@ -37,7 +37,7 @@ func TestRunsHoldTheRowsOfTheirRanges(t *testing.T) {
 		}
 
 		order, ranges, asked := NewOrder(digests), vector.Merged(some), 0
-		runs, probes, err := order.Runs(ranges, func(rows []uint32) (found []int64, _ error) {
+		runs, probes, err := new(Searcher).Runs(order, ranges, func(rows []uint32) (found []int64, _ error) {
 			for _, row := range rows {
 				found, asked = append(found, digests[row]), asked+1
 			}

@@ -1,9 +1,10 @@
 // Package segment writes and reads the immutable file that holds up to about a million rows of one table.
 //
 // It knows nothing of files: a Builder writes to an io.Writer, and Open reads bytes that the caller mapped.
-// What a Segment hands out points into those bytes and is valid while they stay mapped. Every section has a
-// checksum, verified at first touch, so damage gives an XX001 error that names the file and never a wrong
-// answer. A Segment is safe for concurrent use. The format is described in docs/formats/segment.md.
+// What a Segment hands out points into those bytes and is valid while they stay mapped, unless it was opened
+// with OpenEvictable. Every section has a checksum, verified at first touch, so damage gives an XX001 error that names
+// the file and never a wrong answer. A Segment is safe for concurrent use. The format is described in
+// docs/formats/segment.md.
 package segment
 
 import (
@@ -25,6 +26,7 @@ type Segment struct {
 	key     []catalog.ColumnID
 	byID    map[catalog.ColumnID]*column
 	order   func() (*Order, error)
+	charge  func(bytes int) // nil unless it is evictable
 }
 
 // A column loads each of its parts when a reader first needs it.
@@ -59,7 +61,7 @@ func Open(name string, data []byte) (*Segment, error) {
 		s.byID[entry.ID] = &column{
 			typ:      entry.typ(),
 			contents: sync.OnceValues(func() (*contents, error) { return s.loadContents(entry) }),
-			bounds:   sync.OnceValues(func() (*vector.Batch, error) { return s.loadBounds(entry) }),
+			bounds:   sync.OnceValues(func() (*vector.Batch, error) { return s.loadBounds(entry.Bounds) }),
 		}
 	}
 	return s, nil
@@ -94,7 +96,7 @@ func (s *Segment) Read(id catalog.ColumnID, block int, dst *vector.Vector) error
 	if err := s.verify(c, block); err != nil {
 		return err
 	}
-	return s.blame(c.Decode(s.bytes(c.blocks[block]), dst))
+	return s.blame(c.Decode(s.lasting(c.blocks[block]), dst))
 }
 
 // Gather makes dst a Flat vector of the given rows, which count from the start of the segment and may come
@@ -111,7 +113,11 @@ func (s *Segment) Gather(id catalog.ColumnID, rows []uint32, dst *vector.Vector)
 			}
 		}
 	}
-	return s.blame(c.gatherer.Gather(rows, dst))
+	err = c.gatherer.Gather(rows, dst)
+	if s.isEvictable() && c.Type.Class() == types.StringClass {
+		s.detach(dst.Strings)
+	}
+	return s.blame(err)
 }
 
 // Bounds returns two Flat vectors with a row for each block: no value in the block is below the first or
@@ -155,7 +161,19 @@ func (s *Segment) contents(id catalog.ColumnID) (*contents, error) {
 	if !ok {
 		return nil, s.noColumn(id)
 	}
+	if err := s.checkWhole(); err != nil {
+		return nil, err
+	}
 	return c.contents()
+}
+
+// checkWhole notices a file that has been cut short since it was mapped. The rest of the page at the cut then reads as
+// zeros, with no fault, in blocks that have passed their checksums.
+func (f file) checkWhole() error {
+	if f.data[len(f.data)-1] == 0 {
+		return sqlerr.Corrupt(f.name, "it was cut short")
+	}
+	return nil
 }
 
 // verify checks a block and gives it to the gatherer, unless that was done before.
@@ -190,29 +208,40 @@ func (s *Segment) loadContents(entry columnEntry) (*contents, error) {
 	if len(blocks) != s.Blocks() {
 		return nil, sqlerr.Corrupt(s.name, "column %d has %d blocks for %d rows", entry.ID, len(blocks), s.rows)
 	}
-	c := &contents{blocks: blocks, Decoder: codec.NewDecoder(entry.typ(), dictionary)}
+	c := &contents{blocks: blocks}
+	if s.isEvictable() {
+		var bytes int
+		if c.Decoder, bytes = codec.NewOwningDecoder(entry.typ(), dictionary); bytes > 0 {
+			s.charge(bytes)
+		}
+	} else {
+		c.Decoder = codec.NewDecoder(entry.typ(), dictionary)
+	}
 	c.verified, c.gatherer = make([]atomic.Bool, len(blocks)), codec.NewGatherer(&c.Decoder, s.data, len(blocks))
 	c.unseen.Store(int32(len(blocks)))
 	return c, nil
 }
 
-func (s *Segment) loadBounds(entry columnEntry) (*vector.Batch, error) {
-	encoded, err := s.checked(entry.Bounds)
+func (f file) loadBounds(at section) (*vector.Batch, error) {
+	encoded, err := f.checked(at)
 	if err != nil {
 		return nil, err
 	}
 	bounds, _, err := vector.ReadBatch(encoded)
-	return bounds, s.blame(err)
+	if err == nil && len(bounds.Cols) != 2 {
+		err = vector.ErrMalformed
+	}
+	return bounds, f.blame(err)
 }
 
 // blame turns a failure to decode into an error that names the file.
-func (s *Segment) blame(err error) error {
+func (f file) blame(err error) error {
 	if err == nil {
 		return nil
 	}
-	return sqlerr.Corrupt(s.name, "%v", err)
+	return sqlerr.Corrupt(f.name, "%v", err)
 }
 
-func (s *Segment) noColumn(id catalog.ColumnID) error {
-	return sqlerr.New(sqlerr.InternalError, "segment %s has no column %d", s.name, id)
+func (f file) noColumn(id catalog.ColumnID) error {
+	return sqlerr.New(sqlerr.InternalError, "segment %s has no column %d", f.name, id)
 }

@@ -98,8 +98,21 @@ func readAll(data []byte, want *vector.Batch) error {
 			}
 		}
 	}
-	_, err = new(Finder).Find(s, math.MaxInt64/2)
+	_, err = s.Order()
 	return err
+}
+
+// find returns the rows that have a digest, given those of all rows.
+func find(s *Segment, digests []int64, digest int64) (found []uint32) {
+	order := must(s.Order())
+	runs, _, _ := new(Searcher).Runs(order, []vector.Range{{Lowest: digest, Highest: digest}}, func(rows []uint32) (some []int64, _ error) {
+		for _, row := range rows {
+			some = append(some, digests[row])
+		}
+		return some, nil
+	})
+	order.Each(runs, func(rows []uint32) { found = append(found, rows...) })
+	return found
 }
 
 func TestRowsComeBack(t *testing.T) {
@@ -129,8 +142,7 @@ func TestGatherTakesRowsInAnyOrder(t *testing.T) {
 	}
 }
 
-func TestFinderAgreesWithSorting(t *testing.T) {
-	var f Finder
+func TestStoredOrderAgreesWithSorting(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 0))
 	for _, c := range []struct{ rows, keys int }{{1, 1}, {2, 9}, {33, 1e6}, {500, 1}, {500, 3}, {4097, 2000}, {20000, 1e9}} {
 		for _, width := range []int{2, 1} {
@@ -142,12 +154,15 @@ func TestFinderAgreesWithSorting(t *testing.T) {
 			rowsWith := func(digest int64) []uint32 {
 				return slices.DeleteFunc(slices.Clone(sorted), func(i uint32) bool { return digests[i] != digest })
 			}
+			if distinct := len(slices.Compact(slices.Sorted(slices.Values(digests)))) == c.rows; must(s.Order()).Distinct() != distinct {
+				t.Errorf("%+v: Distinct is not %v", c, distinct)
+			}
 			pick := func() int64 {
-				return []int64{digests[r.IntN(c.rows)] + r.Int64N(3) - 1, digests[sorted[c.rows-1]], r.Int64(), 0}[r.IntN(4)]
+				return []int64{digests[r.IntN(c.rows)] + r.Int64N(3) - 1, digests[sorted[0]], digests[sorted[c.rows-1]], r.Int64(), 0}[r.IntN(5)]
 			}
 			for range 60 {
 				digest := pick()
-				if got := must(f.Find(s, digest)); !slices.Equal(got, rowsWith(digest)) {
+				if got := find(s, digests, digest); !slices.Equal(got, rowsWith(digest)) {
 					t.Fatalf("%+v: Find(%d) = %v", c, digest, got)
 				}
 			}
@@ -201,7 +216,7 @@ func TestNewerVersionIsRefusedByName(t *testing.T) {
 	data[end+4]++
 	start := end - int(binary.LittleEndian.Uint32(data[end:]))
 	binary.LittleEndian.PutUint32(data[end+8:], crc32.Checksum(data[start:end+8], castagnoli))
-	if _, err := Open(fileName, data); err == nil || !strings.Contains(err.Error(), "format 2, and this build reads up to 1") {
+	if _, err := Open(fileName, data); err == nil || !strings.Contains(err.Error(), "format version 2, and this build reads up to 1") {
 		t.Errorf("Open gave %v", err)
 	}
 }
@@ -242,7 +257,7 @@ func TestFullSegment(t *testing.T) {
 	}
 	s := must(Open(fileName, out.Bytes()))
 	for row := MaxRows - 1; row >= 0; row -= 9973 {
-		if got := must(new(Finder).Find(s, b.Digests()[row])); !slices.Equal(got, []uint32{uint32(row)}) {
+		if got := find(s, b.Digests(), b.Digests()[row]); !slices.Equal(got, []uint32{uint32(row)}) {
 			t.Fatalf("row %d found as %v", row, got)
 		}
 	}
@@ -274,14 +289,6 @@ func BenchmarkRead(b *testing.B) {
 		if err := s.Read(3, 1, &v); err != nil {
 			b.Fatal(err)
 		}
-	}
-}
-
-func BenchmarkFind(b *testing.B) {
-	s := must(Open(fileName, build(b, sample(MaxRows, 1e9), 1)))
-	var f Finder
-	for b.Loop() {
-		must(f.Find(s, rand.Int64()))
 	}
 }
 

@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/log"
 	"github.com/millrace-db/millrace/internal/table"
+	"github.com/millrace-db/millrace/internal/telemetry"
 )
 
 // A group of records that are already in the log becomes visible together, up to this weight.
@@ -22,6 +24,9 @@ func (s *Shard) follow(ctx context.Context) {
 			if adoptErr := s.inTurn(ctx, s.checkpointing, s.adopt); adoptErr == nil && s.newest().sequence > before {
 				continue
 			}
+		}
+		if errors.Is(err, log.ErrTruncated) {
+			err = cmp.Or(s.checkLogReaches(ctx, s.newest().sequence), err)
 		}
 		if ctx.Err() == nil && !s.closed.Load() {
 			slog.Error("the log cannot be followed, so writes are refused", "cause", err)
@@ -45,7 +50,9 @@ func (s *Shard) followFrom(ctx context.Context, from uint64) error {
 			// The owner may have merged those files away, in which case its manifest has their rows.
 			s.report(ctx, "adopting a checkpoint", s.inTurn(ctx, s.checkpointing, s.adopt))
 		}
+		timer := s.config.Telemetry.Time(ctx, telemetry.Apply)
 		s.applyGroup(group)
+		_ = timer.Stop(nil) // a record that is rejected is no failure of the shard
 	}
 }
 
@@ -68,15 +75,11 @@ func (s *Shard) readGroup(ctx context.Context, reader log.Reader, last uint64) (
 		}
 		for _, c := range r.changes {
 			for i, f := range c.data.Files {
-				c.data.Files[i] = s.objects.openLogged(ctx, sequence, f.Name, f.Rows)
+				c.data.Files[i] = s.objects.openLogged(ctx, s, sequence, f.Name, f.Rows)
 			}
 		}
 		if len(group) == 0 {
-			end, err := s.config.Log.Last(ctx)
-			if err != nil {
-				return nil, err
-			}
-			last = min(last, end)
+			last = min(last, s.config.Log.Seen())
 		}
 		if group, weight = append(group, r), weight+r.weight(); sequence >= last {
 			break
@@ -92,7 +95,7 @@ func (s *Shard) applyGroup(group []*record) {
 		if r.sequence <= s.machine.sequence { // an adopted manifest holds it
 			continue
 		}
-		counts, err := s.machine.apply(r)
+		counts, err := s.apply(s.machine, r)
 		s.answer(r, counts, err)
 		if s.config.Follower && (r.isSeal() || s.machine.reshaped && err != nil) {
 			s.checkpointDue.raise()
@@ -117,7 +120,7 @@ func (s *Shard) replay(ctx context.Context, m *machine, last uint64) error {
 			return err
 		}
 		for _, r := range group {
-			_, _ = m.apply(r) // a rejection was its writer's concern
+			_, _ = s.apply(m, r) // a rejection was its writer's concern
 		}
 	}
 	return nil

@@ -26,6 +26,7 @@ func (l *instantLog) Append(_ context.Context, record []byte) (uint64, error) {
 
 func (l *instantLog) Read(uint64) log.Reader                 { return instantReader{l} }
 func (l *instantLog) Last(context.Context) (uint64, error)   { return l.last, nil }
+func (l *instantLog) Seen() uint64                           { return l.last }
 func (l *instantLog) Truncate(context.Context, uint64) error { return nil }
 
 type instantReader struct{ log *instantLog }

@@ -46,6 +46,7 @@ type Change struct {
 	request    *Request
 	span       table.Span // to retire
 	pin        *Pin
+	committed  bool
 }
 
 // Define changes the catalog. It comes first in its commit.
@@ -82,7 +83,8 @@ func (c *Change) Revalidated(def *catalog.Table) {
 // Rows returns how many rows or keys were appended to the change's Writer.
 func (c Change) Rows() int64 { return c.rows }
 
-func (c Change) hasRows() bool { return c.kind == upsertRows || c.kind == deleteKeys }
+// HasRows reports whether the change writes or deletes any.
+func (c Change) HasRows() bool { return c.kind == upsertRows || c.kind == deleteKeys }
 
 func (c Change) edit() table.Edit {
 	e := c.data

@@ -3,12 +3,16 @@ package shard
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/store"
 	"github.com/millrace-db/millrace/internal/table"
+	"github.com/millrace-db/millrace/internal/telemetry"
 )
 
 // A checkpoint is a manifest that the head names, did name, or may name.
@@ -23,7 +27,7 @@ type checkpoint struct {
 }
 
 func newCheckpoint(st *state) checkpoint {
-	return checkpoint{name: fmt.Sprintf("%016d-%s", st.sequence, uniqueName(manifestSuffix)), sequence: st.sequence, compactions: st.compactions}
+	return checkpoint{name: fmt.Sprintf("%016d-%s", st.sequence, store.UniqueName(manifestSuffix)), sequence: st.sequence, compactions: st.compactions}
 }
 
 // release lets go of what a checkpoint holds.
@@ -52,7 +56,14 @@ func (s *Shard) Checkpoint(ctx context.Context) error {
 	if s.config.Follower {
 		return errFollower
 	}
-	return s.inTurn(ctx, s.checkpointing, s.checkpoint)
+	asked := time.Now()
+	return s.inTurn(ctx, s.checkpointing, func(ctx context.Context) error {
+		// A remote store can take long to fail, and those who wait in line should not each find that out anew.
+		if err := s.failureSince(asked, &s.pressure.checkpoint); err != nil && s.config.shared {
+			return err
+		}
+		return s.checkpoint(ctx)
+	})
 }
 
 func (s *Shard) keepCheckpointing(ctx context.Context) {
@@ -84,6 +95,7 @@ func (s *Shard) isSaved(st *state) bool {
 }
 
 func (s *Shard) checkpoint(ctx context.Context) error {
+	defer s.fitReserve()
 	defer s.objects.collect(ctx)
 	s.mu.Lock()
 	now, p := s.current, s.pressure
@@ -92,19 +104,23 @@ func (s *Shard) checkpoint(ctx context.Context) error {
 	if err := now.failure(); now.weight == p.saved && p.checkpoint.err == nil && (saved || err != nil) {
 		return err
 	}
-	err := s.attempt(ctx, &s.pressure.checkpoint, func() (err error) {
+	write := func(ctx context.Context) (err error) {
 		if !saved {
 			now, err = s.save(ctx)
+			saved = err == nil
 		}
 		if err == nil && now.failure() == nil {
 			err = s.trim(ctx)
 		}
 		if err == nil {
-			s.announce(func() { s.pressure.saved = now.weight })
+			s.announce(func() { s.pressure.saved, s.pressure.savedInline = now.weight, now.inline })
 		}
 		return err
-	})
-	if err != nil {
+	}
+	timer := s.config.Telemetry.Time(ctx, telemetry.Checkpoint)
+	err := s.attempt(ctx, &s.pressure.checkpoint, func() error { return s.config.Reserve.Spend(ctx, write) })
+	if timer.Stop(err) != nil {
+		s.retryForRoom(err)
 		return err
 	}
 	return now.failure()
@@ -139,96 +155,56 @@ func (s *Shard) save(ctx context.Context) (*state, error) {
 	return sealed, s.commitManifest(ctx, saved, next)
 }
 
+// An upload mostly waits, so a cluster flushes so many of a shard's tables at once.
+const remoteFlushers = 4
+
 // flush turns the memtables of a sealed state into segments. It returns that state's manifest, and adds the
 // files that it names to c, held.
 func (s *Shard) flush(ctx context.Context, sealed *state, c *checkpoint) (*manifest, error) {
 	saved := &manifest{
-		Sequence: sealed.sequence, Time: sealed.time, Catalog: sealed.catalog, Progress: sealed.progress,
+		Sequence: sealed.sequence, Time: sealed.time, Operation: sealed.operation, Catalog: sealed.catalog, Progress: sealed.progress,
 		Rows: map[catalog.TableID]table.Stored{},
 	}
 	s.objects.hold(sealed.files.files)
 	c.files = slices.Clone(sealed.files.files)
+	stored, written := make([]table.Stored, len(sealed.versions)), make([]checkpoint, len(sealed.versions))
+	flushers, unfailed := errgroup.WithContext(ctx)
+	if flushers.SetLimit(1); s.config.shared {
+		flushers.SetLimit(remoteFlushers)
+	}
+	for i, def := range sealed.catalog.Tables {
+		flushTable := func() (err error) {
+			stored[i], err = sealed.versions[i].Stored(func(memtable *table.Part) (*table.Part, error) {
+				if err := unfailed.Err(); err != nil {
+					return nil, err
+				}
+				return s.flushMemtable(ctx, def.ID, sealed.versions[i], memtable, &written[i])
+			})
+			return err
+		}
+		flushers.Go(func() error { return sqlerr.Guard(flushTable) })
+	}
+	err := flushers.Wait()
 	for i, def := range sealed.catalog.Tables {
 		if sealed.versions[i].Err() != nil {
 			saved.Failed = append(saved.Failed, def.ID)
 		}
-		var err error
-		saved.Rows[def.ID], err = sealed.versions[i].Stored(func(memtable *table.Part) (*table.Part, error) {
-			return s.flushMemtable(ctx, def.ID, memtable, c)
-		})
-		if err != nil {
-			return nil, err
-		}
+		saved.Rows[def.ID], c.files = stored[i], append(c.files, written[i].files...)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return saved, nil
 }
 
 // flushMemtable returns a memtable as a segment, which it adds to c, held. It writes none if that was done for a pin.
-func (s *Shard) flushMemtable(ctx context.Context, id catalog.TableID, memtable *table.Part, c *checkpoint) (*table.Part, error) {
+func (s *Shard) flushMemtable(ctx context.Context, id catalog.TableID, v *table.Version, memtable *table.Part, c *checkpoint) (*table.Part, error) {
 	if flushed := memtable.Flushed(); flushed != nil && s.objects.hold(flushed.Files()) {
 		c.files = append(c.files, flushed.Files()...)
 		return flushed, nil
 	}
-	files, err := s.rewrite(ctx, id, []*table.Part{memtable})
+	timer := s.config.Telemetry.Time(ctx, telemetry.Flush)
+	files, err := s.rewrite(ctx, id, v, []*table.Part{memtable})
 	c.files = append(c.files, files...)
-	return memtable.Flushed(), err
-}
-
-func (s *Shard) putManifest(ctx context.Context, name string, saved *manifest) error {
-	return s.objects.put(ctx, name, func(w io.Writer) error {
-		data, err := saved.encode()
-		if err == nil {
-			_, err = w.Write(data)
-		}
-		return err
-	})
-}
-
-func (s *Shard) commitManifest(ctx context.Context, saved *manifest, c checkpoint) error {
-	if err := s.putManifest(ctx, c.name, saved); err != nil {
-		return err
-	}
-	err := s.config.Head.Swap(ctx, s.head, c.name)
-	if c.doubtful = err != nil; err == nil {
-		s.head = c.name
-	}
-	s.objects.hold(c.files)
-	holdPins(c.pins)
-	s.checkpoints = append(s.checkpoints, c)
-	return err
-}
-
-// settleHead completes a swap that returned an error, whether or not it moved the head. Until then no further
-// manifest is written, as each would have to be kept.
-func (s *Shard) settleHead(ctx context.Context) error {
-	newest := &s.checkpoints[len(s.checkpoints)-1]
-	if !newest.doubtful {
-		return nil
-	}
-	name, err := s.config.Head.Load(ctx)
-	if err == nil && name != newest.name {
-		err = s.config.Head.Swap(ctx, s.head, newest.name)
-	}
-	if err == nil {
-		s.head, newest.doubtful = newest.name, false
-	}
-	return err
-}
-
-// trim drops the checkpoints that are not retained, and the log that only they needed.
-func (s *Shard) trim(ctx context.Context) error {
-	s.retire(max(0, len(s.checkpoints)-1-s.config.RetainCheckpoints))
-	oldest := s.checkpoints[0].sequence
-	s.objects.releaseLogged(oldest)
-	return s.config.Log.Truncate(context.WithoutCancel(ctx), oldest+1)
-}
-
-// retire lets go of the n oldest checkpoints.
-func (s *Shard) retire(n int) {
-	for _, c := range s.checkpoints[:n] {
-		if s.release(c); isManifest(c.name) {
-			s.objects.discard(c.name)
-		}
-	}
-	s.checkpoints = slices.Delete(s.checkpoints, 0, n)
+	return memtable.Flushed(), timer.Stop(err)
 }

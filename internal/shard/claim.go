@@ -78,7 +78,7 @@ func (m *machine) judgeClaim(changes []Change) error {
 func receiptRow(r *Request, changes []Change, counts []Count, now int64) table.Edit {
 	var sum Count
 	for i, c := range changes {
-		if c.hasRows() && !c.Table.IsSystem() {
+		if c.HasRows() && !c.Table.IsSystem() {
 			sum.Add(counts[i])
 		}
 	}

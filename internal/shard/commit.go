@@ -19,7 +19,7 @@ type request struct {
 }
 
 // Commit applies the changes in order, all or none, and returns once they are durable and visible. Within
-// them the last write of a key wins. Once the record is logged, Commit no longer heeds ctx.
+// them the last write of a key wins. Once the record is logged, Commit heeds ctx only in a cluster.
 //
 // An error that wraps log.ErrUnknownOutcome means that the changes may yet take effect.
 func (s *Shard) Commit(ctx context.Context, changes ...Change) (Outcome, error) {
@@ -56,11 +56,8 @@ func (s *Shard) CommitAdmitted(ctx context.Context, changes ...Change) (Outcome,
 	if answer.err != nil {
 		return Outcome{}, answer.err
 	}
-	for i, c := range changes {
-		if c.count != nil {
-			*c.count = answer.counts[i]
-		}
-	}
+	s.hastenFreeing(changes)
+	Settle(changes, answer.counts)
 	return Outcome{Sequence: sequence, Counts: answer.counts}, nil
 }
 
@@ -80,7 +77,7 @@ func (s *Shard) Check(changes ...Change) error {
 
 // probe looks for damage that would keep the changes from being applied, while they can still be refused.
 func (s *Shard) probe(changes []Change) error {
-	if !slices.ContainsFunc(changes, func(c Change) bool { return c.hasRows() || c.kind == claim }) {
+	if !slices.ContainsFunc(changes, func(c Change) bool { return c.HasRows() || c.kind == claim }) {
 		return nil
 	}
 	snapshot := s.Snapshot()
@@ -102,46 +99,43 @@ func (s *Shard) probe(changes []Change) error {
 
 // submit logs a record and waits for this replica to apply it.
 func (s *Shard) submit(ctx context.Context, changes []Change) (uint64, request, error) {
-	for _, c := range changes {
-		// A record that cannot be decoded would stop every replica.
-		if c.isMalformed() {
-			return 0, request{}, sqlerr.New(sqlerr.InternalError, "a change to table %d is malformed", c.Table)
-		}
-	}
-	r := record{request: s.lastRequest.Add(1), time: s.config.Clock().UnixMicro(), changes: changes}
-	data, err := r.encode()
+	proposal, err := s.Propose(0, changes...)
 	if err != nil {
 		return 0, request{}, err
 	}
 	waiting := new(request)
 	s.mu.Lock()
-	s.requests[r.request], err = waiting, s.halted
+	s.requests[proposal.Request], err = waiting, s.halted
 	s.mu.Unlock()
 
 	var sequence uint64
 	if err == nil {
-		sequence, err = s.config.Log.Append(ctx, data)
+		sequence, err = s.Append(ctx, proposal)
+	}
+	if !s.config.shared { // where the wait is short; in a cluster it can last as long as an outage
+		ctx = context.WithoutCancel(ctx)
 	}
 	if err == nil {
-		if haltErr := s.Await(context.WithoutCancel(ctx), sequence); haltErr != nil {
-			err = unknownOutcome(haltErr)
+		if waitErr := s.Await(ctx, sequence); waitErr != nil {
+			err = UnknownOutcome(waitErr)
 		}
 	}
 
 	s.mu.Lock()
-	delete(s.requests, r.request)
+	delete(s.requests, proposal.Request)
 	answer := *waiting
 	s.mu.Unlock()
 	switch {
 	case err == nil && !answer.answered:
-		err = unknownOutcome(errors.New("this replica fell behind, and skipped to a checkpoint"))
+		err = UnknownOutcome(errors.New("this replica fell behind, and skipped to a checkpoint"))
 	case err != nil && answer.sealed != nil:
 		answer.sealed.files.release()
 	}
 	return sequence, answer, err
 }
 
-func unknownOutcome(cause error) error {
+// UnknownOutcome says that a write may take effect although it has failed.
+func UnknownOutcome(cause error) *sqlerr.Error {
 	return sqlerr.New(sqlerr.StatementCompletionUnknown, "%w: %s", log.ErrUnknownOutcome, cause.Error())
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/table"
+	"github.com/millrace-db/millrace/internal/telemetry"
 )
 
 // Close merges segments only if the result has at most this many rows, which takes milliseconds.
@@ -17,8 +18,8 @@ type policy func(*table.Version) [][]*table.Part
 
 // segmentSize shares a Writer's memory among its segments, of which one that is being finished takes about twice its
 // size. A compaction makes none larger.
-func (s *Shard) segmentSize() table.Size {
-	return table.Size{Rows: s.config.SegmentRows, Bytes: max(leastSegmentBytes, s.config.WriterBytes/(1+2*segmentsInFlight))}
+func (p *Port) segmentSize() table.Size {
+	return table.Size{Rows: p.config.SegmentRows, Bytes: max(leastSegmentBytes, p.config.WriterBytes/(1+2*segmentsInFlight))}
 }
 
 // compactions picks only the run that copies the fewest rows for each of its segments, so that small new segments
@@ -26,8 +27,10 @@ func (s *Shard) segmentSize() table.Size {
 func (s *Shard) compactions(v *table.Version) [][]*table.Part {
 	runs := v.Compactions(s.segmentSize())
 	slices.SortStableFunc(runs, func(a, b []*table.Part) int { return cmp.Compare(liveRows(a)/len(a), liveRows(b)/len(b)) })
-	return runs[:min(1, len(runs))]
+	return firstOf(runs)
 }
+
+func firstOf(runs [][]*table.Part) [][]*table.Part { return runs[:min(1, len(runs))] }
 
 func (s *Shard) vacuums(v *table.Version) [][]*table.Part { return v.Vacuums(s.segmentSize()) }
 
@@ -51,6 +54,27 @@ func (s *Shard) Vacuum(ctx context.Context, tables ...catalog.TableID) error {
 		return err
 	}
 	err := s.compactNow(ctx, tables, s.vacuums)
+	return cmp.Or(err, s.Checkpoint(ctx))
+}
+
+// VacuumFull is Vacuum, but rewrites every segment, so that no dictionary keeps the text of a deleted row.
+func (s *Shard) VacuumFull(ctx context.Context, tables ...catalog.TableID) error {
+	if err := s.Checkpoint(ctx); err != nil {
+		return err
+	}
+	err := s.inTurn(ctx, s.compacting, func(ctx context.Context) error {
+		var remaining int // rounds, at most
+		err := s.compact(ctx, tables, func(v *table.Version) [][]*table.Part {
+			v.Disinherit()
+			remaining = max(remaining, len(v.Parts()))
+			return nil
+		})
+		// One run a round, so that each new segment can inherit from the one before.
+		for ; remaining > 0 && err == nil; remaining-- {
+			err = s.compact(ctx, tables, func(v *table.Version) [][]*table.Part { return firstOf(v.Outcasts(s.segmentSize())) })
+		}
+		return err
+	})
 	return cmp.Or(err, s.Checkpoint(ctx))
 }
 
@@ -78,8 +102,9 @@ func (s *Shard) compact(ctx context.Context, tables []catalog.TableID, pick poli
 			continue
 		}
 		for _, run := range pick(snapshot.state.versions[i]) {
-			files, err := s.rewrite(ctx, def.ID, run)
-			if err != nil {
+			timer := s.config.Telemetry.Time(ctx, telemetry.Compaction)
+			files, err := s.rewrite(ctx, def.ID, snapshot.state.versions[i], run)
+			if timer.Stop(err) != nil {
 				firstErr = cmp.Or(firstErr, err)
 				break
 			}
@@ -90,12 +115,13 @@ func (s *Shard) compact(ctx context.Context, tables []catalog.TableID, pick poli
 	return firstErr
 }
 
-// rewrite replaces parts of a table, which the caller holds, with one segment of their live rows. It returns
+// rewrite replaces parts of a table, in a version that the caller holds, with one segment of their live rows. It returns
 // that segment and its index files, held, or none if there are no such rows.
-func (s *Shard) rewrite(ctx context.Context, id catalog.TableID, parts []*table.Part) (files []*table.File, err error) {
+func (s *Shard) rewrite(ctx context.Context, id catalog.TableID, v *table.Version, parts []*table.Part) (files []*table.File, err error) {
 	var file *table.File
 	r := table.NewRewrite(parts)
 	if r.Rows() > 0 {
+		r.Follow(v)
 		if file, err = s.objects.create(ctx, r.Rows(), r.Write); err != nil {
 			return nil, err
 		}

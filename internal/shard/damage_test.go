@@ -18,11 +18,11 @@ import (
 
 // A directory is a shard's files on the real disk, where tests can get at them.
 type directory struct {
-	t    *testing.T
+	t    testing.TB
 	root string
 }
 
-func newDirectory(t *testing.T) directory { return directory{t, t.TempDir()} }
+func newDirectory(t testing.TB) directory { return directory{t, t.TempDir()} }
 
 func (d directory) tryOpen() (*node, error) {
 	return tryOpen(d.t, vfs.OS, d.root, Config{BulkRows: 500, FlushInterval: time.Hour})

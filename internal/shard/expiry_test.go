@@ -37,7 +37,7 @@ func (s *streamer) retain(hours int64) {
 func TestAgesStayApartAndGoAsWholeSegments(t *testing.T) {
 	s, _ := ageing(t)
 	config := s.config()
-	config.RetainCheckpoints = 0
+	config.retainCheckpoints = 0
 	s.node = open(t, faultfs.New(2), config)
 	s.node.commit(s.node.put(s.def))
 	for k := range int64(12) { // three segments every five hours
@@ -83,7 +83,7 @@ func TestAnIdleShardExpiresRowsAndOtherwiseWritesNothing(t *testing.T) {
 func TestAShortLivedProcessFreesExpiredSegments(t *testing.T) {
 	s, _ := ageing(t)
 	config, disk := s.config(), faultfs.New(2)
-	config.RetainCheckpoints = 0
+	config.retainCheckpoints = 0
 	s.node = open(t, disk, config)
 	s.node.commit(s.node.put(s.def))
 	s.writeAged(1, 0)

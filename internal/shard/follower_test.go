@@ -53,7 +53,7 @@ func TestFollowerAdoptsManifestsUnderWrites(t *testing.T) {
 	for seed := range (*seeds + 1) / 2 {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			config := tiny
-			config.RetainCheckpoints, config.FlushBytes = seed%2*2, 8<<10
+			config.retainCheckpoints, config.FlushBytes = seed%2*2, 8<<10
 			s := &simulation{generator: newGenerator(seed), t: t, model: model{}}
 			s.node = open(t, faultfs.New(1), config)
 			for range styles {
@@ -119,7 +119,7 @@ func (l hookedLog) Read(from uint64) log.Reader {
 }
 
 func TestAdoptionStartsOverIfTheOwnerDropsTheLogUnderIt(t *testing.T) {
-	owner := open(t, faultfs.New(1), Config{RetainCheckpoints: 1, FlushInterval: time.Hour})
+	owner := open(t, faultfs.New(1), Config{retainCheckpoints: 1, FlushInterval: time.Hour})
 	def := owner.create(intKey)
 	var hook atomic.Pointer[func()]
 	template := *owner

@@ -26,7 +26,7 @@ func (st *state) probe(c Change) error {
 	if c.kind == claim {
 		return v.ProbeColumns(catalog.IDs(st.catalog.Table(c.Table).Columns)...)
 	}
-	if v == nil || !c.hasRows() {
+	if v == nil || !c.HasRows() {
 		return nil
 	}
 	if err := v.Probe(c.edit()); err != nil {

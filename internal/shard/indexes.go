@@ -11,7 +11,9 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/store"
 	"github.com/millrace-db/millrace/internal/table"
+	"github.com/millrace-db/millrace/internal/telemetry"
 )
 
 // At most so many index files are built at once, which bounds their memory.
@@ -56,7 +58,7 @@ func (s *Shard) buildIndex(ctx context.Context, def *catalog.Table, p *table.Par
 	if damage := p.IndexState(column).Damage; damage != nil {
 		slog.Warn("an index file is being built again", "table", def.Name, "index", def.IndexOn(column).Name, "cause", damage)
 	}
-	file, err := s.objects.createIndex(ctx, p, column)
+	file, err := s.createIndex(ctx, p, column)
 	if err != nil {
 		return err
 	}
@@ -75,7 +77,7 @@ func (s *Shard) buildIndex(ctx context.Context, def *catalog.Table, p *table.Par
 // and returns them, held. Rows matter more than indexes: what fails here is left to keepIndexing.
 func (s *Shard) indexRewritten(ctx context.Context, r *table.Rewrite, segment *table.File) []*table.File {
 	return r.Index(segment, func(p *table.Part, column catalog.ColumnID) *table.File {
-		file, _ := s.objects.createIndex(ctx, p, column)
+		file, _ := s.createIndex(ctx, p, column)
 		return file
 	})
 }
@@ -89,6 +91,8 @@ func (st *state) awaitsIndex(id catalog.TableID, segment *table.File, column cat
 }
 
 // createIndex stores the index file of a segment's column and returns it, held.
-func (o *objects) createIndex(ctx context.Context, p *table.Part, column catalog.ColumnID) (*table.File, error) {
-	return o.createNamed(ctx, uniqueName(indexSuffix), p.Rows(), func(ctx context.Context, w io.Writer) error { return p.WriteIndex(ctx, column, w) })
+func (s *Shard) createIndex(ctx context.Context, p *table.Part, column catalog.ColumnID) (*table.File, error) {
+	timer := s.config.Telemetry.Time(ctx, telemetry.Index)
+	file, err := s.objects.createNamed(ctx, store.UniqueName(indexSuffix), p.Rows(), func(ctx context.Context, w io.Writer) error { return p.WriteIndex(ctx, column, w) })
+	return file, timer.Stop(err)
 }

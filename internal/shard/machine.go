@@ -16,17 +16,20 @@ import (
 // Only damage, which is particular to a replica, can keep it from working a record out. It then never guesses:
 // it fails the tables whose rows are in doubt, and goes on with the others.
 type machine struct {
-	sequence uint64
-	time     int64 // of the last record; it never runs backwards, though clocks do
-	catalog  *catalog.Catalog
-	tables   []*table.Table // as in catalog.Tables
-	progress progress
-	pins     pinSet
+	sequence  uint64
+	time      int64  // of the last record; it never runs backwards, though clocks do
+	operation uint64 // the number of the last
+	catalog   *catalog.Catalog
+	tables    []*table.Table // as in catalog.Tables
+	progress  progress
+	pins      pinSet
 
 	objects       *objects
+	patience      *table.Patience
 	segmentRows   int
 	observers     map[catalog.Role]Observer
 	weight        int64  // of all records applied
+	inline        int64  // the part of that which went into memtables
 	compactions   uint64 // done so far, and index files added
 	reshaped      bool   // the set of files has changed since the last publication
 	pinsSinceSeal int
@@ -42,7 +45,7 @@ func (m *machine) table(id catalog.TableID) *table.Table {
 
 func (m *machine) version(id catalog.TableID) *table.Version {
 	if t := m.table(id); t != nil {
-		return t.Version()
+		return t.PatientVersion()
 	}
 	return nil
 }
@@ -50,8 +53,14 @@ func (m *machine) version(id catalog.TableID) *table.Version {
 // apply carries out the next record, or rejects it whole.
 func (m *machine) apply(r *record) ([]Count, error) {
 	m.sequence, m.time = r.sequence, max(m.time, r.time)
-	m.weight += r.weight()
+	m.weight, m.inline = m.weight+r.weight(), m.inline+r.inlineWeight()
 	m.expirePins()
+	if r.operation != 0 {
+		if r.operation != m.operation+1 {
+			return nil, errRepeated
+		}
+		m.operation++
+	}
 	switch {
 	case r.isSeal():
 		m.seal()
@@ -64,6 +73,9 @@ func (m *machine) apply(r *record) ([]Count, error) {
 	next, err := validate(m.catalog, r.changes)
 	if err != nil {
 		return nil, err
+	}
+	if r.operation != 0 {
+		return m.carryOut(next, r.changes)
 	}
 	switch err := m.judge(r.changes); {
 	case errors.Is(err, ErrConflict), errors.Is(err, ErrMoved), errors.Is(err, ErrClaimed):
@@ -112,7 +124,7 @@ func (m *machine) judgeExpectations(changes []Change) error {
 			t = &trial{table: m.table(c.Table)}
 			byTable[c.Table], trials = t, append(trials, t)
 		}
-		if t.emptied = t.emptied || c.kind == truncate; !t.emptied && c.hasRows() {
+		if t.emptied = t.emptied || c.kind == truncate; !t.emptied && c.HasRows() {
 			t.edits = append(t.edits, c.edit())
 		}
 	}
@@ -179,7 +191,7 @@ func (m *machine) truncate(def *catalog.Table) {
 	for _, def := range append(m.catalog.HiddenOf(def.ID), def) {
 		// A feed keeps its events and tells of the truncation, unless it has failed and this is the cure.
 		if i := m.catalog.Index(def.ID); def.Role != catalog.Feed || m.tables[i].Version().Err() != nil {
-			m.tables[i] = table.New(def, m.segmentRows, m.sequence)
+			m.tables[i] = m.newTable(def)
 		}
 	}
 }
@@ -205,7 +217,7 @@ func (m *machine) redefine(next *catalog.Catalog) (dropped int64) {
 	}
 	for i, def := range next.Tables {
 		if tables[i] == nil {
-			tables[i] = table.New(def, m.segmentRows, m.sequence)
+			tables[i] = m.newTable(def)
 		}
 	}
 	m.catalog, m.tables, m.progress = next, tables, m.progress.within(next)
@@ -214,8 +226,10 @@ func (m *machine) redefine(next *catalog.Catalog) (dropped int64) {
 
 func (m *machine) fail(id catalog.TableID, cause error) {
 	if i := m.catalog.Index(id); i >= 0 {
-		slog.Error("a logged write cannot be applied, so its table is unavailable",
-			"table", m.catalog.Tables[i].Name, "record", m.sequence, "cause", cause)
+		if !m.patience.GaveUp() { // which means that the replica is stopping
+			slog.Error("a logged write cannot be applied, so its table is unavailable",
+				"table", m.catalog.Tables[i].Name, "record", m.sequence, "cause", cause)
+		}
 		m.tables[i].Fail(cause)
 		for _, hidden := range m.catalog.HiddenOf(id) {
 			m.table(hidden.ID).Fail(cause)

@@ -1,11 +1,13 @@
 package shard
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"hash/crc32"
+	"strings"
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -29,6 +31,8 @@ type manifest struct {
 	Catalog  *catalog.Catalog                 `json:"catalog"`
 	Rows     map[catalog.TableID]table.Stored `json:"rows"`
 	Progress progress                         `json:"progress,omitempty"`
+
+	Operation uint64 `json:"operation,omitempty"`
 
 	Pins      []storedPin `json:"pins,omitempty"` // in that of a checkpoint
 	LastPinID uint64      `json:"last_pin_id,omitempty"`
@@ -59,10 +63,12 @@ func decodeManifest(name string, data []byte) (*manifest, error) {
 		return nil, sqlerr.Corrupt(name, "its checksum is wrong")
 	}
 	if version := binary.LittleEndian.Uint32(data[8:]); version > manifestVersion {
-		return nil, newerFormat("manifest "+name, uint64(version), manifestVersion)
+		return nil, sqlerr.NewerFormat("file "+name, int(version), manifestVersion)
 	}
 	m := &manifest{size: len(data)}
-	if err := json.Unmarshal(data[manifestHeader:], m); err != nil {
+	if err := decodeJSON(data[manifestHeader:], m); isNewerField(err) {
+		return nil, newerField("file "+name, err)
+	} else if err != nil {
 		return nil, sqlerr.Corrupt(name, "%v", err)
 	}
 	if m.Catalog == nil {
@@ -72,6 +78,22 @@ func decodeManifest(name string, data []byte) (*manifest, error) {
 		return nil, sqlerr.Corrupt(name, "%v", err)
 	}
 	return m, nil
+}
+
+// decodeJSON refuses a field that this build does not know, as it would ignore it and drop it at the next checkpoint.
+func decodeJSON(data []byte, into any) error {
+	d := json.NewDecoder(bytes.NewReader(data))
+	d.DisallowUnknownFields()
+	return d.Decode(into)
+}
+
+const unknownField = "json: unknown field " // that error has no type
+
+func isNewerField(err error) bool { return err != nil && strings.HasPrefix(err.Error(), unknownField) }
+
+func newerField(what string, err error) error {
+	return sqlerr.New(sqlerr.FeatureNotSupported, "%s has the field %s, which this build does not know", what, strings.TrimPrefix(err.Error(), unknownField)).
+		WithHint(sqlerr.UseLaterRelease)
 }
 
 // noManifest is what the head says until the first checkpoint. An owner writes it before anything else, so that a

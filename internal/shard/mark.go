@@ -50,3 +50,19 @@ func (m Mark) AwaitChange(ctx context.Context) error {
 		}
 	}
 }
+
+// AwaitEdit is AwaitChange for a caller that knows only how far the log and the catalog had come.
+func (s *Shard) AwaitEdit(ctx context.Context, tables []catalog.TableID, sequence, catalogVersion uint64) error {
+	for {
+		mark, now := s.Mark(tables), s.newest()
+		if now.catalog.Version > catalogVersion || slices.ContainsFunc(tables, func(id catalog.TableID) bool {
+			v := now.version(id)
+			return v != nil && v.LastEdit() > sequence
+		}) {
+			return nil
+		}
+		if err := mark.AwaitChange(ctx); err != nil {
+			return err
+		}
+	}
+}

@@ -3,17 +3,17 @@ package shard
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"log/slog"
-	"math/rand/v2"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/store"
+	"github.com/millrace-db/millrace/internal/store/cache"
 	"github.com/millrace-db/millrace/internal/table"
+	"github.com/millrace-db/millrace/internal/vfs"
 )
 
 const (
@@ -25,7 +25,9 @@ const (
 // objects counts who needs each segment and index file: snapshots, Writers, retained checkpoints, and records that
 // could be replayed. When nobody does, the file is unmapped, and an owner deletes it.
 type objects struct {
-	store store.Store
+	store   store.Store
+	shared  bool // with other processes, so all may create, and only a sweep deletes
+	reserve *vfs.Share
 
 	mu      sync.Mutex
 	open    map[string]*object
@@ -45,25 +47,22 @@ type object struct {
 }
 
 type loggedFile struct {
+	replica  *Shard
 	sequence uint64
 	file     *table.File
 }
 
-func newObjects(s store.Store) *objects {
-	return &objects{store: s, open: map[string]*object{}, garbageDue: make(signal, 1)}
-}
-
-// uniqueName never repeats, even among replicas that both believe they are the owner.
-func uniqueName(suffix string) string {
-	return fmt.Sprintf("%016x%08x%s", rand.Uint64(), rand.Uint32(), suffix)
+func newObjects(s store.Store, shared bool) *objects {
+	return &objects{store: s, shared: shared, open: map[string]*object{}, garbageDue: make(signal, 1)}
 }
 
 // put stores an object whole, or not at all.
-func (o *objects) put(ctx context.Context, name string, write func(io.Writer) error) error {
+func (o *objects) put(ctx context.Context, name string, write func(io.Writer) error) (err error) {
+	defer func() { o.reserve.Note(err) }()
 	o.mu.Lock()
 	owner := o.owner
 	o.mu.Unlock()
-	if !owner {
+	if !owner && !o.shared {
 		return errClosed
 	}
 	w, err := o.store.Create(ctx, name)
@@ -71,7 +70,7 @@ func (o *objects) put(ctx context.Context, name string, write func(io.Writer) er
 		return err
 	}
 	defer w.Abort()
-	if err := sqlerr.Guard(func() error { return write(w) }); err != nil {
+	if err := sqlerr.Guard(func() error { return write(o.reserve.Yielding(ctx, w)) }); err != nil {
 		return err
 	}
 	if err = w.Commit(); err != nil {
@@ -82,7 +81,7 @@ func (o *objects) put(ctx context.Context, name string, write func(io.Writer) er
 
 // create stores a new segment and returns it, held.
 func (o *objects) create(ctx context.Context, rows int, write func(context.Context, io.Writer) error) (*table.File, error) {
-	return o.createNamed(ctx, uniqueName(segmentSuffix), rows, write)
+	return o.createNamed(ctx, store.UniqueName(segmentSuffix), rows, write)
 }
 
 func (o *objects) createNamed(ctx context.Context, name string, rows int, write func(context.Context, io.Writer) error) (*table.File, error) {
@@ -90,11 +89,10 @@ func (o *objects) createNamed(ctx context.Context, name string, rows int, write 
 		return nil, err
 	}
 	file := o.openFile(ctx, name, rows)
-	if file.Err() != nil {
+	if err := file.Written(); err != nil {
 		o.release([]*table.File{file})
-		return nil, file.Err()
+		return nil, err
 	}
-	file.Trust()
 	return file, nil
 }
 
@@ -102,6 +100,10 @@ func (o *objects) createNamed(ctx context.Context, name string, rows int, write 
 func (o *objects) openFile(ctx context.Context, name string, rows int) *table.File {
 	if file := o.holdOrAdd(name, nil); file != nil {
 		return file
+	}
+	if from, cached := o.store.(*cache.Store); cached {
+		file := table.RemoteFile(from, name, rows, strings.HasSuffix(name, indexSuffix))
+		return o.holdOrAdd(name, &object{file: file, unmap: func() { from.Unmap(name) }})
 	}
 	fresh := &object{unmap: func() {}}
 	switch data, unmap, err := o.store.Open(ctx, name); {
@@ -137,22 +139,23 @@ func (o *objects) holdOrAdd(name string, fresh *object) *table.File {
 }
 
 // openLogged returns a segment that a record names, held until releaseLogged passes that record.
-func (o *objects) openLogged(ctx context.Context, sequence uint64, name string, rows int) *table.File {
+func (o *objects) openLogged(ctx context.Context, replica *Shard, sequence uint64, name string, rows int) *table.File {
 	file := o.openFile(ctx, name, rows)
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	o.logged = append(o.logged, loggedFile{sequence, file})
+	o.logged = append(o.logged, loggedFile{replica, sequence, file})
 	return file
 }
 
-func (o *objects) releaseLogged(through uint64) {
+func (o *objects) releaseLogged(replica *Shard, through uint64) {
 	var done []*table.File
 	o.mu.Lock()
 	o.logged = slices.DeleteFunc(o.logged, func(l loggedFile) bool {
-		if l.sequence <= through {
+		passed := l.replica == replica && l.sequence <= through
+		if passed {
 			done = append(done, l.file)
 		}
-		return l.sequence <= through
+		return passed
 	})
 	o.mu.Unlock()
 	o.release(done)
@@ -193,6 +196,12 @@ func (o *objects) release(files []*table.File) {
 			o.discard(obj.file.Name)
 		}
 	}
+}
+
+func (o *objects) isHeld(name string) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.open[name] != nil
 }
 
 // spare keeps held files in the store until the next Open, which can tell whether the log names them.

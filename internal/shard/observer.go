@@ -111,7 +111,7 @@ func (w *watch) tell() {
 	}
 	running.Wait()
 	for _, o := range seen {
-		if m.weight += o.weight; o.err != nil {
+		if m.weight, m.inline = m.weight+o.weight, m.inline+o.weight; o.err != nil {
 			m.fail(o.Into.ID, o.err)
 		}
 	}

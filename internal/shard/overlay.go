@@ -32,7 +32,7 @@ func (o *Overlay) Add(changes ...Change) {
 		switch d := o.drafts[c.Table]; {
 		case c.kind == truncate:
 			o.drafts[c.Table] = draft{emptied: true}
-		case c.hasRows():
+		case c.HasRows():
 			if d.edits == nil {
 				d.edits = new(table.NewDraft())
 			}

@@ -154,7 +154,7 @@ func TestPinsAgreeWithModelAndLeaveNoGarbage(t *testing.T) {
 func TestFollowersKeepTheSamePins(t *testing.T) {
 	for seed := range (*seeds + 1) / 2 {
 		config := tiny
-		config.RetainCheckpoints, config.FlushBytes = seed%2*2, 2<<10 // so that pins come and go during checkpoints
+		config.retainCheckpoints, config.FlushBytes = seed%2*2, 2<<10 // so that pins come and go during checkpoints
 		p := newPinner(t, seed, config)
 		follower := p.node.follower()
 		stop := repeat(t, func() error { return follower.Adopt(ctx) })

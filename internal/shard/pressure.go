@@ -1,6 +1,7 @@
 package shard
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -23,6 +24,8 @@ type pressure struct {
 	settled  int   // the fewest segments since compaction was last seen to keep up
 	crowded  bool  // with segments that compaction has yet to merge
 
+	savedInline, manifestBytes int64 // of the last checkpoint
+
 	checkpoint, compaction chore
 }
 
@@ -31,6 +34,7 @@ type chore struct {
 	began    time.Time     // of the attempt under way, if there is one
 	took     time.Duration // by the last attempt
 	err      error         // likewise
+	failed   time.Time     // when the attempt began that gave err
 	failures int           // in a row
 }
 
@@ -44,11 +48,21 @@ func (s *Shard) attempt(ctx context.Context, c *chore, work func() error) error 
 		if err == nil {
 			c.err, c.failures = nil, 0
 		} else if ctx.Err() == nil {
-			c.err = err
+			c.err, c.failed = err, began
 			c.failures++
 		}
 	})
 	return err
+}
+
+// failureSince returns the error of the last attempt, if that began after a time.
+func (s *Shard) failureSince(t time.Time, c *chore) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if c.failed.After(t) {
+		return c.err
+	}
+	return nil
 }
 
 // expected guesses how long the chore still needs: as long as last time, or as long again as it has had.
@@ -64,6 +78,10 @@ func (c *chore) expected() time.Duration {
 func (s *Shard) behind() *chore {
 	switch p := &s.pressure; {
 	case s.config.Follower:
+		// Its machine holds only what came after the manifest that it adopted. It is given time to adopt the next.
+		if s.config.shared && s.current.weight >= 2*backlogLimit*s.config.FlushBytes {
+			return &p.checkpoint
+		}
 	case s.current.weight-p.saved >= backlogLimit*s.config.FlushBytes, p.checkpoint.failures >= failureLimit:
 		s.checkpointDue.raise()
 		return &p.checkpoint
@@ -90,6 +108,22 @@ func (s *Shard) Backlog() (time.Duration, error) {
 	}
 }
 
+// A Standing is how a replica is doing.
+type Standing struct {
+	Sequence  uint64 // of the last record that it has applied
+	Unflushed int64  // the weight of the records that no checkpoint holds
+	Files     int
+	Failing   bool // it has stopped, a table has failed, or the last attempt at a chore did
+}
+
+// Standing never waits for a write.
+func (s *Shard) Standing() Standing {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	st, p := s.current, &s.pressure
+	return Standing{st.sequence, st.weight - p.saved, len(st.files.files), cmp.Or(s.halted, st.failure(), p.checkpoint.err, p.compaction.err) != nil}
+}
+
 // AwaitRoom holds a writer back while checkpoints or compaction are behind, and refuses it if they fail.
 func (s *Shard) AwaitRoom(ctx context.Context) error {
 	var failure error
@@ -106,12 +140,15 @@ func (s *Shard) AwaitRoom(ctx context.Context) error {
 	return failure
 }
 
-// Admit is AwaitRoom for changes that need room. Those that only define tables or free space never wait.
+// Admit is AwaitRoom and Reserve for changes that need room. Those that only define tables or free space never wait.
 func (s *Shard) Admit(ctx context.Context, changes ...Change) error {
-	if !slices.ContainsFunc(changes, Change.hasRows) {
+	if !slices.ContainsFunc(changes, Change.HasRows) {
 		return nil
 	}
-	return s.AwaitRoom(ctx)
+	if err := s.AwaitRoom(ctx); err != nil {
+		return err
+	}
+	return s.Reserve(changes...)
 }
 
 // gauge wakes the chores that the published state gives work to, and notes whether compaction is behind. The caller

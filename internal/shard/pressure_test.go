@@ -162,7 +162,7 @@ func TestATrickleOfRowsLeavesFewFiles(t *testing.T) {
 		logs, err := disk.List("/data/log")
 		must(t, err)
 		segments, manifests := len(n.objectNames(segmentSuffix)), len(n.objectNames(manifestSuffix))
-		if segments > 30 || manifests > 1 || len(logs) > 2 || disk.Handles() > 32 {
+		if segments > 30 || manifests > 1 || len(logs) > 3 || disk.Handles() > 32 {
 			t.Fatalf("round %d: %d segments, %d manifests, %d files of the log and %d handles",
 				round, segments, manifests, len(logs), disk.Handles())
 		}

@@ -3,6 +3,7 @@ package shard
 import (
 	"encoding/binary"
 	"encoding/json"
+	"fmt"
 	"math"
 
 	"github.com/millrace-db/millrace/internal/catalog"
@@ -18,22 +19,35 @@ const recordVersion = 1
 
 // A record is one entry of the log: changes that are applied together or not at all.
 type record struct {
-	sequence uint64 // given by the log
-	request  uint64 // lets the replica that logged it hand the outcome to its caller
-	time     int64
-	changes  []Change
+	sequence  uint64 // given by the log
+	request   uint64 // lets the replica that logged it hand the outcome to its caller
+	time      int64
+	operation uint64 // its number, or 0
+	changes   []Change
 }
 
 func (r *record) isSeal() bool { return len(r.changes) == 1 && r.changes[0].kind == seal }
 
+// What things weigh, in bytes.
+const perChange, perRow, perFile = 64, 24, 1 << 20
+
 // weight estimates the memory that r's rows take in a memtable, or for bulk rows the work of applying them again.
 func (r *record) weight() int64 {
-	const perChange, perRow, perFile = 64, 24, 1 << 20
-	var total int64
+	total := r.inlineWeight()
+	for i := range r.changes {
+		if c := &r.changes[i]; c.data.Batch == nil {
+			total += perRow*c.rows + perFile*int64(len(c.data.Files))
+		}
+	}
+	return total
+}
+
+// inlineWeight leaves out the rows that are in segments already.
+func (r *record) inlineWeight() (total int64) {
 	for i := range r.changes {
 		c := &r.changes[i]
-		if total += perChange + perRow*c.rows + perFile*int64(len(c.data.Files)); c.data.Batch != nil {
-			total += c.data.Batch.Bytes()
+		if total += perChange; c.data.Batch != nil {
+			total += perRow*c.rows + c.data.Batch.Bytes()
 		}
 	}
 	return total
@@ -49,7 +63,7 @@ func (r *record) encode() ([]byte, error) {
 	dst := append(make([]byte, 0, size), recordVersion)
 	dst = binary.LittleEndian.AppendUint64(dst, r.request)
 	dst = binary.LittleEndian.AppendUint64(dst, uint64(r.time))
-	dst = binary.AppendUvarint(dst, uint64(len(r.changes)))
+	dst = binary.AppendUvarint(binary.AppendUvarint(dst, r.operation), uint64(len(r.changes)))
 	for _, c := range r.changes {
 		dst = binary.AppendUvarint(append(dst, byte(c.kind)), uint64(c.Table))
 		switch c.kind {
@@ -82,10 +96,10 @@ func (r *record) encode() ([]byte, error) {
 
 // The flags of a change that has rows.
 const (
-	unconditional = 1 << iota
-	withDeletes
-	withAbsent
-	allFlags = 1<<iota - 1
+	unconditional = 1
+	withDeletes   = 2
+	withAbsent    = 4
+	allFlags      = unconditional | withDeletes | withAbsent
 )
 
 func flagsOf(e table.Edit) (flags byte) {
@@ -146,11 +160,14 @@ func appendSized(dst, data []byte) []byte {
 func decodeRecord(sequence uint64, data []byte) (*record, error) {
 	d := decoder{rest: data}
 	if version := d.number(math.MaxUint8); version > recordVersion {
-		return nil, newerFormat("log record", version, recordVersion)
+		return nil, sqlerr.NewerFormat(fmt.Sprintf("record %d of the log", sequence), int(version), recordVersion)
 	}
-	r := &record{sequence: sequence, request: d.fixed(), time: int64(d.fixed())}
+	r := &record{sequence: sequence, request: d.fixed(), time: int64(d.fixed()), operation: d.number(math.MaxUint64)}
 	for n := d.number(uint64(len(data))); n > 0 && !d.bad; n-- {
 		r.changes = append(r.changes, d.change())
+	}
+	if isNewerField(d.unknown) {
+		return nil, newerField(fmt.Sprintf("record %d of the log", sequence), d.unknown)
 	}
 	if d.bad || len(d.rest) > 0 {
 		return nil, sqlerr.New(sqlerr.DataCorrupted, "record %d of the log is malformed", sequence)
@@ -158,15 +175,11 @@ func decodeRecord(sequence uint64, data []byte) (*record, error) {
 	return r, nil
 }
 
-func newerFormat(what string, found, known uint64) error {
-	return sqlerr.New(sqlerr.FeatureNotSupported, "%s has format version %d, and this build reads up to %d", what, found, known).
-		WithHint("Use the version of Millrace that wrote it, or a newer one.")
-}
-
 // A decoder reads fields until one is malformed, and zeros from then on.
 type decoder struct {
-	rest []byte
-	bad  bool
+	rest    []byte
+	bad     bool
+	unknown error // why a definition could not be read
 }
 
 func (d *decoder) number(limit uint64) uint64 {
@@ -201,7 +214,8 @@ func (d *decoder) change() Change {
 	switch c.kind {
 	case editCatalog:
 		c.ddl = new(catalog.Edit)
-		d.bad = json.Unmarshal(d.sized(), c.ddl) != nil
+		d.unknown = decodeJSON(d.sized(), c.ddl)
+		d.bad = d.unknown != nil
 	case upsertRows, deleteKeys:
 		d.rows(&c)
 	case retire:

@@ -2,17 +2,15 @@ package shard
 
 import (
 	"context"
-	"errors"
 	"slices"
 
-	"github.com/millrace-db/millrace/internal/log"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/table"
 )
 
 // restore brings a new Shard to the end of its log.
 func (s *Shard) restore(ctx context.Context) error {
-	if !s.config.Follower {
+	if !s.config.Follower && !s.config.shared {
 		if err := s.startHead(ctx); err != nil {
 			return err
 		}
@@ -29,82 +27,14 @@ func (s *Shard) restore(ctx context.Context) error {
 		return err
 	}
 	return sqlerr.New(sqlerr.DataCorrupted, "the log ends before record %d, which manifest %s holds", c.sequence, c.name).
-		WithHint("The log was removed or replaced. Restore the whole data directory from one backup.")
+		WithHint("The log was removed or replaced. %s", s.restoreHint())
 }
 
-// startHead writes the head of a new shard, and refuses a shard that has lost its head.
-func (s *Shard) startHead(ctx context.Context) error {
-	if name, err := s.config.Head.Load(ctx); err != nil || name != "" {
-		return err
+func (s *Shard) restoreHint() string {
+	if s.config.shared {
+		return "Restore a backup into a new cluster."
 	}
-	last, err := s.config.Log.Last(ctx)
-	if err != nil {
-		return err
-	}
-	names, err := s.config.Store.List(ctx, "")
-	if err != nil {
-		return err
-	}
-	if last > 0 || len(names) > 0 {
-		return sqlerr.New(sqlerr.DataCorrupted, "the HEAD of a shard that holds data is missing").
-			WithHint("Nothing was deleted. Put it back, or restore the whole data directory from one backup.")
-	}
-	return s.config.Head.Swap(ctx, "", noManifest)
-}
-
-// Adopt makes a follower take over the owner's newest checkpoint, which frees its memtables and the segments
-// that the owner has merged. It changes no row. Followers also do this by themselves.
-func (s *Shard) Adopt(ctx context.Context) error {
-	if !s.config.Follower {
-		return nil
-	}
-	// Reach the manifest by the log if possible, so that no record's outcome goes unseen.
-	last, err := s.config.Log.Last(ctx)
-	if err == nil {
-		err = s.Await(ctx, last)
-	}
-	if err != nil {
-		return err
-	}
-	return s.inTurn(ctx, s.checkpointing, s.adopt)
-}
-
-// adopt builds a second machine from the newest manifest, and applies the records since then to it again,
-// which masks the rows that they changed. Readers and the apply loop use the first until it has caught up.
-func (s *Shard) adopt(ctx context.Context) error {
-	var tried string
-	for failure := error(nil); ; {
-		name, err := s.config.Head.Load(ctx)
-		if err != nil || name == s.head {
-			return err
-		}
-		if failure != nil && name == tried {
-			return failure
-		}
-		// The owner may drop the records after that manifest meanwhile, and then it has a newer one.
-		if tried, failure = name, s.switchToNewest(ctx); !errors.Is(failure, log.ErrTruncated) {
-			return failure
-		}
-	}
-}
-
-func (s *Shard) switchToNewest(ctx context.Context) error {
-	m, c, err := s.loadNewest(ctx, func() (uint64, error) { return s.newest().sequence, nil })
-	if err != nil {
-		return err
-	}
-	s.applying.Lock()
-	defer s.applying.Unlock()
-	if err := s.replay(ctx, m, s.machine.sequence); err != nil {
-		s.abandon(m, c)
-		return err
-	}
-	defer releasePins(s.machine.pins.list)
-	s.machine, s.head, s.checkpoints = m, c.name, append(s.checkpoints, c)
-	s.publish()
-	s.retire(len(s.checkpoints) - 1)
-	s.objects.releaseLogged(c.sequence)
-	return nil
+	return "Restore the whole data directory from one backup."
 }
 
 // loadNewest returns a machine made of the newest manifest and the log up to target. The owner may replace
@@ -163,11 +93,16 @@ func (s *Shard) loadTables(ctx context.Context, c *checkpoint) (*machine, *manif
 	}
 	c.sequence, c.size = saved.Sequence, saved.size
 	m := &machine{
-		sequence: saved.Sequence, time: saved.Time, catalog: saved.Catalog, progress: saved.Progress,
-		objects: s.objects, segmentRows: s.config.SegmentRows, observers: s.config.Observers, reshaped: true,
+		sequence: saved.Sequence, time: saved.Time, operation: saved.Operation, catalog: saved.Catalog, progress: saved.Progress,
+		objects: s.objects, patience: s.patience, segmentRows: s.config.SegmentRows, observers: s.config.Observers, reshaped: true,
+	}
+	if other := s.replica.Load(); other != nil { // its users tell by a definition's address that it has not changed
+		if current := other.newest().catalog; current.Version == m.catalog.Version {
+			m.catalog = current
+		}
 	}
 	for _, def := range m.catalog.Tables {
-		t := table.New(def, m.segmentRows, m.sequence)
+		t := m.newTable(def)
 		m.tables = append(m.tables, t)
 		err := t.Restore(saved.Rows[def.ID], func(name string, rows int) *table.File {
 			c.files = append(c.files, s.objects.openFile(ctx, name, rows))
@@ -183,14 +118,22 @@ func (s *Shard) loadTables(ctx context.Context, c *checkpoint) (*machine, *manif
 	return m, saved, ctx.Err()
 }
 
-func (s *Shard) catchUp(ctx context.Context, m *machine, target func() (uint64, error)) error {
+// checkLogReaches names the records that are lost, if the log starts later than right after the given one.
+func (s *Shard) checkLogReaches(ctx context.Context, sequence uint64) error {
 	first, err := s.config.Log.First(ctx)
 	if err != nil {
 		return err
 	}
-	if first > m.sequence+1 {
-		return sqlerr.New(sqlerr.DataCorrupted, "records %d to %d are in neither the log nor the newest checkpoint", m.sequence+1, first-1).
-			WithHint("The head was replaced, or part of the log removed. Restore the whole data directory from one backup.")
+	if first > sequence+1 {
+		return sqlerr.New(sqlerr.DataCorrupted, "records %d to %d are in neither the log nor the newest checkpoint", sequence+1, first-1).
+			WithHint("The head was replaced, or part of the log removed. %s", s.restoreHint())
+	}
+	return nil
+}
+
+func (s *Shard) catchUp(ctx context.Context, m *machine, target func() (uint64, error)) error {
+	if err := s.checkLogReaches(ctx, m.sequence); err != nil {
+		return err
 	}
 	last, err := target()
 	if err != nil {
@@ -204,8 +147,4 @@ func (m *machine) lacksFiles() bool {
 		v := t.Version()
 		return v.Err() != nil || slices.ContainsFunc(v.Parts(), func(p *table.Part) bool { return p.File() != nil && p.File().Err() != nil })
 	})
-}
-
-func (s *Shard) keepAdopting(ctx context.Context) {
-	s.whenDue(ctx, s.checkpointDue, func() { s.report(ctx, "adopting a checkpoint", s.Adopt(ctx)) })
 }

@@ -13,7 +13,6 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -23,6 +22,9 @@ import (
 	"github.com/millrace-db/millrace/internal/segment"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/store"
+	"github.com/millrace-db/millrace/internal/table"
+	"github.com/millrace-db/millrace/internal/telemetry"
+	"github.com/millrace-db/millrace/internal/vfs"
 )
 
 // A Config says where a shard lives and how it behaves. Zero values are defaults.
@@ -44,6 +46,11 @@ type Config struct {
 	Accept func(*Snapshot) error
 	// Sealing, if set, is held while a checkpoint commits its record. That expires rows, and so can overturn a Check.
 	Sealing sync.Locker
+	// Telemetry, if set, times the stages of writes.
+	Telemetry *telemetry.Recorder
+
+	// Reserve, if set, is disk space to keep back for the next checkpoint.
+	Reserve *vfs.Share
 
 	// FlushBytes is the size of unflushed writes that starts a checkpoint. Default: 64 MiB, or less so that
 	// memtables stay within half of WriterBytes.
@@ -56,8 +63,12 @@ type Config struct {
 	SegmentRows int
 	// WriterBytes is the memory that a Writer's unfinished segments should stay within. Default: no limit.
 	WriterBytes int64
-	// RetainCheckpoints is how many checkpoints before the newest keep their log and objects, for followers.
-	RetainCheckpoints int
+	// Grace is how long a shard behind a Port keeps a checkpoint once it has been replaced. Default: an hour.
+	Grace time.Duration
+
+	shared bool // see NewPort
+	// retainCheckpoints before the newest keep their log and objects. It stands in for Grace in tests of followers.
+	retainCheckpoints int
 }
 
 func (c Config) withDefaults() Config {
@@ -68,6 +79,7 @@ func (c Config) withDefaults() Config {
 		c.Sealing = new(sync.Mutex)
 	}
 	c.FlushInterval = cmp.Or(c.FlushInterval, 10*time.Second)
+	c.Grace = cmp.Or(c.Grace, time.Hour)
 	c.WriterBytes = cmp.Or(c.WriterBytes, math.MaxInt64)
 	c.FlushBytes = cmp.Or(c.FlushBytes, min(max(c.WriterBytes/(2*backlogLimit), 1<<20), 64<<20))
 	c.BulkRows = cmp.Or(c.BulkRows, 32<<10)
@@ -79,12 +91,15 @@ var errClosed = sqlerr.New(sqlerr.AdminShutdown, "the database is shutting down"
 
 // A Shard is an open replica of a shard.
 type Shard struct {
-	config  Config
-	objects *objects
+	*Port
+	config Config
 
 	// applying guards the machine. Whoever changes it publishes before unlocking.
 	applying sync.Mutex
 	machine  *machine
+
+	patience    *table.Patience // of the machine's tables
+	stopWaiting func()
 
 	// mu guards what follows, and is never held for long. It is taken after applying.
 	mu       sync.Mutex
@@ -93,8 +108,6 @@ type Shard struct {
 	requests map[uint64]*request
 	pressure pressure
 	halted   error // why no more records will be applied
-
-	lastRequest atomic.Uint64
 
 	checkpointing turn
 	checkpoints   []checkpoint // oldest first; guarded by checkpointing
@@ -109,10 +122,14 @@ type Shard struct {
 
 // Open loads the newest checkpoint and applies the log after it.
 func Open(ctx context.Context, config Config) (*Shard, error) {
-	config = config.withDefaults()
+	p := newPort(config)
+	return p.open(ctx, p.config)
+}
+
+func (p *Port) open(ctx context.Context, config Config) (*Shard, error) {
 	s := &Shard{
+		Port:          p,
 		config:        config,
-		objects:       newObjects(config.Store),
 		progress:      make(chan struct{}),
 		requests:      map[uint64]*request{},
 		checkpointing: make(turn, 1),
@@ -124,27 +141,36 @@ func Open(ctx context.Context, config Config) (*Shard, error) {
 		following:     newRoutines(),
 		maintaining:   newRoutines(),
 	}
-	s.lastRequest.Store(rand.Uint64()) // so that no other replica or run has used these numbers
+	s.patience, s.stopWaiting = newPatience(config.Store)
+	defer context.AfterFunc(ctx, s.stopWaiting)()
 	err := s.restore(ctx)
+	err = cmp.Or(err, ctx.Err())
 	if err == nil && config.Accept != nil {
 		recovered := s.Snapshot()
 		err = config.Accept(recovered)
 		recovered.Release()
 	}
-	if err == nil && !config.Follower {
+	if err == nil && !config.Follower && !config.shared {
 		err = s.own(ctx)
 	}
 	if err != nil {
 		s.Stop()
 		return nil, err
 	}
+	p.replica.Store(s)
+	s.pressure.manifestBytes = int64(s.checkpoints[0].size)
+	s.fitReserve()
 	s.following.start(s.follow)
 	if config.Follower {
 		s.maintaining.start(s.keepAdopting)
+		return s, nil
+	}
+	s.maintaining.start(s.keepCheckpointing)
+	s.maintaining.start(s.keepCompacting)
+	s.maintaining.start(s.keepIndexing)
+	if config.shared {
+		s.maintaining.start(s.keepSweeping)
 	} else {
-		s.maintaining.start(s.keepCheckpointing)
-		s.maintaining.start(s.keepCompacting)
-		s.maintaining.start(s.keepIndexing)
 		s.maintaining.start(s.objects.keepCollecting)
 	}
 	return s, nil
@@ -157,6 +183,7 @@ func (s *Shard) Close() error {
 		return nil
 	}
 	defer s.shutDown()
+	defer time.AfterFunc(closingPatience, s.stopWaiting).Stop()
 	s.stopMaintenance()
 	if s.config.Follower {
 		return nil
@@ -167,6 +194,8 @@ func (s *Shard) Close() error {
 // Stop is Close without the checkpoint: it leaves what a crash would.
 func (s *Shard) Stop() {
 	if !s.closed.Swap(true) {
+		s.halt(errClosed) // first, so that nobody takes the tables which then fail for the shard's
+		s.stopWaiting()
 		s.stopMaintenance()
 		s.shutDown()
 	}
@@ -182,6 +211,7 @@ func (s *Shard) stopMaintenance() {
 }
 
 func (s *Shard) shutDown() {
+	s.stopWaiting()
 	s.following.stop()
 	s.objects.disown()
 	s.applying.Lock()
@@ -196,7 +226,7 @@ func (s *Shard) shutDown() {
 		s.publish()
 	}
 	s.retire(len(s.checkpoints))
-	s.objects.releaseLogged(^uint64(0))
+	s.objects.releaseLogged(s, ^uint64(0))
 }
 
 // halt records that no more records will be applied, and wakes those who wait for one.

@@ -11,7 +11,9 @@ import (
 type state struct {
 	sequence    uint64
 	time        int64
+	operation   uint64
 	weight      int64
+	inline      int64
 	compactions uint64
 	catalog     *catalog.Catalog
 	versions    []*table.Version // as in catalog.Tables
@@ -68,7 +70,7 @@ func (s *Shard) capture() *state {
 // capture returns the state of the tables with its files held once. Those are listed anew unless they are given.
 func (m *machine) capture(files *fileSet) *state {
 	st := &state{
-		sequence: m.sequence, time: m.time, weight: m.weight, compactions: m.compactions,
+		sequence: m.sequence, time: m.time, operation: m.operation, weight: m.weight, inline: m.inline, compactions: m.compactions,
 		catalog: m.catalog, progress: m.progress, versions: make([]*table.Version, len(m.tables)), files: files,
 	}
 	for i, t := range m.tables {

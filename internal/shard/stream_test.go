@@ -40,7 +40,7 @@ func (s *streamer) now() time.Time { return time.Unix(1e9+3600*s.clock.Load(), 0
 
 func (s *streamer) config() Config {
 	config := tiny
-	config.Clock, config.RetainCheckpoints = s.now, 100
+	config.Clock, config.retainCheckpoints = s.now, 100
 	if s.model.expires { // a checkpoint removes expired rows, so the model must know of each
 		config.FlushBytes = 1 << 40
 	}

@@ -6,8 +6,10 @@ import (
 	"sync"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/segment"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/table"
+	"github.com/millrace-db/millrace/internal/telemetry"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -29,17 +31,18 @@ var errWriterClosed = sqlerr.New(sqlerr.InternalError, "a write was used after i
 //
 // A Writer is for one goroutine at a time, and must be closed.
 type Writer struct {
-	shard   *Shard
+	port    *Port
 	change  Change
 	shape   *catalog.Table // whose stored columns the batches have
 	columns []catalog.Column
 	keys    []catalog.Column
 	emptied bool // the table is, earlier in the same commit
 
-	inline  *vector.Batch // nil once the rows go into segments
-	builder *table.Builder
-	piece   vector.Batch
-	err     error
+	inline   *vector.Batch // nil once the rows go into segments
+	builder  *table.Builder
+	heritage segment.Heritage // of the last builder
+	piece    vector.Batch
+	err      error
 
 	uploads []*upload
 	settled int // the uploads before this one are done
@@ -56,28 +59,28 @@ type upload struct {
 
 // NewWriter returns a Writer of rows to upsert, which have def's stored columns. The table need not exist
 // before the commit, and may be altered before it.
-func (s *Shard) NewWriter(def *catalog.Table, expect Expectation) *Writer {
+func (p *Port) NewWriter(def *catalog.Table, expect Expectation) *Writer {
 	c := Change{Table: def.ID, Expect: expect, kind: upsertRows, strictness: def.Strictness}
 	c.data.Columns = catalog.IDs(def.StoredColumns())
-	return s.newWriter(c, def)
+	return p.newWriter(c, def)
 }
 
 // NewDeleter returns a Writer of keys to delete, which have def's key columns.
-func (s *Shard) NewDeleter(def *catalog.Table, expect Expectation) *Writer {
-	return s.newWriter(Change{Table: def.ID, Expect: expect, kind: deleteKeys}, table.KeysOf(def))
+func (p *Port) NewDeleter(def *catalog.Table, expect Expectation) *Writer {
+	return p.newWriter(Change{Table: def.ID, Expect: expect, kind: deleteKeys}, table.KeysOf(def))
 }
 
-func (s *Shard) newWriter(c Change, shape *catalog.Table) *Writer {
+func (p *Port) newWriter(c Change, shape *catalog.Table) *Writer {
 	columns := shape.StoredColumns()
 	c.count = new(Count)
 	return &Writer{
-		shard: s, change: c, shape: shape, columns: columns, keys: shape.KeyColumns(),
+		port: p, change: c, shape: shape, columns: columns, keys: shape.KeyColumns(),
 		inline: vector.NewBatch(catalog.Types(columns)),
 	}
 }
 
 // BulkRows returns the most rows that a Writer keeps inline.
-func (s *Shard) BulkRows() int { return s.config.BulkRows }
+func (p *Port) BulkRows() int { return p.config.BulkRows }
 
 // Bytes returns the memory of the rows that would go into the log, and of those in the segment being built.
 func (w *Writer) Bytes() (inline, building int64) {
@@ -90,14 +93,25 @@ func (w *Writer) Bytes() (inline, building int64) {
 	return inline, building
 }
 
+// Rows returns how many have been appended.
+func (w *Writer) Rows() int64 { return w.change.rows }
+
+// Inline returns the rows so far, or nil if they have gone into segments.
+func (w *Writer) Inline() *vector.Batch { return w.inline }
+
 // IgnoreVersions makes the rows replace those with their keys whatever their versions. No key may come twice.
 func (w *Writer) IgnoreVersions() { w.change.data.Unconditional = true }
 
 // FollowTruncate says that the commit truncates the table before these rows, and so frees its horizon.
 func (w *Writer) FollowTruncate() { w.emptied = true }
 
+// heldHorizon only saves work, as the commit skips the same rows. In a cluster the replica at hand may have missed a TRUNCATE.
 func (w *Writer) heldHorizon() int64 {
-	if v := w.shard.newest().version(w.change.Table); v != nil && !w.emptied {
+	replica := w.port.replica.Load()
+	if replica == nil || w.emptied || w.port.config.shared {
+		return types.NegInfinity
+	}
+	if v := replica.newest().version(w.change.Table); v != nil {
 		return v.Reached()
 	}
 	return types.NegInfinity
@@ -119,7 +133,7 @@ func (w *Writer) append(ctx context.Context, rows *vector.Batch) error {
 	if w.inline == nil {
 		return w.build(ctx, rows)
 	}
-	config := &w.shard.config
+	config := &w.port.config
 	few := w.inline.Len+rows.Len <= config.BulkRows
 	if few {
 		if w.inline.Append(rows); w.inline.Bytes() <= int64(min(inlineBytes, config.Log.MaxRecord()/2)) {
@@ -131,7 +145,7 @@ func (w *Writer) append(ctx context.Context, rows *vector.Batch) error {
 	}
 	buffered := w.inline
 	w.inline = nil
-	w.ctx, w.cancel = context.WithCancel(context.Background())
+	w.ctx, w.cancel = context.WithCancel(telemetry.Carry(context.Background(), ctx))
 	if err := w.build(ctx, buffered); err != nil || few {
 		return err
 	}
@@ -158,19 +172,38 @@ func (w *Writer) build(ctx context.Context, rows *vector.Batch) error {
 			return err
 		}
 		if w.builder == nil {
-			w.builder = table.NewBuilder(w.shape, w.shard.config.SegmentRows, w.heldHorizon(), w.shard.config.Clock().UnixMicro())
+			w.startBuilder()
 		}
 		w.piece.Slice(rows, from, min(rows.Len, from+w.builder.Room()))
 		if err := w.builder.Append(&w.piece); err != nil {
 			return err
 		}
-		if w.builder.Room() == 0 || w.builder.Bytes() >= w.shard.segmentSize().Bytes {
+		if w.builder.Room() == 0 || w.builder.Bytes() >= w.port.segmentSize().Bytes {
 			if err := w.startUpload(); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// startBuilder hands on the dictionaries of the write's last segment, or for its first those of the table's.
+func (w *Writer) startBuilder() {
+	config := &w.port.config
+	w.builder = table.NewBuilder(w.shape, config.SegmentRows, w.heldHorizon(), config.Clock().UnixMicro())
+	if len(w.uploads) > 0 {
+		w.builder.Inherit(w.heritage)
+		return
+	}
+	replica := w.port.replica.Load()
+	if replica == nil {
+		return
+	}
+	snapshot := replica.Snapshot()
+	defer snapshot.Release()
+	if v := snapshot.state.version(w.change.Table); v != nil && v.HasColumns(w.columns) {
+		w.builder.Inherit(v.Heritage(nil, config.SegmentRows))
+	}
 }
 
 func (w *Writer) startUpload() error {
@@ -180,11 +213,16 @@ func (w *Writer) startUpload() error {
 	u, builder := new(upload), w.builder
 	stale, expired := builder.Dropped()
 	w.change.stale, w.change.expired, w.builder = w.change.stale+stale, w.change.expired+expired, nil
+	w.heritage = builder.Heritage()
 	if builder.Rows() == 0 {
 		return nil
 	}
 	w.uploads = append(w.uploads, u)
-	u.running.Go(func() { u.file, u.err = w.shard.objects.create(w.ctx, builder.Rows(), builder.Write) })
+	u.running.Go(func() {
+		timer := w.port.config.Telemetry.Time(w.ctx, telemetry.Build)
+		file, err := w.port.objects.create(w.ctx, builder.Rows(), builder.Write)
+		u.file, u.err = file, timer.Stop(err)
+	})
 	return nil
 }
 
@@ -217,19 +255,19 @@ func (w *Writer) Finish(ctx context.Context) (Change, error) {
 	if w.inline == nil && len(w.uploads) == 0 { // every row had expired
 		w.inline = vector.NewBatch(catalog.Types(w.columns))
 	}
-	w.change.data.Batch, w.change.time = w.inline, w.shard.config.Clock().UnixMicro()
+	w.change.data.Batch, w.change.time = w.inline, w.port.config.Clock().UnixMicro()
 	return w.change, nil
 }
 
 // Close ends the Writer, and deletes its segments unless they were committed. Further calls do nothing.
 func (w *Writer) Close() {
-	w.err, w.inline, w.builder = errWriterClosed, nil, nil
+	w.err, w.inline, w.builder, w.heritage = errWriterClosed, nil, nil, nil
 	if w.cancel == nil {
 		return
 	}
 	w.cancel()
 	_ = w.awaitUploads(len(w.uploads))
-	w.shard.objects.release(w.change.data.Files)
-	w.shard.objects.collect(w.ctx)
+	w.port.objects.release(w.change.data.Files)
+	w.port.objects.collect(w.ctx)
 	w.change, w.cancel = Change{}, nil
 }

@@ -34,6 +34,21 @@ func NewBuilder(def *catalog.Table, maxRows int, reached, now int64) *Builder {
 	return &Builder{maxRows: maxRows, direct: segment.NewBuilder(l.stored, l.keyIDs)}
 }
 
+// Heritage is segment.Builder's. A sorted segment leaves none.
+func (b *Builder) Heritage() segment.Heritage {
+	if b.direct == nil {
+		return nil
+	}
+	return b.direct.Heritage()
+}
+
+// Inherit is segment.Builder's, for a Heritage under the same definition.
+func (b *Builder) Inherit(heritage segment.Heritage) {
+	if b.direct != nil {
+		b.direct.Inherit(heritage)
+	}
+}
+
 // Room returns the most rows that the next Append may bring.
 func (b *Builder) Room() int {
 	switch {

@@ -30,7 +30,7 @@ func (t *Table) Check(edits []Edit) error {
 		if e.Expect.Kind == Absent && t.live == 0 || e.Expect.Kind == Unchanged && t.lastEdit <= e.Expect.Since {
 			continue
 		}
-		if err := t.prepareIndex(e.Rows()); err != nil {
+		if err := t.prepareIndex(e); err != nil {
 			return err
 		}
 		if len(e.Files) > 0 && t.allAsExpected(e) {

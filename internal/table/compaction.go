@@ -38,6 +38,11 @@ func (v *Version) Vacuums(limit Size) [][]*Part {
 	})
 }
 
+// Outcasts returns runs that hold all the segments which Disinherit has met.
+func (v *Version) Outcasts(limit Size) [][]*Part {
+	return v.runs(limit, (*Part).isOutcast, func([]*Part, int, int) bool { return true })
+}
+
 // runs picks, from oldest to newest, the longest runs of usable parts that fit one segment and are worthwhile.
 // It keeps ages apart, so that each can expire as whole segments.
 func (v *Version) runs(limit Size, usable func(*Part) bool, worthwhile func(run []*Part, live, largest int) bool) [][]*Part {

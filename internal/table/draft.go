@@ -117,7 +117,7 @@ func (c *draftState) mask(base *Version, edits []Edit) error {
 		keys += e.Rows()
 	}
 	mask := c.maskByKey
-	if keys*int64(len(base.parts))*coldSegmentWork > base.live {
+	if keys*int64(len(base.parts))*searchCost > base.live*indexCost {
 		mask = c.maskByScan
 	}
 	if keys > 0 && base.live > 0 {
@@ -155,6 +155,9 @@ func (c *draftState) maskByScan(edits []Edit) error {
 	for _, p := range c.masked[1:] {
 		for b := range p.blocks() {
 			if err := p.readKeys(b, &keys); err != nil {
+				return err
+			}
+			if err := named.prepareIndex(keysEdit(&keys)); err != nil {
 				return err
 			}
 			found, err := named.find(&keys)

@@ -60,7 +60,7 @@ func (t *Table) copyFrom(v *Version, keys *vector.Batch, unless ...*Table) error
 		return err
 	}
 	for _, other := range unless {
-		if err := other.prepareIndex(int64(keys.Len)); err != nil {
+		if err := other.prepareIndex(keysEdit(keys)); err != nil {
 			return err
 		}
 		had, err := other.find(keys)

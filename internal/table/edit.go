@@ -80,7 +80,7 @@ func (l *layout) keysOf(e Edit) Edit {
 	return Edit{Batch: e.Batch.Pick(keyAt)}
 }
 
-func (l *layout) newKeySet() *Table { return New(KeysOf(l.def), segment.MaxRows, 0) }
+func (l *layout) newKeySet() *Table { return l.patience.NewTable(KeysOf(l.def), segment.MaxRows, 0) }
 
 // eachKeys visits the edits' keys in no set order, in batches that are worth a call.
 func (l *layout) eachKeys(edits []Edit, visit func(keys *vector.Batch) error) error {

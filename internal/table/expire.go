@@ -51,9 +51,8 @@ func (t *Table) Expire(stamp Stamp) (removed int64, err error) {
 	}
 	if t.live < live {
 		t.HoldHorizon(stamp.Time)
-		if t.lastEdit, t.lastDelete = stamp.Sequence, stamp.Sequence; t.index != nil {
-			t.index.shrink()
-		}
+		t.lastEdit, t.lastDelete = stamp.Sequence, stamp.Sequence
+		t.shrinkIndex()
 	}
 	return live - t.live, err
 }
@@ -66,13 +65,13 @@ func (t *Table) expire(p *Part, lim limit) error {
 				return err
 			}
 		}
-		if t.index != nil {
+		if p.indexed {
 			if err := p.Gather(catalog.DigestColumn, rows, &digests); err != nil {
 				return err
 			}
 		}
 		for i, row := range rows {
-			if t.remove(locate(p.slot, row)); t.index != nil {
+			if t.remove(locate(p.slot, row)); p.indexed {
 				t.index.remove(digests.Ints[i], locate(p.slot, row))
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/millrace-db/millrace/internal/catalog"
 	secondary "github.com/millrace-db/millrace/internal/index"
 	"github.com/millrace-db/millrace/internal/segment"
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -21,15 +20,18 @@ type File struct {
 
 	segment *segment.Segment
 	index   *secondary.Index // in place of that
+	remote  *remote          // in place of both
 	err     error
 
-	keysRead atomic.Bool // its key columns have passed their checksums
+	keysRead atomic.Bool // what look-ups read of it has passed its checksums
 	trusted  atomic.Bool // none of its columns needs to
 	damaged  atomic.Bool // background compaction should leave it alone
-	keyRange atomic.Pointer[keyRange]
+	outcast  atomic.Bool // its dictionaries are neither shared nor handed on; see Version.Disinherit
+	keyBox   atomic.Pointer[keyBox]
 
 	columnsRead  sync.Map // the ids of other columns that have passed theirs
 	dictionaries sync.Map // by dictionaryKey; see widenedDictionary
+	memberships  sync.Map // by column id; see sharedDictionary
 	digestOrders sync.Map // by vector.DigestKind; see Part.Search
 }
 
@@ -42,8 +44,8 @@ type dictionaryKey struct {
 func OpenFile(name string, rows int, data []byte) *File {
 	f := &File{Name: name, Rows: rows, Size: len(data)}
 	err := sqlerr.Guard(func() (err error) {
-		if f.segment, err = segment.Open(name, data); err == nil && f.segment.Rows() != rows {
-			return sqlerr.Corrupt(name, "it has %d rows, and should have %d", f.segment.Rows(), rows)
+		if f.segment, err = segment.Open(name, data); err == nil {
+			err = f.checkRows(f.segment.Rows())
 		}
 		return err
 	})
@@ -53,6 +55,13 @@ func OpenFile(name string, rows int, data []byte) *File {
 	return f
 }
 
+func (f *File) checkRows(rows int) error {
+	if rows != f.Rows {
+		return sqlerr.Corrupt(f.Name, "it has %d rows, and should have %d", rows, f.Rows)
+	}
+	return nil
+}
+
 // BrokenFile stands for a segment whose bytes cannot be had.
 func BrokenFile(name string, rows int, err error) *File {
 	f := &File{Name: name, Rows: rows, err: err}
@@ -60,53 +69,33 @@ func BrokenFile(name string, rows int, err error) *File {
 	return f
 }
 
-// Err returns why the file could not be opened, or nil.
+// Err returns why the file could not be opened, or nil. A remote one tells only its readers.
 func (f *File) Err() error { return f.err }
 
-// Trust spares a file that this process has just written from being probed for damage.
+// Written readies a file that this process has just written, and returns why it cannot be read, if so.
+func (f *File) Written() error {
+	if f.Trust(); f.remote != nil {
+		return f.remote.settleSize(access{}, 0)
+	}
+	return f.err
+}
+
+// Trust spares a file from being probed for damage.
 func (f *File) Trust() {
 	f.keysRead.Store(true)
 	f.trusted.Store(true)
 }
 
+// settleSize comes before a file joins a table. Its size is listed, or else 0.
+func (f *File) settleSize(a access, listed int) {
+	if f.remote != nil {
+		_ = f.remote.settleSize(a, listed) // whoever reads the file meets the error again
+	}
+}
+
 func (f *File) size() int64 {
-	if f.err != nil {
-		return 0
+	if f.remote != nil {
+		return f.remote.size.Load()
 	}
-	return f.segment.Size()
-}
-
-// A keyRange bounds the first key column of a file. Its vectors are nil if the bounds are unknown.
-type keyRange struct {
-	lowest, highest *vector.Vector
-	low, high       int // the rows of those that hold the extremes
-}
-
-func (r *keyRange) excludes(keys *vector.Vector, i int) bool {
-	return r.lowest != nil &&
-		(vector.Compare(keys, i, r.lowest, r.low) < 0 || vector.Compare(keys, i, r.highest, r.high) > 0)
-}
-
-func (f *File) rangeOf(firstKey catalog.ColumnID) (*keyRange, error) {
-	if r := f.keyRange.Load(); r != nil || f.err != nil {
-		return r, f.err
-	}
-	lowest, highest, err := f.segment.Bounds(firstKey)
-	if err != nil {
-		return nil, err
-	}
-	r := new(keyRange)
-	if lowest != nil && !lowest.Nulls.Any() && !highest.Nulls.Any() {
-		r.lowest, r.highest = lowest, highest
-		for b := range lowest.Len {
-			if vector.Compare(lowest, b, lowest, r.low) < 0 {
-				r.low = b
-			}
-			if vector.Compare(highest, b, highest, r.high) > 0 {
-				r.high = b
-			}
-		}
-	}
-	f.keyRange.Store(r)
-	return r, nil
+	return int64(f.Size)
 }

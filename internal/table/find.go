@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/catalog"
-	"github.com/millrace-db/millrace/internal/segment"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -22,26 +21,42 @@ func (c *candidates) add(key int, at location) {
 	c.key, c.at = append(c.key, uint32(key)), append(c.at, at)
 }
 
+// searchedKeys is how many keys are looked for in a segment at a time: what they touch stays in the cache.
+const searchedKeys = 512
+
 // A finder finds rows by key in two steps: digests suggest candidates, then the keys are compared.
 // It is for one goroutine, and what it returns is valid until its next call.
 type finder struct {
 	*layout
-	digester   vector.Digester
-	digests    []int64 // of the keys last looked for
+	flat       vector.Batch // the keys looked for
+	box        keyBox       // theirs, or empty until it is needed
+	digests    []int64      // likewise
 	candidates candidates
-	groups     grouper
-	inSegment  segment.Finder
 
-	flat, oldKeys, newKeys vector.Batch
-	same                   []bool
-	found                  []location
-	rows                   []uint32
+	digester         vector.Digester
+	groups           grouper
+	sieve            sieve
+	ranges           []vector.Range
+	oldKeys, newKeys vector.Batch
+	same             []bool
+	found            []location
+	rows             []uint32
 }
 
-// find returns where the live row of each key is, or nowhere. The index may be nil.
+// find returns where the live row of each key is, or nowhere. Without an index it searches all parts.
 func (f *finder) find(bySlot []*Part, x *index, keys *vector.Batch) ([]location, error) {
-	f.flat.Flatten(keys)
-	same, err := f.match(bySlot, x, &f.flat)
+	f.start(keys)
+	if f.digest(); x != nil {
+		x.suggest(f.digests, &f.candidates)
+	}
+	for slot, p := range bySlot {
+		if p != nil && (x == nil || !p.indexed) {
+			if err := f.suggestFrom(slot, p); err != nil {
+				return nil, err
+			}
+		}
+	}
+	same, err := f.compare(bySlot, &f.flat)
 	if err != nil {
 		return nil, err
 	}
@@ -55,55 +70,71 @@ func (f *finder) find(bySlot []*Part, x *index, keys *vector.Batch) ([]location,
 	return f.found, nil
 }
 
-// match collects the candidates for Flat keys, and returns which of them are right.
-func (f *finder) match(bySlot []*Part, x *index, keys *vector.Batch) ([]bool, error) {
-	f.digests = f.digester.Digests(keys)
+func (f *finder) start(keys *vector.Batch) {
+	f.flat.Flatten(keys)
 	f.candidates.reset()
-	if x != nil {
-		x.suggest(f.digests, &f.candidates)
-		return f.compare(bySlot, keys)
-	}
-	for slot, p := range bySlot {
-		switch {
-		case p == nil || p.LiveRows() == 0:
-		case p.file == nil:
-			f.suggestFromMemtable(slot, p)
-		default:
-			if err := f.suggestFromFile(slot, p, keys.Cols[0]); err != nil {
-				return nil, err
-			}
-		}
-	}
-	return f.compare(bySlot, keys)
+	f.box, f.digests = f.box[:0], nil
 }
 
-func (f *finder) suggestFromFile(slot int, p *Part, firstKey *vector.Vector) error {
-	bounds, err := p.file.rangeOf(f.keyIDs[0])
-	if err != nil {
+func (f *finder) digest() []int64 {
+	if f.digests == nil {
+		f.digests = f.digester.Digests(&f.flat)
+	}
+	return f.digests
+}
+
+// suggestFrom adds the candidates that a part has, without the index.
+func (f *finder) suggestFrom(slot int, p *Part) error {
+	if p.LiveRows() == 0 {
+		return nil
+	}
+	if p.file == nil {
+		f.suggestFromMemtable(slot, p)
+		return nil
+	}
+	if len(f.box) == 0 {
+		f.box = boxAround(&f.flat, f.box)
+	}
+	box, err := p.keyBox()
+	if err != nil || !box.meets(f.box) {
 		return err
 	}
-	for key, digest := range f.digests {
-		if bounds.excludes(firstKey, key) {
-			continue
-		}
-		rows, err := f.inSegment.Find(p.file.segment, digest)
-		if err != nil {
+	for keys := range slices.Chunk(f.sieve.pick(&f.flat, box), searchedKeys) {
+		if err := f.suggestFromOrder(slot, p, keys); err != nil {
 			return err
-		}
-		for _, row := range rows {
-			if !p.deleted.has(row) {
-				f.candidates.add(key, locate(slot, row))
-			}
 		}
 	}
 	return nil
+}
+
+func (f *finder) suggestFromOrder(slot int, p *Part, keys []uint32) error {
+	d := p.newDigestReader(vector.DigestKind{})
+	defer d.close()
+	order, err := d.order()
+	if err != nil {
+		return err
+	}
+	digests := f.digest()
+	f.ranges = vector.Resize(f.ranges, len(keys))
+	for i, key := range keys {
+		f.ranges[i] = vector.Range{Lowest: digests[key], Highest: digests[key]}
+	}
+	runs, _, err := d.searcher.Runs(order, f.ranges, d.gather)
+	for i, run := range runs {
+		for position := run.From; position < run.To; position++ {
+			if row := order.Row(position); !p.deleted.has(row) {
+				f.candidates.add(int(keys[i]), locate(slot, row))
+			}
+		}
+	}
+	return err
 }
 
 // suggestFromMemtable scans the memtable's digests past a filter of the wanted ones.
 func (f *finder) suggestFromMemtable(slot int, p *Part) {
 	const filterBits = 1 << 16
 	var filter [filterBits / 64]uint64
-	for _, digest := range f.digests {
+	for _, digest := range f.digest() {
 		vector.Bitmap(filter[:]).Set(int(digest & (filterBits - 1)))
 	}
 	keys := vector.Sequence(nil, len(f.digests))

@@ -13,6 +13,9 @@ func (r *Rewrite) Wrote(file *File) {
 	if m := r.sources[1].memtable; m != nil {
 		m.flushed = flushed{file, r.indexes, r.origins}
 	}
+	if file != nil && file.remote != nil && r.def.TimeColumn != 0 {
+		_, _, _ = file.bounds(r.access(), r.def.TimeColumn) // for ageOf; the next seal tries again
+	}
 }
 
 // Flushed returns p, a memtable, as the segment that was last written for it or for an earlier state of it, or nil.

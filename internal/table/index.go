@@ -1,6 +1,8 @@
 package table
 
 import (
+	"runtime"
+
 	"github.com/millrace-db/millrace/internal/kernel"
 )
 
@@ -20,7 +22,7 @@ func locate(slot int, row uint32) location { return location(slot)<<rowBits | lo
 func (l location) slot() int   { return int(l >> rowBits) }
 func (l location) row() uint32 { return uint32(l) & (1<<rowBits - 1) }
 
-// An index maps 36 bits of each live row's digest to its location. Those bits only suggest a row: callers
+// An index maps 36 bits of a live row's digest to its location. Those bits only suggest a row: callers
 // compare the keys. It takes the digest's low bits, as the high ones are alike within a shard.
 //
 // Eight of the bits choose a bucket, a hash table with linear probing that grows on its own, so no write waits
@@ -32,8 +34,9 @@ type index struct {
 }
 
 type bucket struct {
-	words []uint64 // tag and location, or zero
-	used  int
+	words   []uint64 // tag and location, or zero
+	used    int
+	mapping *mapping // that the words lie in, if they are many
 }
 
 const (
@@ -79,7 +82,8 @@ func (b *bucket) holds(keys int) bool { return 5*keys <= 4*len(b.words) }
 
 func (b *bucket) resize(size int) {
 	old := b.words
-	b.words = make([]uint64, size+2)
+	defer b.mapping.free()
+	b.allocate(size + 2)
 	for _, word := range old {
 		if word != 0 {
 			i := b.home(word)
@@ -130,19 +134,33 @@ func (x *index) len() int64 {
 
 // reserve makes room for so many keys in all.
 func (x *index) reserve(keys int64) {
-	each := int(keys / bucketCount)
-	for i := range x.buckets {
-		if b := &x.buckets[i]; !b.holds(each + each/32) {
-			b.resize(each * 13 / 8)
+	each, workers := int(keys/bucketCount), 1
+	if each >= mappedWords {
+		workers = runtime.GOMAXPROCS(0)
+	}
+	_ = inParallel(workers, func(worker int) error { // which reads no file, and so cannot fail
+		for i := worker; i < bucketCount; i += workers {
+			if b := &x.buckets[i]; !b.holds(each + each/32) {
+				b.resize(max(each*11/8, b.used*15/8))
+			}
 		}
+		return nil
+	})
+}
+
+func (x *index) clear() {
+	for i := range x.buckets {
+		x.buckets[i].mapping.free()
+		x.buckets[i] = bucket{}
 	}
 }
 
-// shrink gives back the memory of keys that are gone, or were reserved for and never came.
-func (x *index) shrink() {
+// shrink gives back the memory of keys that are gone, or were reserved for and are no longer expected.
+func (x *index) shrink(expected int64) {
+	each := int(expected / bucketCount)
 	for i := range x.buckets {
-		if b := &x.buckets[i]; len(b.words) > 2*b.used+16 {
-			b.resize(b.used * 13 / 8)
+		if b := &x.buckets[i]; len(b.words) > 2*(b.used+each)+16 {
+			b.resize((b.used + each) * 13 / 8)
 		}
 	}
 }
@@ -184,10 +202,14 @@ func (x *index) add(digest int64, at location) {
 	b.insert(tag|uint64(at), false)
 }
 
-// remove takes a row out, and closes the gap so that no probe stops short.
 func (x *index) remove(digest int64, at location) {
 	b, tag := x.split(digest)
-	gap := b.position(tag | uint64(at))
+	b.remove(tag | uint64(at))
+}
+
+// remove takes a word out, and closes the gap so that no probe stops short.
+func (b *bucket) remove(word uint64) {
+	gap := b.position(word)
 	for i := b.next(gap); b.words[i] != 0; i = b.next(i) {
 		home := b.home(b.words[i])
 		if gap < i && (home <= gap || home > i) || gap > i && home <= gap && home > i {

@@ -25,10 +25,15 @@ type layout struct {
 	keyAt     []int                                // the key's positions among the stored columns
 	byID      map[catalog.ColumnID]*catalog.Column // of the stored columns
 	fills     sync.Map                             // by column id, its Fill in its present type
+	lineages  *lineages
+
+	patience *Patience // with which its Parts wait for remote files, or nil
+	readers  *layout   // the same for Versions, which never wait
 }
 
 func newLayout(def *catalog.Table) *layout {
-	l := &layout{def: def, stored: def.StoredColumns(), key: def.KeyColumns()}
+	l := &layout{def: def, stored: def.StoredColumns(), key: def.KeyColumns(), lineages: new(lineages)}
+	l.readers = l
 	l.storedIDs, l.keyIDs = catalog.IDs(l.stored), catalog.IDs(l.key)
 	l.byID = make(map[catalog.ColumnID]*catalog.Column, len(l.stored))
 	for i, c := range l.stored {

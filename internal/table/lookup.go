@@ -31,7 +31,8 @@ func (t *Table) Lookup(keys *vector.Batch, def *catalog.Table, asOf uint64) (fou
 	if t.failure != nil || def != t.def {
 		return Found{}, false, nil
 	}
-	if err := t.prepareIndex(int64(keys.Len)); err != nil {
+	defer t.hurry()()
+	if err := t.prepareIndex(keysEdit(keys)); err != nil {
 		return Found{}, false, err
 	}
 	locations, err := t.find(keys)

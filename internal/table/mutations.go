@@ -96,10 +96,8 @@ func (t *Table) mutate(m Mutations, e Edit, stamp Stamp) (Effect, error) {
 			continue
 		}
 		if effect.Removed++; key.row == noRow {
-			t.remove(r.stored[i])
-			if t.lastDelete = stamp.Sequence; t.index != nil {
-				t.index.remove(r.digests[i], r.stored[i])
-			}
+			t.forget(r.stored[i], r.digests[i])
+			t.lastDelete = stamp.Sequence
 		}
 	}
 	if len(marked) > 0 {
@@ -169,6 +167,11 @@ func (t *Table) placeByVersion(p *Part, markers *Table, now int64) (stale int64,
 		}
 		for row := range p.Deleted(b).Ones() {
 			r.digests[row] = skipRow
+		}
+		for i, at := range r.stored {
+			if at != nowhere && r.digests[i] != skipRow && !t.bySlot[at.slot()].indexed {
+				t.remove(at)
+			}
 		}
 		stale += int64(len(r.stale))
 		if err := t.place(p, first, r.digests, false, &t.inserter); err != nil {

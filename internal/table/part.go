@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/segment"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -21,15 +22,20 @@ type Part struct {
 	deleted  deletions
 	indexes  indexFiles
 
-	slot   int   // its number in the Table's locations
-	master *Part // the Table's own Part, of which this is a state; readers only compare the pointer
-	frozen *Part // in a master: its present state, once somebody has asked for it
+	slot    int   // its number in the Table's locations
+	master  *Part // the Table's own Part, of which this is a state; readers only compare the pointer
+	frozen  *Part // in a master: its present state, once somebody has asked for it
+	waiting *Part // and that state for a PatientVersion
+
+	indexed  bool  // in a master: its live rows are in the key index
+	searched int64 // and, until they are, what looking for keys in it has cost
 }
 
 func (p *Part) freeze() *Part {
 	if p.frozen == nil {
+		p.waiting = nil
 		state := *p
-		state.deleted = p.deleted.share()
+		state.layout, state.deleted = p.readers, p.deleted.share()
 		p.frozen = &state
 	}
 	return p.frozen
@@ -93,16 +99,26 @@ func (p *Part) read(column catalog.ColumnID, block int, dst *vector.Vector) erro
 	case p.file == nil:
 		err = p.memtable.read(column, block, n, dst)
 	default:
-		err = p.file.segment.Read(column, block, dst)
+		err = p.file.read(p.access(), column, block, dst)
 	}
+	if err == nil {
+		p.adapt(column, present, dst)
+	}
+	return err
+}
+
+// adapt turns a block as it was written into what readers get. The column's definition is nil unless it was widened.
+func (p *Part) adapt(column catalog.ColumnID, present *catalog.Column, dst *vector.Vector) {
 	switch {
-	case err != nil || present == nil:
+	case present == nil:
+		if dst.Form == vector.Dict && p.file != nil {
+			dst.Dict = p.sharedDictionary(column, dst.Dict)
+		}
 	case dst.Form == vector.Dict && p.file != nil:
-		dst.SetDict(n, dst.Codes, p.file.widenedDictionary(dst.Dict, present))
+		dst.SetDict(dst.Len, dst.Codes, p.file.widenedDictionary(dst.Dict, present))
 	default:
 		widen(dst, present)
 	}
-	return err
 }
 
 // Gather makes dst a Flat vector of the given rows of one column. It borrows their strings.
@@ -127,7 +143,7 @@ func (p *Part) Gather(column catalog.ColumnID, rows []uint32, dst *vector.Vector
 	case p.file == nil:
 		p.memtable.gather(column, rows, dst)
 	default:
-		err = p.file.segment.Gather(column, rows, dst)
+		err = p.file.gather(p.access(), column, rows, dst)
 	}
 	if err == nil && present != nil {
 		widen(dst, present)
@@ -157,12 +173,27 @@ func (p *Part) Bounds(column catalog.ColumnID) (lowest, highest *vector.Vector, 
 	case p.file == nil:
 		lowest, highest = p.memtable.bounds(column, p.rows)
 	default:
-		lowest, highest, err = p.file.segment.Bounds(column)
+		lowest, highest, err = p.file.bounds(p.access(), column)
 	}
 	if err != nil || lowest == nil || present == nil {
 		return lowest, highest, err
 	}
 	return widened(lowest, present), widened(highest, present), nil
+}
+
+// ColumnBytes returns what each column takes in the part's segment. It is empty for a memtable.
+func (p *Part) ColumnBytes() (map[catalog.ColumnID]int64, error) {
+	if p.file == nil {
+		return nil, nil
+	}
+	if p.file.err != nil {
+		return nil, p.file.err
+	}
+	outline, err := p.file.outline(p.access())
+	if err != nil {
+		return nil, err
+	}
+	return outline.ColumnBytes(), nil
 }
 
 // stampValue answers for a column of the stamp that all rows share.
@@ -186,6 +217,7 @@ type keyScratch struct {
 	digester vector.Digester
 	stored   vector.Vector // digests that a memtable has
 	numbers  []uint32
+	searcher segment.Searcher
 }
 
 var keyScratches = sync.Pool{New: func() any { return new(keyScratch) }}

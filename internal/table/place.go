@@ -5,75 +5,88 @@ import (
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/catalog"
-	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/vector"
 )
-
-// Work is counted in rows entered into the index.
-const (
-	coldKeys        = 256 // a write of more keys always builds the index
-	coldSegmentWork = 16  // to look for one key in one segment
-	coldRowsPerWork = 16  // of a memtable, scanned for a digest
-)
-
-// isCold reports whether e is small enough to be applied without the index.
-func isCold(e Edit) bool { return len(e.Files) == 0 && e.Rows() <= coldKeys }
-
-// prepareIndex builds the index ahead of looking for so many keys, unless doing without it has so far cost
-// less than building it would.
-func (t *Table) prepareIndex(keys int64) error {
-	if t.index != nil {
-		return nil
-	}
-	if keys > coldKeys {
-		return t.buildIndex()
-	}
-	for _, p := range t.parts {
-		if p.file != nil {
-			t.coldWork += keys * coldSegmentWork
-		} else {
-			t.coldWork += int64(p.rows / coldRowsPerWork)
-		}
-	}
-	// These few keys may not lead to the damage that stops the build.
-	if t.coldWork >= t.live && sqlerr.Guard(t.buildIndex) != nil {
-		t.coldWork = 0
-	}
-	return nil
-}
-
-func (t *Table) buildIndex() error {
-	x := newIndex()
-	x.reserve(t.live)
-	var in inserter
-	var digests []int64
-	for _, p := range t.parts {
-		var err error
-		if digests, err = p.liveDigests(digests); err == nil {
-			_, err = in.insert(x, digests, locate(p.slot, 0), false)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	t.index = x
-	return nil
-}
 
 func (t *Table) find(keys *vector.Batch) ([]location, error) {
 	return t.finder.find(t.bySlot, t.index, keys)
 }
 
-// place makes the newest rows, those of p from first on, the live rows of their keys. Fresh keys are known
-// to replace nothing.
+// placeFile makes the live rows of p, the newest segment of an edit, the live rows of their keys, and returns how many
+// were stale instead. A segment that repeats no key and has few neighbours stays out of the index.
+func (t *Table) placeFile(p *Part, e Edit, now int64, bulk *bulkScratch) (stale int64, _ error) {
+	segments, memtables := t.neighbours(p)
+	order, err := p.file.order(p.access())
+	if err != nil {
+		return 0, err
+	}
+	distinct := order != nil && order.Distinct()
+	marked := t.guards(e) && e.Markers != nil && (e.Markers.live > 0 || e.Markers.failure != nil)
+	if distinct && segments+memtables == 0 && !marked { // no row or marker can have one of its keys
+		return 0, nil
+	}
+	if p.indexed = !distinct || segments > fewNeighbours || t.guards(e); p.indexed {
+		t.index.reserve(e.Rows())
+	}
+	if t.guards(e) {
+		return t.placeByVersion(p, e.Markers, now)
+	}
+	if t.hasUnindexedRows() {
+		for b := range p.blocks() {
+			if err := p.readKeys(b, &bulk.keys); err != nil {
+				return 0, err
+			}
+			if err := t.supersede(p, &bulk.keys, p.Deleted(b)); err != nil {
+				return 0, err
+			}
+		}
+	}
+	if !p.indexed {
+		return 0, nil
+	}
+	if bulk.digests, err = p.liveDigests(bulk.digests); err != nil {
+		return 0, err
+	}
+	return 0, t.place(p, 0, bulk.digests, false, &bulk.inserter)
+}
+
+// bulkScratch is memory that several parts share, and that is too large for the table to keep.
+type bulkScratch struct {
+	keys     vector.Batch
+	digests  []int64
+	inserter inserter
+}
+
+// supersede deletes the rows that some of p's keys have in other parts, but for the ignored keys. If p is indexed, it
+// leaves those in the index to place.
+func (t *Table) supersede(p *Part, keys *vector.Batch, ignored vector.Bitmap) error {
+	f := &t.finder
+	if f.start(keys); !p.indexed && t.index.len() > 0 {
+		t.index.suggest(f.digest(), &f.candidates)
+	}
+	for _, other := range t.parts {
+		if other != p && !other.indexed {
+			if err := f.suggestFrom(other.slot, other); err != nil {
+				return err
+			}
+		}
+	}
+	same, err := f.compare(t.bySlot, &f.flat)
+	if err != nil {
+		return err
+	}
+	for i, at := range f.candidates.at {
+		if key := int(f.candidates.key[i]); same[i] && !isSet(ignored, key) {
+			t.forget(at, f.digests[key])
+		}
+	}
+	return nil
+}
+
+// place enters the newest rows, those of p from first on, into the index, and deletes the rows that their keys had
+// there. Fresh keys are known to replace nothing.
 func (t *Table) place(p *Part, first int, digests []int64, fresh bool, in *inserter) error {
 	start := locate(p.slot, uint32(first))
-	switch {
-	case fresh && t.index == nil:
-		return nil
-	case t.index == nil:
-		return t.placeCold(p, start, len(digests))
-	}
 	// Guess that a matching tag is a matching key, and check all the guesses afterwards, a column at a time.
 	displaced, err := in.insert(t.index, digests, start, !fresh)
 	if err != nil || fresh {
@@ -147,32 +160,9 @@ func (t *Table) settle(newest *Part, evicted []entry) error {
 				key = vector.AppendCanonical(key, col, i)
 			}
 			if seen[string(key)] {
-				t.remove(at)
-				t.index.remove(e.digest, at)
+				t.forget(at, e.digest)
 			}
 			seen[string(key)] = true
-		}
-	}
-	return nil
-}
-
-// placeCold is place for a few rows and no index.
-func (t *Table) placeCold(p *Part, start location, n int) error {
-	f := &t.finder
-	f.rows = f.rows[:0]
-	for i := range uint32(n) {
-		f.rows = append(f.rows, start.row()+i)
-	}
-	if err := f.gatherKeys(p, f.rows, &f.newKeys); err != nil {
-		return err
-	}
-	same, err := f.match(t.bySlot, nil, &f.newKeys)
-	if err != nil {
-		return err
-	}
-	for i, at := range f.candidates.at {
-		if same[i] && (at.slot() != p.slot || at.row() < f.rows[f.candidates.key[i]]) {
-			t.remove(at)
 		}
 	}
 	return nil

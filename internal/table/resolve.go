@@ -105,7 +105,7 @@ func (t *Table) readMarkers(r *resolver, version catalog.ColumnID, now int64) er
 	if t.failure != nil || t.live == 0 {
 		return t.failure
 	}
-	if err := t.prepareIndex(int64(r.flat.Len)); err != nil {
+	if err := t.prepareIndex(keysEdit(&r.flat)); err != nil {
 		return err
 	}
 	found, err := t.find(&r.flat)

@@ -133,6 +133,9 @@ func (v *Version) ageOf(p *Part) age {
 	if p.LiveRows() == 0 {
 		return age{period: spent}
 	}
+	if !p.file.knowsBounds(v.def.TimeColumn) { // until the next seal has read them, since callers cannot wait for a fetch
+		return age{period: timeless, expiring: true}
+	}
 	newest := p.newestTime()
 	if !datetime.IsFinite(newest) {
 		return age{period: timeless}

@@ -30,7 +30,8 @@ func (t *Table) Retire(s Span, stamp Stamp) error {
 	if t.failure != nil {
 		return t.failure
 	}
-	t.version, t.index = nil, nil
+	t.version = nil
+	t.dropIndex()
 	t.lastEdit, t.lastDelete, t.lastRetire = stamp.Sequence, stamp.Sequence, stamp.Sequence
 	err := sqlerr.Guard(func() error {
 		return s.each(t.parts, func(p *Part, rows []uint32) {

@@ -19,6 +19,8 @@ type Rewrite struct {
 	origins []location // in sources, of each row of the new segment
 	digests []int64
 	indexes indexFiles // of the new segment
+
+	heritage segment.Heritage
 }
 
 // NewRewrite plans to rewrite parts of one Version, which have at most segment.MaxRows live rows. A memtable
@@ -43,12 +45,15 @@ func NewRewrite(parts []*Part) *Rewrite {
 // Rows returns the number of rows in the new segment. If it is zero, there is nothing to write.
 func (r *Rewrite) Rows() int { return len(r.origins) }
 
+// Follow has the new segment start with the dictionaries of the one before it in v, which the parts are from.
+func (r *Rewrite) Follow(v *Version) { r.heritage = v.Heritage(r.sources[1], r.Rows()) }
+
 // Write writes the new segment. It needs no lock.
 func (r *Rewrite) Write(ctx context.Context, out io.Writer) error {
 	err := sqlerr.Guard(func() error { return r.write(ctx, slices.Concat(r.stored, stampColumns), out) })
 	if sqlerr.Is(err, sqlerr.DataCorrupted) {
 		for _, p := range r.sources[1:] {
-			if f := p.file; f != nil && f.err == nil && sqlerr.Guard(f.segment.Verify) != nil {
+			if f := p.file; f != nil && sqlerr.Is(sqlerr.Guard(func() error { return f.verify(p.access()) }), sqlerr.DataCorrupted) {
 				f.damaged.Store(true)
 			}
 		}
@@ -58,6 +63,11 @@ func (r *Rewrite) Write(ctx context.Context, out io.Writer) error {
 
 func (r *Rewrite) write(ctx context.Context, columns []catalog.Column, out io.Writer) error {
 	builder, copyRows := segment.NewBuilder(columns, r.keyIDs), r.copyInOrder
+	builder.Inherit(r.heritage)
+	if slices.ContainsFunc(r.sources[1:], (*Part).isOutcast) {
+		builder.AdoptNothing()
+	}
+	builder.KeepDigests()
 	if len(r.def.OrderBy) > 0 {
 		copyRows = r.copySorted
 	}
@@ -148,6 +158,7 @@ func (r *Rewrite) sort() error {
 // Replace puts the file that r wrote, or nil if it had no rows, in the place of r's parts. Rows deleted since
 // the rewrite was planned stay deleted. It does nothing if the parts have gone meanwhile.
 func (t *Table) Replace(r *Rewrite, file *File) {
+	defer t.hurry()()
 	old := make([]*Part, len(r.sources)) // their present states
 	for i, source := range r.sources[1:] {
 		if source.slot >= len(t.bySlot) || t.bySlot[source.slot] != source.master {
@@ -164,11 +175,13 @@ func (t *Table) Replace(r *Rewrite, file *File) {
 		// location, so two that are mistaken for each other are interchangeable.
 		p := &Part{layout: t.layout, file: file, rows: file.Rows, indexes: r.indexes.within(t.def), slot: old[1].slot}
 		t.bySlot[p.slot], p.master = p, p
-		t.carryOver(r, old, p)
 		replacement = []*Part{p}
 	}
 	at := slices.Index(t.parts, old[1])
 	t.parts, t.version = slices.Replace(t.parts, at, at+len(old)-1, replacement...), nil
+	if file != nil {
+		t.carryOver(r, old, replacement[0])
+	}
 }
 
 func (t *Table) carryOver(r *Rewrite, old []*Part, p *Part) {
@@ -177,13 +190,28 @@ func (t *Table) carryOver(r *Rewrite, old []*Part, p *Part) {
 			p.deleted.add(uint32(row))
 		}
 	}
-	if t.index == nil {
+	if !slices.ContainsFunc(old[1:], func(source *Part) bool { return source.indexed }) {
 		return
 	}
+	_ = sqlerr.Guard(func() error { // after a fault the rows leave the index, which is always right
+		segments, _ := t.neighbours(p)
+		p.indexed = segments > fewNeighbours
+		return nil
+	})
 	t.index.each(r.digests, func(row int, b *bucket, tag uint64) {
-		if origin := r.origins[row]; !p.deleted.has(uint32(row)) {
-			was := locate(old[origin.slot()].slot, origin.row())
-			b.words[b.position(tag|uint64(was))] = tag | uint64(locate(p.slot, uint32(row)))
+		if p.deleted.has(uint32(row)) {
+			return
+		}
+		source := old[r.origins[row].slot()]
+		was, now := tag|uint64(locate(source.slot, r.origins[row].row())), tag|uint64(locate(p.slot, uint32(row)))
+		switch {
+		case source.indexed && p.indexed:
+			b.words[b.position(was)] = now
+		case source.indexed:
+			b.remove(was)
+		case p.indexed:
+			b.insert(now, false)
 		}
 	})
+	t.shrinkIndex()
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // A segment stores its rows' order by digest. Any other order is a cache, made in memory by the query that needs it:
-// a memtable's, and those by slice and by key prefix.
+// a memtable's, a segment's under a hidden key, and those by slice and by key prefix.
 
 const (
 	// Finding both ends of a range costs about as much as testing this many rows' digests.
@@ -45,8 +45,8 @@ func (p *Part) Search(kind vector.DigestKind, ranges vector.Ranges) (rows *vecto
 	if p.file != nil && p.file.err != nil {
 		return nil, 0, p.file.err
 	}
-	d := &digestReader{Part: p, kind: kind, keyScratch: keyScratches.Get().(*keyScratch)}
-	defer keyScratches.Put(d.keyScratch)
+	d := p.newDigestReader(kind)
+	defer d.close()
 	var order *segment.Order
 	if len(ranges)*rowsPerRange < p.rows {
 		order, err = d.order()
@@ -57,7 +57,7 @@ func (p *Part) Search(kind vector.DigestKind, ranges vector.Ranges) (rows *vecto
 	var runs []segment.Run
 	ordered := 0
 	if order != nil {
-		if runs, probes, err = order.Runs(ranges, d.gather); err != nil {
+		if runs, probes, err = d.searcher.Runs(order, ranges, d.gather); err != nil {
 			return nil, 0, err
 		}
 		ordered = order.Rows()
@@ -94,10 +94,18 @@ type digestReader struct {
 	kind vector.DigestKind
 }
 
+func (p *Part) newDigestReader(kind vector.DigestKind) *digestReader {
+	return &digestReader{Part: p, kind: kind, keyScratch: keyScratches.Get().(*keyScratch)}
+}
+
+func (d *digestReader) close() { keyScratches.Put(d.keyScratch) }
+
 // order returns an order of the part's first rows or more, or nil.
 func (d *digestReader) order() (*segment.Order, error) {
 	if d.file != nil && d.kind == (vector.DigestKind{}) {
-		return d.file.segment.Order()
+		if stored, err := d.file.order(d.access()); stored != nil || err != nil {
+			return stored, err
+		}
 	}
 	c := d.cachedOrder()
 	c.mu.Lock()

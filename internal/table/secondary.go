@@ -39,17 +39,46 @@ func (p *Part) Files() []*File {
 // IndexOn returns the file by which a column can be searched, or nil, and the name of an index that it serves.
 func (p *Part) IndexOn(column catalog.ColumnID) (x *secondary.Index, name string) {
 	f := p.indexes[column]
-	if f == nil || f.indexDamage() != nil || !f.index.Fits(p.byID[column].Type) {
+	if f == nil || f.indexDamage() != nil {
 		return nil, ""
 	}
-	return f.index, p.def.IndexOn(column).Name
+	if x = f.index; f.remote != nil {
+		if x = f.remote.loadIndex(); x != nil && !x.Fits(p.byID[column].Type) {
+			f.remote.indexUnfit.Store(true)
+		}
+	}
+	if x == nil || !x.Fits(p.byID[column].Type) {
+		return nil, ""
+	}
+	return x, p.def.IndexOn(column).Name
 }
 
 func (f *File) indexDamage() error {
-	if f.err != nil {
+	switch {
+	case f.err != nil:
 		return f.err
+	case f.remote == nil:
+		return f.index.Damage()
 	}
-	return f.index.Damage()
+	if err := f.remote.indexDamage.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// serves reports whether an index file can be searched for a column of some type. It fetches nothing, so it trusts a
+// remote one until a reader has found otherwise.
+func (f *File) serves(t types.Type) bool {
+	switch {
+	case f.indexDamage() != nil:
+		return false
+	case f.remote == nil:
+		return f.index.Fits(t)
+	}
+	if held := f.remote.resident.Load(); held != nil {
+		return held.index.Fits(t)
+	}
+	return !f.remote.indexUnfit.Load()
 }
 
 // An IndexState is how one column of one part is indexed.
@@ -67,10 +96,12 @@ func (p *Part) IndexState(column catalog.ColumnID) (s IndexState) {
 	}
 	if f := p.indexes[column]; f != nil {
 		s.Bytes, s.Damage = f.Size, f.indexDamage()
+		if f.serves(p.byID[column].Type) {
+			return s
+		}
 	}
-	x, _ := p.IndexOn(column)
 	_, absent, _ := p.outdated(column)
-	s.Pending = x == nil && !absent
+	s.Pending = !absent
 	return s
 }
 
@@ -158,11 +189,11 @@ func (files indexFiles) within(def *catalog.Table) indexFiles {
 	return kept
 }
 
-// names lists the files for a manifest.
-func (files indexFiles) names() map[catalog.ColumnID]string {
-	names := map[catalog.ColumnID]string{}
+// listed returns the files' names and sizes for a manifest.
+func (files indexFiles) listed() (names map[catalog.ColumnID]string, sizes map[catalog.ColumnID]int) {
+	names, sizes = map[catalog.ColumnID]string{}, map[catalog.ColumnID]int{}
 	for column, f := range files {
-		names[column] = f.Name
+		names[column], sizes[column] = f.Name, int(f.size())
 	}
-	return names
+	return names, sizes
 }

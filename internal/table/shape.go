@@ -12,7 +12,7 @@ import (
 
 // Alter makes def the table's definition. It takes time for each part, not for each row.
 func (t *Table) Alter(def *catalog.Table) {
-	l := newLayout(def)
+	l := t.patience.layoutOf(def)
 	if !slices.EqualFunc(l.stored, t.stored, func(a, b catalog.Column) bool { return a.ID == b.ID && a.Type == b.Type }) {
 		t.Seal()
 	}
@@ -80,11 +80,13 @@ func (p *Part) outdated(id catalog.ColumnID) (c *catalog.Column, absent bool, er
 	var written types.Type
 	var present bool
 	if p.file != nil {
-		written, present = p.file.segment.Type(id)
+		written, present, err = p.file.typeOf(p.access(), id)
 	} else {
 		written, present = p.memtable.typeOf(id)
 	}
 	switch {
+	case err != nil:
+		return nil, false, err
 	case !present:
 		return c, true, nil
 	case written == c.Type:
@@ -95,10 +97,10 @@ func (p *Part) outdated(id catalog.ColumnID) (c *catalog.Column, absent bool, er
 	return nil, false, catalog.ErrStale
 }
 
-// holdsDropped reports whether a segment has a column that the table no longer has.
+// holdsDropped reports whether a segment has a column that the table no longer has, or may have.
 func (p *Part) holdsDropped() bool {
-	return p.file.err == nil &&
-		slices.ContainsFunc(p.file.segment.Columns(), func(c catalog.Column) bool { return c.ID > 0 && p.byID[c.ID] == nil })
+	columns, err := p.file.columns(p.access())
+	return err != nil || slices.ContainsFunc(columns, func(c catalog.Column) bool { return c.ID > 0 && p.byID[c.ID] == nil })
 }
 
 // widenedDictionary returns one of the file's dictionaries in a column's present type. It is the same vector each

@@ -24,10 +24,12 @@ type Stored struct {
 type StoredPart struct {
 	Name    string         `json:"name"`
 	Rows    int            `json:"rows"`
+	Bytes   int            `json:"bytes,omitempty"` // so that a remote one need not be fetched to be opened
 	Stamp   *Stamp         `json:"stamp,omitempty"`
 	Deleted map[int][]byte `json:"deleted,omitempty"` // bitmaps by block, without trailing zero bytes
 
-	Indexes map[catalog.ColumnID]string `json:"indexes,omitempty"` // the names of its index files
+	Indexes    map[catalog.ColumnID]string `json:"indexes,omitempty"` // the names of its index files
+	IndexBytes map[catalog.ColumnID]int    `json:"index_bytes,omitempty"`
 }
 
 // Stored describes v. It has flush turn each memtable into a segment, or nil if it has no live rows.
@@ -49,7 +51,8 @@ func (v *Version) Stored(flush func(*Part) (*Part, error)) (Stored, error) {
 }
 
 func (p *Part) listed() StoredPart {
-	s := StoredPart{Name: p.file.Name, Rows: p.rows, Stamp: p.stamp, Deleted: map[int][]byte{}, Indexes: p.indexes.names()}
+	s := StoredPart{Name: p.file.Name, Rows: p.rows, Bytes: int(p.file.size()), Stamp: p.stamp, Deleted: map[int][]byte{}}
+	s.Indexes, s.IndexBytes = p.indexes.listed()
 	for b := range p.blocks() {
 		raw := vector.Cast[byte](p.Deleted(b))
 		for len(raw) > 0 && raw[len(raw)-1] == 0 {
@@ -70,11 +73,14 @@ func (t *Table) Restore(s Stored, open func(name string, rows int) *File) error 
 	}
 	for _, part := range s.Segments {
 		file := open(part.Name, part.Rows)
+		file.settleSize(access{}, part.Bytes)
 		if err := t.restore(part, file); err != nil {
 			return err
 		}
 		for column, name := range part.Indexes {
-			t.AddIndex(file, column, open(name, part.Rows))
+			index := open(name, part.Rows)
+			index.settleSize(access{}, part.IndexBytes[column])
+			t.AddIndex(file, column, index)
 		}
 	}
 	return nil

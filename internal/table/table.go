@@ -1,8 +1,8 @@
 // Package table holds one table's rows in one shard: memtables, segments, deletion bitmaps and the key index.
 //
 // A key has at most one live row. A write finds the row it replaces and marks it deleted, so readers never
-// merge versions. Nothing here reads a clock or does I/O beyond touching mapped segments, which callers do
-// under sqlerr.Guard.
+// merge versions. No outcome depends on a clock. Nothing here does I/O beyond touching mapped segments, which callers do
+// under sqlerr.Guard, and having the cache fetch remote ones: see Patience.
 //
 // A Table is for one goroutine at a time. The Versions that it hands out never change and are safe for any
 // number of readers while writes go on; they are valid for as long as the caller keeps their Files mapped.
@@ -36,8 +36,7 @@ type Table struct {
 
 	reached int64 // see Version.Reached
 
-	index    *index // nil until it is worth building
-	coldWork int64  // spent on look-ups without the index
+	index    *index // of the parts that are indexed
 	finder   finder
 	inserter inserter
 	resolver resolver
@@ -52,9 +51,12 @@ type Table struct {
 
 // New returns an empty table as of the given sequence number. No memtable of it exceeds partRows rows.
 func New(def *catalog.Table, partRows int, sequence uint64) *Table {
-	l := newLayout(def)
+	return newTable(newLayout(def), partRows, sequence)
+}
+
+func newTable(l *layout, partRows int, sequence uint64) *Table {
 	return &Table{
-		layout: l, partRows: partRows, bySlot: []*Part{nil}, finder: finder{layout: l}, reached: types.NegInfinity,
+		layout: l, partRows: partRows, bySlot: []*Part{nil}, index: newIndex(), finder: finder{layout: l}, reached: types.NegInfinity,
 		lastEdit: sequence, lastDelete: sequence, lastRetire: sequence,
 	}
 }
@@ -63,7 +65,7 @@ func New(def *catalog.Table, partRows int, sequence uint64) *Table {
 // From now on every read and write returns err.
 func (t *Table) Fail(err error) {
 	if t.failure == nil {
-		*t = *New(t.def, t.partRows, 0)
+		*t = *t.patience.NewTable(t.def, t.partRows, 0)
 		t.failure = err
 	}
 }
@@ -79,14 +81,14 @@ func (t *Table) Version() *Version {
 	if t.version != nil {
 		return t.version
 	}
-	if invariant.Enabled && t.index != nil {
-		invariant.Check(t.index.len() == t.live, "each key has exactly one live row")
+	if invariant.Enabled {
+		invariant.Check(t.index.len() == t.indexedRows(), "each key has exactly one live row")
 	}
 	parts := make([]*Part, len(t.parts))
 	for i, p := range t.parts {
 		parts[i] = p.freeze()
 	}
-	t.version = &Version{layout: t.layout, reached: t.reached, parts: parts, live: t.live, lastEdit: t.lastEdit, expired: t.expired, lastDelete: t.lastDelete, lastRetire: t.lastRetire, failure: t.failure}
+	t.version = &Version{layout: t.readers, reached: t.reached, parts: parts, live: t.live, lastEdit: t.lastEdit, expired: t.expired, lastDelete: t.lastDelete, lastRetire: t.lastRetire, failure: t.failure}
 	return t.version
 }
 
@@ -109,14 +111,14 @@ func (t *Table) Apply(e Edit, stamp Stamp) (effect Effect, err error) {
 		t.Fail(err)
 		return Effect{}, err
 	}
-	if t.index != nil && (e.Delete || e.Deletes != nil || len(e.Files) > 0) {
-		t.index.shrink()
+	if e.Delete || e.Deletes != nil || len(e.Files) > 0 {
+		t.shrinkIndex()
 	}
 	return effect, nil
 }
 
 func (t *Table) delete(e Edit, stamp Stamp) error {
-	if err := t.prepareIndex(e.Rows()); err != nil {
+	if err := t.prepareIndex(e); err != nil {
 		return err
 	}
 	return t.eachKeys([]Edit{e}, func(keys *vector.Batch) error {
@@ -125,11 +127,8 @@ func (t *Table) delete(e Edit, stamp Stamp) error {
 			return err
 		}
 		for i, at := range found {
-			if at == nowhere || !t.remove(at) {
-				continue
-			}
-			if t.lastDelete = stamp.Sequence; t.index != nil {
-				t.index.remove(t.finder.digests[i], at)
+			if at != nowhere && t.forget(at, t.finder.digests[i]) {
+				t.lastDelete = stamp.Sequence
 			}
 		}
 		return nil
@@ -138,16 +137,16 @@ func (t *Table) delete(e Edit, stamp Stamp) error {
 
 func (t *Table) upsert(e Edit, stamp Stamp) (Effect, error) {
 	fresh, most := t.appends(e), t.live+e.Rows()
-	if !fresh {
-		if err := t.prepareIndex(e.Rows()); err != nil {
-			return Effect{}, err
-		}
-	}
 	lim := t.timeLimit(t.reached, stamp.Time)
 	if len(e.Files) > 0 {
 		effect, err := t.upsertFiles(e, stamp, lim, fresh)
 		effect.Removed = most - effect.Stale - effect.Expired - t.live
 		return effect, err
+	}
+	if !fresh {
+		if err := t.prepareIndex(e); err != nil {
+			return Effect{}, err
+		}
 	}
 	m, err := t.mutationsOf(e)
 	if err != nil {
@@ -168,6 +167,9 @@ func (t *Table) upsertRows(all *vector.Batch, stamp Stamp, fresh bool) error {
 	var piece vector.Batch
 	for from := 0; from < all.Len; {
 		p, err := t.openPart()
+		if err == nil && !fresh && !p.indexed {
+			err = t.enter(p, new(bulkScratch))
+		}
 		if err != nil {
 			return err
 		}
@@ -177,8 +179,17 @@ func (t *Table) upsertRows(all *vector.Batch, stamp Stamp, fresh bool) error {
 			piece.Slice(rows, from, from+n)
 			rows = &piece
 		}
-		digests := p.memtable.append(rows, t.finder.digester.Digests(rows.Pick(t.keyAt)), stamp)
+		keys := rows.Pick(t.keyAt)
+		if !fresh && t.hasUnindexedRows() {
+			if err := t.supersede(p, keys, nil); err != nil {
+				return err
+			}
+		}
+		digests := p.memtable.append(rows, t.finder.digester.Digests(keys), stamp)
 		p.rows, p.frozen, t.live, from = first+n, nil, t.live+int64(n), from+n
+		if !p.indexed {
+			continue
+		}
 		if err := t.place(p, first, digests, fresh, &t.inserter); err != nil {
 			return err
 		}
@@ -187,29 +198,23 @@ func (t *Table) upsertRows(all *vector.Batch, stamp Stamp, fresh bool) error {
 }
 
 func (t *Table) upsertFiles(e Edit, stamp Stamp, lim limit, fresh bool) (skipped Effect, _ error) {
-	if !fresh && t.index == nil {
-		if err := t.buildIndex(); err != nil {
-			return Effect{}, err
-		}
-	}
-	if t.index != nil {
-		t.index.reserve(e.Rows())
-	}
-	var in inserter // not the table's, which would keep its memory
-	var digests []int64
+	var bulk bulkScratch
 	for _, file := range e.Files {
 		p := &Part{layout: t.layout, file: file, rows: file.Rows, stamp: &stamp}
 		var stale, expired int64
-		err := t.add(p)
+		var err error
+		file.settleSize(t.access(), 0)
+		if !fresh {
+			err = t.prepareIndex(Edit{Files: []*File{file}})
+		}
+		if err == nil {
+			err = t.add(p)
+		}
 		if err == nil {
 			expired, err = t.skipExpired(p, lim)
 		}
-		if err == nil && t.guards(e) {
-			stale, err = t.placeByVersion(p, e.Markers, stamp.Time)
-		} else if err == nil && t.index != nil {
-			if digests, err = p.liveDigests(digests); err == nil {
-				err = t.place(p, 0, digests, fresh, &in)
-			}
+		if err == nil && !fresh {
+			stale, err = t.placeFile(p, e, stamp.Time, &bulk)
 		}
 		if err != nil {
 			return Effect{}, err
@@ -248,6 +253,15 @@ func (t *Table) assignSlot(p *Part) error {
 	}
 	t.bySlot[p.slot], p.master = p, p
 	return nil
+}
+
+// forget is remove for a row that the index may still have.
+func (t *Table) forget(at location, digest int64) bool {
+	wasLive := t.remove(at)
+	if wasLive && t.bySlot[at.slot()].indexed {
+		t.index.remove(digest, at)
+	}
+	return wasLive
 }
 
 // remove marks a row deleted, and reports whether it was live.

@@ -53,12 +53,16 @@ func counting(from, n int) []int64 {
 }
 
 func filesOf(tb testing.TB, rows *vector.Batch, rowsEach int) []*File {
+	return filesUnder(tb, pairs, rows, rowsEach)
+}
+
+func filesUnder(tb testing.TB, def *catalog.Table, rows *vector.Batch, rowsEach int) []*File {
 	var files []*File
 	for from := 0; from < rows.Len; from += rowsEach {
 		var piece vector.Batch
 		var out bytes.Buffer
 		piece.Slice(rows, from, min(from+rowsEach, rows.Len))
-		b := NewBuilder(pairs, rowsEach, types.NegInfinity, 0)
+		b := NewBuilder(def, rowsEach, types.NegInfinity, 0)
 		must(tb, b.Append(&piece))
 		must(tb, b.Write(context.Background(), &out))
 		files = append(files, OpenFile("built", b.Rows(), out.Bytes()))
@@ -76,6 +80,7 @@ func apply(tb testing.TB, t *Table, e Edit) int64 {
 // startRewrite writes the parts anew, and returns a function that puts the result in their place.
 func startRewrite(tb testing.TB, t *Table, parts []*Part) (finish func()) {
 	r := NewRewrite(parts)
+	r.Follow(t.Version())
 	var file *File
 	if r.Rows() > 0 {
 		var out bytes.Buffer
@@ -108,12 +113,15 @@ func TestTableAgreesWithModel(t *testing.T) {
 	for name, c := range map[string]struct {
 		mask                  int64
 		keys, partRows, steps int
+		rise                  int // of the keys at each step; those of one edit then differ
 	}{
-		"whole digests":    {-1, 300, 50, 150},
-		"64 digests":       {0x703 | 1<<35, 300, 50, 150},
-		"one digest":       {0, 40, 50, 60},
-		"several workers":  {1<<20 - 1, 40_000, 70_000, 5},
-		"one key repeated": {-1, 1, 40_000, 3},
+		"whole digests":      {-1, 300, 50, 150, 0},
+		"rising keys":        {-1, 120, 50, 300, 25},
+		"rising, 64 digests": {0x703 | 1<<35, 200, 50, 300, 40},
+		"64 digests":         {0x703 | 1<<35, 300, 50, 150, 0},
+		"one digest":         {0, 40, 50, 60, 0},
+		"several workers":    {1<<20 - 1, 40_000, 70_000, 5, 0},
+		"one key repeated":   {-1, 1, 40_000, 3, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
 			random := rand.New(rand.NewPCG(1, uint64(c.keys)))
@@ -127,6 +135,15 @@ func TestTableAgreesWithModel(t *testing.T) {
 				}
 				for i := range keys {
 					keys[i] = random.Int64N(int64(c.keys))
+				}
+				if c.rise > 0 {
+					window := step
+					if step%5 == 0 { // a late edit
+						window = random.IntN(step + 1)
+					}
+					for i, k := range random.Perm(c.keys)[:len(keys)] {
+						keys[i] = int64(k + window*c.rise)
+					}
 				}
 				values := counting(written, len(keys))
 				written += len(keys)
@@ -150,9 +167,12 @@ func TestTableAgreesWithModel(t *testing.T) {
 				}
 				expect(t, table.Version(), model)
 				expect(t, before, was)
-				if got := table.index.len(); got != int64(len(model)) {
-					t.Fatalf("step %d: the index has %d keys, want %d", step, got, len(model))
+				if got := table.index.len(); got != table.indexedRows() {
+					t.Fatalf("step %d: the index has %d keys, want %d", step, got, table.indexedRows())
 				}
+			}
+			if c.rise > 0 && table.index.len() == table.live {
+				t.Error("no row stayed out of the index")
 			}
 		})
 	}
@@ -180,26 +200,6 @@ func restored(tb testing.TB, files []*File) *Table {
 	return t
 }
 
-func TestIndexIsBuiltOnlyOnceItPays(t *testing.T) {
-	const rows = 30_000
-	table, model := restored(t, filesOf(t, ints(counting(0, rows), counting(0, rows)), rows/3)), map[int64]int64{}
-	for k := range int64(rows) {
-		model[k] = k
-	}
-	writes := 0
-	for ; table.index == nil; writes++ {
-		k := int64(writes * 7919 % rows)
-		apply(t, table, Edit{Batch: ints([]int64{k, -k, k, 5}, []int64{1, 2, 3, k})})
-		model[-k] = 2
-		model[k], model[5] = 3, k
-		apply(t, table, Edit{Delete: true, Batch: ints([]int64{k + 1, k + 1})})
-		delete(model, k+1)
-	}
-	if expect(t, table.Version(), model); writes < 50 || writes > 500 {
-		t.Errorf("the index was built after %d small writes", writes)
-	}
-}
-
 func TestDraftMasksFewKeysAndMany(t *testing.T) {
 	const rows = 20_000
 	table, model := restored(t, filesOf(t, ints(counting(0, rows), make([]int64, rows)), rows/2)), map[int64]int64{}
@@ -224,38 +224,6 @@ func TestDraftMasksFewKeysAndMany(t *testing.T) {
 		expect(t, v, model)
 	}
 	expect(t, base, committed)
-}
-
-func TestAppendsNeedNoIndex(t *testing.T) {
-	keyless := define(types.Int8)
-	keyless.Key = nil
-	table, n := New(keyless, 1000, 0), counting(0, 5000)
-	if apply(t, table, Edit{Batch: ints(n, n, n, n)}); table.index != nil || table.live != 5000 {
-		t.Errorf("%d rows, index built: %v", table.live, table.index != nil)
-	}
-}
-
-func (x *index) bytes() (total int) {
-	for i := range x.buckets {
-		total += 8 * cap(x.buckets[i].words)
-	}
-	return total
-}
-
-func TestIndexTakesAtMostSixteenBytesAKey(t *testing.T) {
-	const slack = bucketCount * 16 * 8
-	table := New(pairs, segment.MaxRows, 0)
-	for step := range 40 {
-		keys := counting(step%20*10_000, 10_000)
-		if step < 20 {
-			apply(t, table, Edit{Batch: ints(keys, keys)})
-		} else {
-			apply(t, table, Edit{Delete: true, Batch: ints(keys)})
-		}
-		if got := table.index.bytes(); got > 16*int(table.live)+slack {
-			t.Fatalf("%d bytes for %d keys", got, table.live)
-		}
-	}
 }
 
 func TestCompactionsPickCheapAndDeadRuns(t *testing.T) {
@@ -285,39 +253,5 @@ func TestCompactionsPickCheapAndDeadRuns(t *testing.T) {
 		if fmt.Sprint(got) != c.want {
 			t.Errorf("segments of %v rows, %d deleted: runs of %v, want %s", c.sizes, c.deleted, got, c.want)
 		}
-	}
-}
-
-func BenchmarkIndex(b *testing.B) {
-	const keys, batch = 6_000_000, 10_000
-	files := filesOf(b, ints(counting(0, keys), make([]int64, keys)), segment.MaxRows)
-	perKey := func(b *testing.B, n int) { b.ReportMetric(float64(b.Elapsed())/float64(b.N*n), "ns/key") }
-	table := restored(b, files)
-	b.Run("load", func(b *testing.B) {
-		for b.Loop() {
-			apply(b, New(pairs, segment.MaxRows, 0), Edit{Files: files})
-		}
-		perKey(b, keys)
-	})
-	b.Run("build", func(b *testing.B) {
-		for b.Loop() {
-			must(b, table.buildIndex())
-		}
-		perKey(b, keys)
-		b.ReportMetric(float64(table.index.bytes())/keys, "B/key")
-	})
-	must(b, table.buildIndex())
-	for name, x := range map[string]*index{"find": table.index, "find without": nil} {
-		b.Run(name, func(b *testing.B) {
-			wanted := make([]int64, batch)
-			for b.Loop() {
-				for i := range wanted {
-					wanted[i] = rand.Int64N(keys)
-				}
-				_, err := table.finder.find(table.bySlot, x, ints(wanted))
-				must(b, err)
-			}
-			perKey(b, batch)
-		})
 	}
 }

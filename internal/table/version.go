@@ -1,6 +1,8 @@
 package table
 
 import (
+	"slices"
+
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -20,6 +22,14 @@ type Version struct {
 
 // Err returns why the table has failed, if it has. A failed table has no parts.
 func (v *Version) Err() error { return v.failure }
+
+// HasColumns reports whether these are the stored ones, by id and type.
+func (v *Version) HasColumns(columns []catalog.Column) bool {
+	return slices.EqualFunc(v.stored, columns, func(a, b catalog.Column) bool { return a.ID == b.ID && a.Type == b.Type })
+}
+
+// LastEdit returns the sequence number of the last record that changed the rows.
+func (v *Version) LastEdit() uint64 { return v.lastEdit }
 
 // Parts returns the parts, oldest first. The caller must not change the slice.
 func (v *Version) Parts() []*Part { return v.parts }
@@ -70,6 +80,9 @@ func (v *Version) ProbeColumns(columns ...catalog.ColumnID) error {
 	return v.failure
 }
 
+// Up to so many keys are probed by looking for them, and more by reading all that a look-up could.
+const fewKeys = 256
+
 func (v *Version) probeKeys(e Edit) error {
 	unread := []*Part{nil}
 	for _, p := range v.parts {
@@ -80,7 +93,7 @@ func (v *Version) probeKeys(e Edit) error {
 	if len(unread) == 1 {
 		return nil
 	}
-	if isCold(e) {
+	if len(e.Files) == 0 && e.Rows() <= fewKeys {
 		f := finder{layout: v.layout}
 		return v.eachKeys([]Edit{e}, func(keys *vector.Batch) error {
 			_, err := f.find(unread, nil, keys)
@@ -89,6 +102,12 @@ func (v *Version) probeKeys(e Edit) error {
 	}
 	var keys vector.Batch
 	for _, p := range unread[1:] {
+		if _, err := p.keyBox(); err != nil {
+			return err
+		}
+		if _, err := p.file.order(p.access()); err != nil {
+			return err
+		}
 		for b := range p.blocks() {
 			if err := p.readKeys(b, &keys); err != nil {
 				return err

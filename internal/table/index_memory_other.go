@@ -1,0 +1,5 @@
+//go:build !linux
+
+package table
+
+const mapEagerly = 0
