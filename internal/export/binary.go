@@ -18,12 +18,12 @@ type binaryRows struct {
 	pending  []byte
 }
 
-func newBinary(w io.Writer, columns []Column) Writer {
+func newBinary(w io.Writer, columns []Column, _ Options) (Writer, error) {
 	b := &binaryRows{w: w, pending: []byte(binaryHeader)}
 	for _, c := range columns {
 		b.printers = append(b.printers, format.BinaryPrinter(c.Type))
 	}
-	return b
+	return b, nil
 }
 
 func (b *binaryRows) Write(rows *vector.Batch) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/millrace-db/millrace/internal/arrowvec"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -48,7 +49,8 @@ func (s *sink) Write(p []byte) (n int, _ error) {
 	return n, s.err
 }
 
-func newColumnar(w io.Writer, columns []Column, f Format) (_ Writer, err error) {
+func newColumnar(w io.Writer, columns []Column, opts Options) (_ Writer, err error) {
+	f := opts.Format
 	if len(columns) == 0 {
 		return nil, sqlerr.Unsupported("format %s for a result without columns", f)
 	}
@@ -56,15 +58,15 @@ func newColumnar(w io.Writer, columns []Column, f Format) (_ Writer, err error) 
 	fields, ts := make([]arrow.Field, len(columns)), make([]types.Type, len(columns))
 	for i, name := range distinctNames(columns) {
 		t := columns[i].Type
-		fields[i], ts[i] = arrowvec.ExportField(name, t, f == Parquet), t
+		fields[i], ts[i] = arrowvec.ExportField(name, t, f == fileformat.Parquet), t
 		if t.Class() == types.StringClass {
 			c.strings = append(c.strings, i)
 		}
 	}
 	switch c.pending = arrowvec.NewGatherer(fields, ts); f {
-	case Parquet:
+	case fileformat.Parquet:
 		c.records, err = newParquet(&c.sink, columns, fields)
-	case Arrow:
+	case fileformat.Arrow:
 		c.records, err = ipc.NewFileWriter(&c.sink, ipc.WithSchema(c.pending.Schema()))
 	default:
 		c.records = ipc.NewWriter(&c.sink, ipc.WithSchema(c.pending.Schema()))

@@ -4,6 +4,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -35,7 +36,7 @@ type field struct {
 func newDelimited(w io.Writer, columns []Column, opts Options) (Writer, error) {
 	d := &delimited{Options: opts, w: w}
 	special := controls + `\`
-	if opts.Format == CSV {
+	if opts.Format == fileformat.CSV {
 		special = "\r\n" + string([]byte{opts.Quote})
 	}
 	for _, c := range append([]byte(special), opts.Delimiter) {
@@ -100,7 +101,7 @@ func (d *delimited) isPlain(f *field, value []byte) bool {
 		return false
 	}
 	// In csv it must pass neither for NULL nor, alone on its line, for the end of the data.
-	return d.Format == Text || string(value) != d.Null && (len(d.fields) > 1 || string(value) != `\.`)
+	return d.Format == fileformat.CopyText || string(value) != d.Null && (len(d.fields) > 1 || string(value) != `\.`)
 }
 
 func isPadded(text []byte) bool { return len(text) > 0 && min(text[0], text[len(text)-1]) <= ' ' }
@@ -115,7 +116,7 @@ func (d *delimited) protect(f *field, line []byte, start int) []byte {
 		d.value = append(d.value, '\'')
 	}
 	d.value, line = append(d.value, line[start:]...), line[:start]
-	if d.Format == CSV {
+	if d.Format == fileformat.CSV {
 		line = append(line, d.Quote)
 		for _, c := range d.value {
 			if c == d.Quote || c == d.Escape {

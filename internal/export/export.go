@@ -11,30 +11,14 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-// A Format is named as COPY's option and the command line name it.
-type Format string
-
-// The formats.
-const (
-	Text        Format = "text"
-	CSV         Format = "csv"
-	Binary      Format = "binary"
-	JSON        Format = "json" // an object on each line
-	Parquet     Format = "parquet"
-	Arrow       Format = "arrow" // the IPC file format
-	ArrowStream Format = "arrows"
-)
-
-// IsText reports whether the format is lines of UTF-8.
-func (f Format) IsText() bool { return f == Text || f == CSV || f == JSON }
-
-// Options are not checked. All but Format, Zone and Arrays are for Text and CSV.
+// Options are not checked. All but Format, Zone and Arrays are for CSV and PostgreSQL's text.
 type Options struct {
-	Format Format
+	Format fileformat.Format
 	Zone   *time.Location // in which a timestamptz is shown as text; nil means UTC
 	Arrays bool           // for JSON: a row is an array of its values, and not an object
 
@@ -63,18 +47,20 @@ type Writer interface {
 	Close() error
 }
 
-// New starts a file. Text, CSV, Binary and JSON reach w in one call for each row, as COPY's messages must,
+var writers = map[fileformat.Format]func(io.Writer, []Column, Options) (Writer, error){
+	fileformat.CSV:         newDelimited,
+	fileformat.JSON:        newJSON,
+	fileformat.Parquet:     newColumnar,
+	fileformat.Arrow:       newColumnar,
+	fileformat.ArrowStream: newColumnar,
+	fileformat.CopyText:    newDelimited,
+	fileformat.CopyBinary:  newBinary,
+}
+
+// New starts a file. Formats that are not columnar reach w in one call for each row, as COPY's messages must,
 // so give it a buffer.
 func New(w io.Writer, columns []Column, opts Options) (Writer, error) {
-	switch opts.Format {
-	case Text, CSV:
-		return newDelimited(w, columns, opts)
-	case Binary:
-		return newBinary(w, columns), nil
-	case JSON:
-		return newJSON(w, columns, opts), nil
-	}
-	return newColumnar(w, columns, opts.Format)
+	return writers[opts.Format](w, columns, opts)
 }
 
 // IsNumber reports whether t's values are written as numbers.

@@ -11,16 +11,15 @@ import (
 
 	"github.com/apache/arrow-go/v18/parquet/file"
 
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 	"github.com/millrace-db/millrace/internal/vector/vectortest"
 )
 
-var allFormats = []Format{Text, CSV, Binary, JSON, Parquet, Arrow, ArrowStream}
-
-func defaults(f Format) Options {
-	if f == Text {
+func defaults(f fileformat.Format) Options {
+	if f == fileformat.CopyText {
 		return Options{Format: f, Delimiter: '\t', Null: `\N`}
 	}
 	return Options{Format: f, Delimiter: ',', Quote: '"', Escape: '"'}
@@ -72,7 +71,7 @@ func row(t *testing.T, pairs ...string) *vector.Batch {
 }
 
 func TestLines(t *testing.T) {
-	with := func(f Format, change func(*Options)) Options {
+	with := func(f fileformat.Format, change func(*Options)) Options {
 		opts := defaults(f)
 		change(&opts)
 		return opts
@@ -85,17 +84,17 @@ func TestLines(t *testing.T) {
 		rows *vector.Batch
 		want string
 	}{
-		{defaults(Text), awkward, `a\tb,"\\\n` + "\t\t\\N\n"},
-		{defaults(CSV), awkward, "\"a\tb,\"\"\\\n\",\"\",\n"},
-		{defaults(CSV), row(t, "text", `\.`), `"\."` + "\n"},
-		{defaults(JSON), awkward, `{"+x":"a\tb,\"\\\n","+x_2":"","+x_3":null}` + "\n"},
+		{defaults(fileformat.CopyText), awkward, `a\tb,"\\\n` + "\t\t\\N\n"},
+		{defaults(fileformat.CSV), awkward, "\"a\tb,\"\"\\\n\",\"\",\n"},
+		{defaults(fileformat.CSV), row(t, "text", `\.`), `"\."` + "\n"},
+		{defaults(fileformat.JSON), awkward, `{"+x":"a\tb,\"\\\n","+x_2":"","+x_3":null}` + "\n"},
 		{
-			defaults(JSON), row(t, "_float8", "{1e30,NaN,-Infinity,-0,NULL}", "jsonb", `{"k":[null]}`, "bool", "t", "bytea", "a"),
+			defaults(fileformat.JSON), row(t, "_float8", "{1e30,NaN,-Infinity,-0,NULL}", "jsonb", `{"k":[null]}`, "bool", "t", "bytea", "a"),
 			`{"+x":[1e+30,"NaN","-Infinity",-0,null],"+x_2":{"k": [null]},"+x_3":true,"+x_4":"\\x61"}` + "\n",
 		},
-		{with(CSV, escape), formulas, strings.Repeat(`"'+x",`, 4) + `"'+x"` + "\n" + `"'=1+1",-1,"'-1 days",` + "\"'\r@a\",a=b\n"},
-		{with(Text, escape), formulas, strings.Repeat("'+x\t", 4) + "'+x\n'=1+1\t-1\t'-1 days\t'\\r@a\ta=b\n"},
-		{with(CSV, func(o *Options) { o.QuotePadded = true }), row(t, "text", " a", "text", "a b", "text", "a\t"), "\" a\",a b,\"a\t\"\n"},
+		{with(fileformat.CSV, escape), formulas, strings.Repeat(`"'+x",`, 4) + `"'+x"` + "\n" + `"'=1+1",-1,"'-1 days",` + "\"'\r@a\",a=b\n"},
+		{with(fileformat.CopyText, escape), formulas, strings.Repeat("'+x\t", 4) + "'+x\n'=1+1\t-1\t'-1 days\t'\\r@a\ta=b\n"},
+		{with(fileformat.CSV, func(o *Options) { o.QuotePadded = true }), row(t, "text", " a", "text", "a b", "text", "a\t"), "\" a\",a b,\"a\t\"\n"},
 	} {
 		var got strings.Builder
 		must(t, writeAll(&got, columnsOf(c.rows, "+x"), c.opts, c.rows, 1))
@@ -118,7 +117,8 @@ func randomRows(n int) *vector.Batch {
 
 func TestBytesDoNotDependOnBatches(t *testing.T) {
 	rows := randomRows(recordRows + 100)
-	for _, f := range allFormats {
+	for _, entry := range fileformat.All {
+		f := entry.Format
 		var whole, pieces bytes.Buffer
 		must(t, writeAll(&whole, columnsOf(rows, "x"), defaults(f), rows, rows.Len))
 		must(t, writeAll(&pieces, columnsOf(rows, "x"), defaults(f), rows, 77))
@@ -130,7 +130,8 @@ func TestBytesDoNotDependOnBatches(t *testing.T) {
 
 func TestNothingIsAllocatedForARow(t *testing.T) {
 	rows := randomRows(recordRows)
-	for _, f := range allFormats {
+	for _, entry := range fileformat.All {
+		f := entry.Format
 		out, err := New(io.Discard, columnsOf(rows, "x"), defaults(f))
 		must(t, err)
 		if n := testing.AllocsPerRun(1, func() { must(t, out.Write(rows)) }); n > recordRows/4 {
@@ -145,7 +146,7 @@ func TestRowGroupsOfLongValuesAreShort(t *testing.T) {
 	rows := &vector.Batch{Len: perRecord*recordsPerRowGroup + 1, Cols: []*vector.Vector{new(vector.Vector)}}
 	vector.SetValues(rows.Cols[0], types.Text.Type(), slices.Repeat([]string{long}, rows.Len), nil)
 	var data bytes.Buffer
-	must(t, writeAll(&data, columnsOf(rows, "x"), defaults(Parquet), rows, rows.Len))
+	must(t, writeAll(&data, columnsOf(rows, "x"), defaults(fileformat.Parquet), rows, rows.Len))
 	read, err := file.NewParquetReader(bytes.NewReader(data.Bytes()))
 	must(t, err)
 	if read.NumRowGroups() != 2 || read.NumRows() != int64(rows.Len) {
@@ -167,7 +168,8 @@ func (l *limited) Write(p []byte) (int, error) {
 
 func TestTheDestinationsErrorComesBack(t *testing.T) {
 	rows := randomRows(50)
-	for _, f := range allFormats {
+	for _, entry := range fileformat.All {
+		f := entry.Format
 		var whole bytes.Buffer
 		must(t, writeAll(&whole, columnsOf(rows, "x"), defaults(f), rows, rows.Len))
 		for _, room := range []limited{0, limited(whole.Len() / 2), limited(whole.Len() - 1)} {
@@ -181,7 +183,8 @@ func TestTheDestinationsErrorComesBack(t *testing.T) {
 func BenchmarkWrite(b *testing.B) {
 	ts := []types.Type{types.Int8.Type(), types.Float8.Type(), types.Text.Type(), types.Text.Type(), types.UUID.Type()}
 	rows := vectortest.RandomBatch(rand.New(rand.NewPCG(1, 2)), ts, recordRows*recordsPerRowGroup).Clone()
-	for _, f := range allFormats {
+	for _, entry := range fileformat.All {
+		f := entry.Format
 		b.Run(string(f), func(b *testing.B) {
 			for b.Loop() {
 				must(b, writeAll(io.Discard, columnsOf(rows, "x"), defaults(f), rows, vector.BlockRows))

@@ -20,7 +20,7 @@ type jsonLines struct {
 	line     []byte
 }
 
-func newJSON(w io.Writer, columns []Column, opts Options) Writer {
+func newJSON(w io.Writer, columns []Column, opts Options) (Writer, error) {
 	j := &jsonLines{w: w, brackets: "{}"}
 	if opts.Arrays {
 		j.brackets = "[]"
@@ -35,7 +35,7 @@ func newJSON(w io.Writer, columns []Column, opts Options) Writer {
 		}
 		j.keys, j.printers = append(j.keys, key), append(j.printers, jsonPrinter(columns[i].Type, opts.Zone))
 	}
-	return j
+	return j, nil
 }
 
 func (j *jsonLines) Write(rows *vector.Batch) error {

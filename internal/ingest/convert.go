@@ -101,6 +101,8 @@ func convertPlain(dst *vector.Vector, at int, texts []string, mark byte) int {
 		return plainDoubles(dst.Floats[at:], texts, mark)
 	case t.Kind == types.Bool:
 		return plainBools(dst.Ints[at:], texts)
+	case t.Kind == types.Date:
+		return plainDates(dst.Ints[at:], texts)
 	case t == types.Timestamp.Type():
 		return plainTimestamps(dst.Ints[at:], texts)
 	}
@@ -112,11 +114,13 @@ const (
 	safeDoubleDigits  = 15 // and so many a float64
 )
 
+// cutMinus has no branch, as signs are hard to predict.
 func cutMinus(s string) (rest string, sign int64) {
+	minus := 0
 	if s != "" && s[0] == '-' {
-		return s[1:], -1
+		minus = 1
 	}
-	return s, 1
+	return s[minus:], int64(1 - 2*minus)
 }
 
 // appendDigits extends n by the digits that s starts with, and counts them.
@@ -127,35 +131,55 @@ func appendDigits(n int64, s string) (extended int64, digits int) {
 	return n, digits
 }
 
-// appendManyDigits is appendDigits that tries the first eight at once.
-func appendManyDigits(n int64, s string) (extended int64, digits int) {
-	const everyByte = 0x0101010101010101
-	if len(s) >= 8 {
-		x := binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(s), 8)) ^ '0'*everyByte
-		if (x+0x76*everyByte|x)&(0x80*everyByte) == 0 {
-			x = (x*10 + x>>8) & 0x00ff00ff00ff00ff
-			x = (x*100 + x>>16) & 0x0000ffff0000ffff
-			n, s, digits = n*1e8+int64(uint32(x*10000+x>>32)), s[8:], 8
-		}
+const everyByte = 0x0101010101010101
+
+// lastBytes returns a text of one to eight bytes as the high bytes of a word, whose others are zero. Its loads overlap,
+// so that they stay within the text and only one branch depends on its length.
+func lastBytes(s string) uint64 {
+	n, b := uint(len(s)), unsafe.Slice(unsafe.StringData(s), len(s))
+	if n >= 4 {
+		return uint64(binary.LittleEndian.Uint32(b))<<((64-8*n)&63) | uint64(binary.LittleEndian.Uint32(b[n-4:]))<<32
 	}
-	n, more := appendDigits(n, s)
-	return n, digits + more
+	return uint64(b[0])<<((64-8*n)&63) | uint64(b[n/2])<<((64-8*(n-n/2))&63) | uint64(b[n-1])<<56
+}
+
+// eightDigits returns the number that the n high bytes of a word spell, if they are digits.
+func eightDigits(word uint64, n int) (value uint64, ok bool) {
+	x := word ^ '0'*everyByte<<((64-8*uint(n))&63)
+	ok = (x+0x76*everyByte|x)&(0x80*everyByte) == 0
+	x = (x*10 + x>>8) & 0x00ff00ff00ff00ff
+	x = (x*100 + x>>16) & 0x0000ffff0000ffff
+	return uint64(uint32(x*10000 + x>>32)), ok
+}
+
+// parseDigits reads a text of digits, unless they are so many that they might overflow.
+func parseDigits(s string) (value uint64, ok bool) {
+	if len(s) == 0 || len(s) > safeIntegerDigits+1 {
+		return 0, false
+	}
+	head := (len(s)-1)%8 + 1
+	value, ok = eightDigits(lastBytes(s[:head]), head)
+	for s = s[head:]; s != ""; s = s[8:] {
+		more, moreOK := eightDigits(binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(s), 8)), 8)
+		value, ok = value*1e8+more, ok && moreOK
+	}
+	return value, ok
 }
 
 func plainIntegers(dst []int64, texts []string, greatest int64) int {
 	dst = dst[:len(texts)]
 	for i, s := range texts {
 		s, sign := cutMinus(s)
-		n, digits := appendDigits(0, s)
-		if digits != len(s) || digits == 0 || digits > safeIntegerDigits || n > greatest {
+		n, ok := parseDigits(s)
+		if !ok || n > uint64(greatest) {
 			return i
 		}
-		dst[i] = n * sign
+		dst[i] = int64(n) * sign
 	}
 	return len(texts)
 }
 
-var powersOfTen = [safeDoubleDigits + 1]float64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
+var powersOfTen = [safeDoubleDigits + 1]int64{1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15}
 
 // plainDoubles is exact: both sides of its division are, and IEEE 754 rounds the quotient correctly.
 func plainDoubles(dst []float64, texts []string, mark byte) int {
@@ -163,15 +187,18 @@ func plainDoubles(dst []float64, texts []string, mark byte) int {
 	for i, s := range texts {
 		s, sign := cutMinus(s)
 		n, whole := appendDigits(0, s)
-		decimals, length := 0, whole
-		if whole < len(s) && s[whole] == mark {
-			n, decimals = appendManyDigits(n, s[whole+1:])
-			length += 1 + decimals
-		}
-		if length != len(s) || whole == 0 || whole+decimals > safeDoubleDigits {
+		decimals := max(0, len(s)-whole-1)
+		if whole == 0 || whole+decimals > safeDoubleDigits || whole < len(s) && s[whole] != mark {
 			return i
 		}
-		dst[i] = float64(n) / powersOfTen[decimals] * float64(sign)
+		if decimals > 0 {
+			fraction, ok := parseDigits(s[whole+1:])
+			if !ok {
+				return i
+			}
+			n = n*powersOfTen[decimals] + int64(fraction)
+		}
+		dst[i] = float64(n) / float64(powersOfTen[decimals]) * float64(sign)
 	}
 	return len(texts)
 }

@@ -259,6 +259,17 @@ func checkWhole(t types.Type, text string, order datetime.Order, utc *datetime.Z
 	return nil
 }
 
+func plainDates(dst []int64, texts []string) int {
+	dst = dst[:len(texts)]
+	for i, s := range texts {
+		var ok bool
+		if dst[i], ok = datetime.ParseISODate(s); !ok {
+			return i
+		}
+	}
+	return len(texts)
+}
+
 func plainTimestamps(dst []int64, texts []string) int {
 	dst = dst[:len(texts)]
 	for i, s := range texts {

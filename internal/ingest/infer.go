@@ -246,7 +246,7 @@ func countPlainNumbers(texts []string, mark byte) int {
 		_, whole := appendDigits(0, unsigned)
 		length := whole
 		if whole+1 < len(unsigned) && unsigned[whole] == mark {
-			_, decimals := appendManyDigits(0, unsigned[whole+1:])
+			_, decimals := appendDigits(0, unsigned[whole+1:])
 			length += 1 + decimals
 		}
 		if length != len(unsigned) || whole == 0 || length > safeDoubleDigits ||

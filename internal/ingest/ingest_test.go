@@ -85,7 +85,13 @@ func TestConverterAgreesWithFormat(t *testing.T) {
 	}
 	for range 20_000 {
 		text := []string{"", "", "-", "+"}[rng.IntN(4)] + digits() + []string{"", "." + digits()}[rng.IntN(2)]
-		for _, kind := range []types.Kind{types.Bool, types.Int2, types.Int8, types.Float8} {
+		if rng.IntN(8) == 0 {
+			text = fmt.Sprintf("%04d-%02d-%02d", rng.IntN(10000), rng.IntN(14), rng.IntN(33))
+		}
+		if at := rng.IntN(4*len(text) + 1); at < len(text) { // the bytes next to the digits, and some others
+			text = text[:at] + string("/:-. a"[rng.IntN(6)]) + text[at+1:]
+		}
+		for _, kind := range []types.Kind{types.Date, types.Bool, types.Int2, types.Int8, types.Float8} {
 			v := new(vector.Vector)
 			v.Reset(kind.Type(), 1)
 			_, err := NewCopyConverter(v.Type, nil).Convert(v, 0, []string{text})
@@ -93,5 +99,30 @@ func TestConverterAgreesWithFormat(t *testing.T) {
 				t.Fatalf("%q as %s: got %q, want %q", text, kind, got, want)
 			}
 		}
+	}
+}
+
+func BenchmarkConvert(b *testing.B) {
+	for name, c := range map[string]struct {
+		kind types.Kind
+		text func() string
+	}{
+		"short integers": {types.Int4, func() string { return fmt.Sprint(rand.IntN(1 << rand.IntN(14))) }},
+		"hashes":         {types.Int8, func() string { return fmt.Sprint(rand.Int64()) }},
+		"doubles":        {types.Float8, func() string { return fmt.Sprint(float64(rand.IntN(1e8)) / 1e6) }},
+	} {
+		b.Run(name, func(b *testing.B) {
+			texts, v := make([]string, 1<<16), new(vector.Vector)
+			for i := range texts {
+				texts[i] = c.text()
+			}
+			v.Reset(c.kind.Type(), len(texts))
+			for converter := NewCopyConverter(v.Type, nil); b.Loop(); {
+				if _, err := converter.Convert(v, 0, texts); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N*len(texts)), "ns/value")
+		})
 	}
 }

@@ -14,29 +14,15 @@ import (
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/millrace-db/millrace/internal/datetime"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
-)
-
-// A Format is a way of writing rows.
-type Format string
-
-// The formats. CSV has any delimiter, and JSON is JSON Lines or an array.
-const (
-	CSV     Format = "csv"
-	JSON    Format = "json"
-	Parquet Format = "parquet"
-	Arrow   Format = "arrow"
-
-	// These two are PostgreSQL's. They name no columns, and are read by its rules.
-	CopyText   Format = "text"
-	CopyBinary Format = "binary"
 )
 
 // Options say what would otherwise be found out or assumed. The zero value leaves everything to the files.
 // Readers share them and do not change them.
 type Options struct {
-	Format    Format
+	Format    fileformat.Format // one that has a reader of its own
 	Delimiter byte
 	Quote     *byte // 0 if nothing is quoted
 	Escape    *byte // what precedes a quote inside quotes; 0 if it is doubled
@@ -96,9 +82,12 @@ type optionParser struct {
 	parseType func(string) (types.Type, error)
 }
 
+// FormatNames are the values of the option format that help and messages offer.
+var FormatNames = slices.Insert(fileformat.AllNames(), 1, "tsv")
+
 // KnownOptions lists every option.
 var KnownOptions = []Option{
-	{Name: "format", Usage: "csv, tsv, json, parquet, arrow, or PostgreSQL's text or binary (default: by each file's content and name)", set: (*optionParser).setFormat},
+	{Name: "format", Usage: FormatNames.String() + "; text and binary are PostgreSQL's (default: by each file's content and name)", set: (*optionParser).setFormat},
 	{Name: "delimiter", Usage: "the character between fields, or tab (default: guessed)", set: func(o *optionParser, v string) (err error) {
 		if o.Delimiter, err = character(v); err == nil && o.Delimiter == 0 {
 			err = errNotCharacter
@@ -251,15 +240,14 @@ func character(value string) (byte, error) {
 	return oneOf(value, errNotCharacter, map[string]byte{"": 0, "none": 0, "tab": '\t', `\t`: '\t', "space": ' '})
 }
 
-func (o *optionParser) setFormat(value string) (err error) {
+func (o *optionParser) setFormat(value string) error {
 	if strings.EqualFold(value, "tsv") && o.Delimiter == 0 {
 		o.Delimiter = '\t'
 	}
-	o.Format, err = oneOf(value, "csv, tsv, json, parquet, arrow, text or binary", map[string]Format{
-		"csv": CSV, "tsv": CSV, "json": JSON, "jsonl": JSON, "ndjson": JSON, "parquet": Parquet, "arrow": Arrow,
-		"text": CopyText, "binary": CopyBinary,
-	})
-	return err
+	if o.Format = fileformat.Named(strings.ToLower(value)).ReadAs(); o.Format == "" {
+		return wantedValue(FormatNames.String())
+	}
+	return nil
 }
 
 // setZone counts an offset eastwards, as files do and SET TIME ZONE does not.

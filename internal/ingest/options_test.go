@@ -10,6 +10,7 @@ import (
 	"golang.org/x/text/encoding/charmap"
 
 	"github.com/millrace-db/millrace/internal/datetime"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 )
@@ -31,8 +32,8 @@ func optionsOf(text string) (*Options, error) {
 
 func TestOptions(t *testing.T) {
 	for text, want := range map[string]Options{
-		"format TSV":                         {Format: CSV, Delimiter: '\t'},
-		"delimiter ; & format tsv":           {Format: CSV, Delimiter: ';'},
+		"format TSV":                         {Format: fileformat.CSV, Delimiter: '\t'},
+		"delimiter ; & format tsv":           {Format: fileformat.CSV, Delimiter: ';'},
 		`delimiter \t & quote none`:          {Delimiter: '\t', Quote: new(byte(0))},
 		"header & skip 0":                    {Header: new(true), Skip: new(0)},
 		"null NA & null -":                   {Nulls: []string{"NA", "-"}},

@@ -13,7 +13,7 @@ import (
 type census struct {
 	buckets    map[int64]*tally
 	allDirty   bool
-	through    uint64 // the last record that has been counted
+	next       uint64 // the first record that has not been counted; restored entries are of record 0
 	newest     uint64 // the last that wrote an entry
 	lastRetire uint64 // as the ledger should have it; anything else means that entries have gone
 }
@@ -33,7 +33,7 @@ func (c *census) update(v *table.Version, bucket catalog.ColumnID, sequence uint
 	if c.buckets == nil || c.lastRetire != v.LastRetire() {
 		*c = census{buckets: map[int64]*tally{}, lastRetire: v.LastRetire()}
 	}
-	fresh := counter{after: int64(c.through), bucket: bucket, runs: map[run]*tally{}}
+	fresh := counter{after: int64(c.next) - 1, bucket: bucket, runs: map[run]*tally{}}
 	for _, p := range v.Parts() {
 		if err := fresh.countPart(p); err != nil {
 			return err
@@ -44,7 +44,7 @@ func (c *census) update(v *table.Version, bucket catalog.ColumnID, sequence uint
 		t.entries, t.dirty, t.settled = t.entries+counted.entries, t.dirty+counted.dirty, max(t.settled, counted.entries)
 		c.newest = max(c.newest, uint64(r.record))
 	}
-	c.through, c.allDirty = sequence, c.allDirty || fresh.allDirty
+	c.next, c.allDirty = sequence+1, c.allDirty || fresh.allDirty
 	return nil
 }
 
@@ -120,7 +120,7 @@ func (c *counter) countBlock(p *table.Part, block int) error {
 		if buckets != nil {
 			r.bucket = table.SpanValue(buckets, i)
 		}
-		if r != last {
+		if t == nil || r != last {
 			last, t = r, tallyOf(c.runs, r)
 		}
 		t.entries++

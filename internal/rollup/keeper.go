@@ -143,7 +143,7 @@ func foldAll(ctx context.Context, f *fold) error {
 
 func foldDue(ctx context.Context, f *fold) error {
 	span, due, err := f.due(ctx, false)
-	if !due || err != nil || f.census.newest <= f.stuck {
+	if !due || err != nil || f.stuck > 0 && f.census.newest <= f.stuck {
 		return err
 	}
 	if _, err = f.replace(ctx, span, true); isRowError(err) && f.census.allDirty {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"iter"
 	"maps"
-	"slices"
 	"sync"
 
 	"github.com/millrace-db/millrace/internal/catalog"
@@ -99,15 +98,14 @@ func newSummary(l ledger) *summary {
 }
 
 // scanned returns the stored columns that a plan reads.
-func scanned(node plan.Node) (columns []catalog.ColumnID) {
-	if scan, ok := node.(*plan.Scan); ok {
-		for _, c := range slices.Concat(scan.Read, scan.FilterOnly) {
-			columns = append(columns, c.Stored)
+func scanned(root plan.Node) (columns []catalog.ColumnID) {
+	plan.Visit(root, func(node plan.Node) {
+		if scan, ok := node.(*plan.Scan); ok {
+			for _, c := range scan.Scanned() {
+				columns = append(columns, c.Stored)
+			}
 		}
-	}
-	for _, input := range node.Inputs() {
-		columns = append(columns, scanned(*input)...)
-	}
+	})
 	return columns
 }
 

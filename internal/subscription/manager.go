@@ -24,7 +24,9 @@ type Database interface {
 	Catalog() *catalog.Catalog
 	Now() int64
 	// Positions lists the partitions from which something has been committed.
-	Positions(catalog.SubscriptionID) []shard.Position
+	Positions(context.Context, catalog.SubscriptionID) ([]shard.Position, error)
+	// Runs reports whether this process is the one to read for a subscription. Two may, for a while.
+	Runs(catalog.SubscriptionID) bool
 	// Backlog and AwaitRoom are the back pressure on writers.
 	Backlog() (time.Duration, error)
 	AwaitRoom(context.Context) error
@@ -81,12 +83,12 @@ func (m *Manager) Sync() {
 func (m *Manager) sync() {
 	now := m.db.Catalog()
 	for id, r := range m.runners {
-		if now.Subscription(id) != r.sub {
+		if now.Subscription(id) != r.sub || !m.db.Runs(id) {
 			m.stop(id)
 		}
 	}
 	for _, sub := range now.Subscriptions {
-		if m.runners[sub.ID] == nil && sub.Enabled && sub.Pause == nil && m.dialer != nil {
+		if m.runners[sub.ID] == nil && sub.Enabled && sub.Pause == nil && m.dialer != nil && m.db.Runs(sub.ID) {
 			m.runners[sub.ID] = m.start(sub)
 		}
 	}

@@ -33,8 +33,9 @@ func nextOffsets(sub *catalog.Subscription, stored []shard.Position) stream.Offs
 	return next
 }
 
-func (m *Manager) next(sub *catalog.Subscription) stream.Offsets {
-	return nextOffsets(sub, m.db.Positions(sub.ID))
+func (m *Manager) next(ctx context.Context, sub *catalog.Subscription) (stream.Offsets, error) {
+	stored, err := m.db.Positions(ctx, sub.ID)
+	return nextOffsets(sub, stored), err
 }
 
 func isReplaced(sub *catalog.Subscription, at stream.Position) bool {
@@ -72,7 +73,11 @@ func (m *Manager) Skip(ctx context.Context, sub *catalog.Subscription, skip Skip
 		StartAt(sub, skip.To)
 		return nil, true, nil
 	}
-	next, targets := m.next(sub), skip.To.Next
+	next, err := m.next(ctx, sub)
+	if err != nil {
+		return nil, false, err
+	}
+	targets := skip.To.Next
 	if skip.Partition != nil {
 		partition := *skip.Partition
 		target, err := skip.target(sub, next[partition])

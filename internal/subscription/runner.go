@@ -52,7 +52,7 @@ func (r *runner) report(err error) {
 		n.err, n.errTime = failure, r.db.Now()
 	})
 	if !repeats {
-		slog.Warn("a subscription has met an error", "subscription", r.sub.Name, "error", failure)
+		slog.Warn("a subscription has met an error", "subscription", r.sub.Name, "cause", failure)
 	}
 }
 
@@ -107,14 +107,18 @@ func (r *runner) attempt(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	reader, err := r.dialer.Read(ctx, r.source(r.sub), stream.Position{TopicID: r.sub.TopicID, Next: r.next(r.sub)})
+	next, err := r.next(ctx, r.sub)
+	if err != nil {
+		return err
+	}
+	reader, err := r.dialer.Read(ctx, r.source(r.sub), stream.Position{TopicID: r.sub.TopicID, Next: next})
 	if err != nil {
 		return err
 	}
 	defer reader.Close()
 	r.board.update(r.sub.ID, func(n *note) {
 		// After a failure, a connection proves little if there is something left to commit.
-		if n.reader = reader; n.state == starting || reaches(r.next(r.sub), reader.Ends()) {
+		if n.reader = reader; n.state == starting || reaches(next, reader.Ends()) {
 			n.state = running
 		}
 	})
@@ -133,8 +137,15 @@ func (r *runner) attempt(ctx context.Context) error {
 
 // tellGroup publishes the positions at the start and after commits. Its failures stop nothing.
 func (r *runner) tellGroup(ctx context.Context, reader stream.Reader, committed <-chan struct{}) error {
+	tell := func(ctx context.Context) error {
+		next, err := r.next(ctx, r.sub)
+		if err != nil {
+			return err
+		}
+		return reader.Commit(ctx, r.sub.Group, next)
+	}
 	for {
-		err := reader.Commit(ctx, r.sub.Group, r.next(r.sub))
+		err := tell(ctx)
 		if err != nil && ctx.Err() == nil {
 			r.report(err)
 		}
@@ -153,7 +164,7 @@ func (r *runner) tellGroup(ctx context.Context, reader stream.Reader, committed 
 	if len(committed) > 0 && r.db.Catalog().Subscription(r.sub.ID) != nil {
 		parting, cancel := context.WithTimeout(context.WithoutCancel(ctx), groupInterval)
 		defer cancel()
-		_ = reader.Commit(parting, r.sub.Group, r.next(r.sub)) // the next runner makes up for it
+		_ = tell(parting) // the next runner makes up for it
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/shard"
@@ -138,6 +139,9 @@ func (m *Manager) Status(sub *catalog.Subscription, stored []shard.Position) Sta
 	return status
 }
 
+// pollInterval is how often Wait looks for the commits of a runner in another process.
+const pollInterval = 100 * time.Millisecond
+
 // Wait returns once all that the topic holds now has been committed. It fails if the subscription is not running,
 // or stops. If ctx ends first, lastErr is why the runner is retrying, if it is.
 func (m *Manager) Wait(ctx context.Context, name string) (lastErr *sqlerr.Error, _ error) {
@@ -153,19 +157,23 @@ func (m *Manager) Wait(ctx context.Context, name string) (lastErr *sqlerr.Error,
 		if err := whyIdle(now); err != nil {
 			return nil, err
 		}
+		next, err := m.next(ctx, now)
+		if err != nil {
+			return nil, err
+		}
 		if now != sub {
-			before := m.next(now)
 			if goal, err = m.Locate(ctx, now, stream.Start{Latest: true}); err != nil {
 				return nil, err
 			}
 			// Positions beyond the end prove nothing. The runner is about to pause.
-			sub, lost = now, isReplaced(now, goal) || !reaches(goal.Next, before)
+			sub, lost = now, isReplaced(now, goal) || !reaches(goal.Next, next)
 		}
-		if !lost && reaches(m.next(sub), goal.Next) {
+		if !lost && reaches(next, goal.Next) {
 			return nil, nil
 		}
 		select {
 		case <-news:
+		case <-time.After(pollInterval):
 		case <-ctx.Done():
 			if n, _ := m.board.read(sub.ID); n.state == retrying {
 				lastErr = n.err

@@ -33,14 +33,14 @@ func NewBinaryDump(in *ingest.Input, opts *ingest.Options) ingest.Reader {
 func (d *dump) Rows() int64 { return 0 }
 
 func (d *dump) Fields(context.Context) ([]ingest.Field, error) {
-	return nil, sqlerr.Unsupported("taking columns from file %q, which is in COPY's text or binary format", d.input.Name).
+	return nil, sqlerr.Unsupported("taking columns from file %q, which is in COPY's text or binary format,", d.input.Name).
 		WithHint("Create the table first, and load it without %s.", ingest.Spell("evolve", ""))
 }
 
 func (d *dump) Read(ctx context.Context, into *ingest.Sink) error {
 	o := d.opts
 	if o.Quote != nil || o.Escape != nil || o.Skip != nil || o.DateOrder != nil || o.Decimal != 0 || o.Thousands != nil || len(o.Nulls) > 1 {
-		return sqlerr.Unsupported("an option of CSV files for file %q, which is in COPY's text or binary format", d.input.Name).
+		return sqlerr.Unsupported("an option of CSV files for file %q, which is in COPY's text or binary format,", d.input.Name).
 			WithHint("Its options are delimiter, null, header, encoding and timezone.")
 	}
 	open := d.input.Open

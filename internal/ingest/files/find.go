@@ -47,7 +47,7 @@ func find(ctx context.Context, paths []string, opts *ingest.Options, access inge
 		case isURL && scheme == "s3":
 			err = f.addObjects(ctx, name, rest)
 		case isURL && !strings.Contains(scheme, "/"):
-			err = sqlerr.Unsupported("reading from %s:// is not supported", scheme).
+			err = sqlerr.Unsupported("reading from %s://", scheme).
 				WithHint("Download the file, or pipe it into millrace load TABLE -.")
 		default:
 			err = f.addLocal(ctx, name)

@@ -43,7 +43,7 @@ func TestPaths(t *testing.T) {
 		wantError(t, err, sqlerr.UndefinedFile, words)
 	}
 	_, _, err := load(t, anyPath, "ftp://example.invalid/a.csv")
-	wantError(t, err, sqlerr.FeatureNotSupported, "ftp://")
+	wantError(t, err, sqlerr.FeatureNotSupported, "ftp:// is not supported Download")
 }
 
 func TestAccess(t *testing.T) {

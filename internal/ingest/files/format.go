@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/ingest/csv"
 	"github.com/millrace-db/millrace/internal/ingest/json"
@@ -16,26 +17,23 @@ import (
 // headBytes is how much of a file says what it is.
 const headBytes = 1024
 
-var readers = map[ingest.Format]func(*ingest.Input, *ingest.Options) ingest.Reader{
-	ingest.CSV: csv.New, ingest.JSON: json.New, ingest.Parquet: parquet.New, ingest.Arrow: parquet.NewArrow,
-	ingest.CopyText: csv.NewTextDump, ingest.CopyBinary: csv.NewBinaryDump,
-}
-
-var extensions = map[string]ingest.Format{
-	".csv": ingest.CSV, ".tsv": ingest.CSV, ".tab": ingest.CSV, ".psv": ingest.CSV,
-	".json": ingest.JSON, ".jsonl": ingest.JSON, ".ndjson": ingest.JSON,
-	".parquet": ingest.Parquet, ".parq": ingest.Parquet, ".pq": ingest.Parquet,
-	".arrow": ingest.Arrow, ".arrows": ingest.Arrow, ".feather": ingest.Arrow, ".ipc": ingest.Arrow,
+var readers = map[fileformat.Format]func(*ingest.Input, *ingest.Options) ingest.Reader{
+	fileformat.CSV:        csv.New,
+	fileformat.JSON:       json.New,
+	fileformat.Parquet:    parquet.New,
+	fileformat.Arrow:      parquet.NewArrow,
+	fileformat.CopyText:   csv.NewTextDump,
+	fileformat.CopyBinary: csv.NewBinaryDump,
 }
 
 var packedExtensions = strings.Fields(".gz .gzip .zst .zstd .zip .bz2 .xz .lz4 .tar .tgz .7z")
 
 // formatByName looks past compression and the number of a rotated log, as in events.jsonl.2.gz.
-func formatByName(name string) ingest.Format {
+func formatByName(name string) fileformat.Format {
 	for name = strings.ToLower(name); ; {
 		ext := path.Ext(name)
 		if ext == "" || !slices.Contains(packedExtensions, ext) && strings.Trim(ext, ".0123456789") != "" {
-			return extensions[ext]
+			return fileformat.ByExtension(ext).ReadAs()
 		}
 		name = strings.TrimSuffix(name, ext)
 	}
@@ -49,7 +47,7 @@ func hasDataName(name string) bool {
 type signature struct {
 	offset       int
 	magic        string
-	format       ingest.Format
+	format       fileformat.Format
 	what, advice string
 }
 
@@ -61,13 +59,8 @@ const (
 )
 
 // binarySignatures count only in a file that is not text, as a header may well begin with PAR1 or ORC.
-var binarySignatures = []signature{
+var binarySignatures = append([]signature{
 	{offset: 257, magic: "ustar", what: "a tar archive", advice: extract},
-	{magic: "PAR1", format: ingest.Parquet},
-	{magic: "PARE", format: ingest.Parquet},
-	{magic: "ARROW1", format: ingest.Arrow},
-	{magic: "FEA1", format: ingest.Arrow},
-	{magic: "\xff\xff\xff\xff", format: ingest.Arrow},
 	{magic: "BZh", what: "compressed with bzip2", advice: "Unpack it on the way: bzcat FILE | millrace load TABLE -"},
 	{magic: "\xfd7zXZ\x00", what: "compressed with xz", advice: "Unpack it on the way: xzcat FILE | millrace load TABLE -"},
 	{magic: "\x04\x22\x4d\x18", what: "compressed with LZ4", advice: "Unpack it on the way: lz4cat FILE | millrace load TABLE -"},
@@ -80,7 +73,15 @@ var binarySignatures = []signature{
 	{magic: "SQLite format 3\x00", what: "a SQLite database", advice: "Export a table with sqlite3 -csv -header, and load that."},
 	{offset: 8, magic: "DUCK", what: "a DuckDB database", advice: "Export a table as Parquet, and load that."},
 	{magic: "PGDMP", what: "a pg_dump archive", advice: "Export a table with COPY ... TO as CSV, and load that."},
-	{magic: "PGCOPY\n\xff", format: ingest.CopyBinary},
+}, readSignatures()...)
+
+func readSignatures() (all []signature) {
+	for _, e := range fileformat.All {
+		for _, magic := range e.Magic {
+			all = append(all, signature{magic: magic, format: e.Format.ReadAs()})
+		}
+	}
+	return all
 }
 
 var textSignatures = []signature{
@@ -94,7 +95,7 @@ var textSignatures = []signature{
 var jsonStart = regexp.MustCompile(`^[\s\x1e]*(\{\s*("|\}|$)|\[\s*([\[\]{"]|$))`)
 
 // formatOf goes by a file's signature, then by the option, its name and its first characters.
-func formatOf(name, head string, given ingest.Format) (ingest.Format, error) {
+func formatOf(name, head string, given fileformat.Format) (fileformat.Format, error) {
 	signatures := textSignatures
 	if strings.ContainsFunc(head, func(r rune) bool { return r < '\t' }) {
 		signatures = slices.Concat(binarySignatures, textSignatures)
@@ -119,11 +120,11 @@ func formatOf(name, head string, given ingest.Format) (ingest.Format, error) {
 	}
 	// Without its mark and its zeros, the start of UTF-16 reads as ASCII.
 	if jsonStart.MatchString(strings.ReplaceAll(strings.TrimLeft(head, "\ufeff\ufffd"), "\x00", "")) {
-		return ingest.JSON, nil
+		return fileformat.JSON, nil
 	}
-	return ingest.CSV, nil
+	return fileformat.CSV, nil
 }
 
 func refusal(name, what, advice string) error {
-	return sqlerr.Unsupported("file %q is %s, which is not supported", name, what).WithHint("%s", advice)
+	return sqlerr.New(sqlerr.FeatureNotSupported, "file %q is %s, which is not supported", name, what).WithHint("%s", advice)
 }

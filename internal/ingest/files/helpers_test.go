@@ -96,8 +96,10 @@ func idSink(events *[]string) *ingest.Sink {
 			return nil
 		},
 		Emit: func(rows *ingest.Rows) error {
-			for i := range rows.Len {
-				*events = append(*events, fmt.Sprint(vector.At[int64](rows.Cols[0], i)))
+			for i := 0; i < rows.Len && rows.Cols[0] != nil; i++ {
+				if !rows.Cols[0].IsNull(i) {
+					*events = append(*events, fmt.Sprint(vector.At[int64](rows.Cols[0], i)))
+				}
 			}
 			return nil
 		},

@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/compress/zip"
 
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
@@ -89,23 +90,23 @@ func TestRefusals(t *testing.T) {
 func TestFormats(t *testing.T) {
 	for _, c := range []struct {
 		name, head  string
-		given, want ingest.Format
+		given, want fileformat.Format
 	}{
-		{"a.csv", "PAR1\x15\x00", "", ingest.Parquet},
-		{"a", "PAR1,PAR2\n", "", ingest.CSV},
-		{"a", "ORC,BZh\n", "", ingest.CSV},
-		{"a", "ARROW1\x00\x00", "", ingest.Arrow},
-		{"a", "\xff\xff\xff\xff\x10\x00", "", ingest.Arrow},
-		{"a.JSONL.2.gz", "1\n", "", ingest.JSON},
-		{"a.csv", `{"a":1}`, "", ingest.CSV},
-		{"a.csv", `{"a":1}`, ingest.JSON, ingest.JSON},
-		{"a.txt", "\ufeff\r\n [\n {", "", ingest.JSON},
-		{"a", "\xff\xfe{\x00\"\x00", "", ingest.JSON},
-		{"a", "\xfe\xff\x00{\x00\"", "", ingest.JSON},
-		{"a", "\x1e{\"a\":1}", "", ingest.JSON},
-		{"a", "[Date],[Name]\n", "", ingest.CSV},
-		{"a", "{6B29FC40-CA47},1\n", "", ingest.CSV},
-		{"a", "PAR1\x15\x00", ingest.CSV, ""},
+		{"a.csv", "PAR1\x15\x00", "", fileformat.Parquet},
+		{"a", "PAR1,PAR2\n", "", fileformat.CSV},
+		{"a", "ORC,BZh\n", "", fileformat.CSV},
+		{"a", "ARROW1\x00\x00", "", fileformat.Arrow},
+		{"a", "\xff\xff\xff\xff\x10\x00", "", fileformat.Arrow},
+		{"a.JSONL.2.gz", "1\n", "", fileformat.JSON},
+		{"a.csv", `{"a":1}`, "", fileformat.CSV},
+		{"a.csv", `{"a":1}`, fileformat.JSON, fileformat.JSON},
+		{"a.txt", "\ufeff\r\n [\n {", "", fileformat.JSON},
+		{"a", "\xff\xfe{\x00\"\x00", "", fileformat.JSON},
+		{"a", "\xfe\xff\x00{\x00\"", "", fileformat.JSON},
+		{"a", "\x1e{\"a\":1}", "", fileformat.JSON},
+		{"a", "[Date],[Name]\n", "", fileformat.CSV},
+		{"a", "{6B29FC40-CA47},1\n", "", fileformat.CSV},
+		{"a", "PAR1\x15\x00", fileformat.CSV, ""},
 	} {
 		if got, err := formatOf(c.name, c.head, c.given); got != c.want || (err != nil) != (c.want == "") {
 			t.Errorf("%s that begins %q is %q, %v; want %q", c.name, c.head, got, err, c.want)
@@ -152,4 +153,12 @@ func TestOtherLimits(t *testing.T) {
 	}
 	_, err := loadBytes(t, rawZip(zip.FileHeader{Name: "a.csv", UncompressedSize64: 2}, row(1)))
 	wantError(t, err, sqlerr.BadCopyFileFormat, "damaged")
+}
+
+func TestEveryFormatHasAReader(t *testing.T) {
+	for _, e := range fileformat.All {
+		if readers[e.Format.ReadAs()] == nil {
+			t.Errorf("%s is not among the readers", e.Format)
+		}
+	}
 }

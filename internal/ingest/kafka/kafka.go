@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"github.com/millrace-db/millrace/internal/kafkaclient"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/stream"
 )
@@ -51,7 +52,7 @@ func (Dialer) Locate(ctx context.Context, source stream.Source, start stream.Sta
 // A topic is a client that asks about one topic. Its errors are ready for the user.
 type topic struct {
 	name       string
-	connection connection
+	connection kafkaclient.Connection
 	client     *kgo.Client
 	admin      *kadm.Client
 }
@@ -61,10 +62,9 @@ func dial(source stream.Source, more ...kgo.Opt) (*topic, error) {
 	if err != nil {
 		return nil, err
 	}
-	options := append(c.options(), kgo.ClientID("millrace"), kgo.DisableClientMetrics(),
-		kgo.RetryTimeout(retryTime), kgo.MetadataMinAge(watchInterval/4))
+	options := []kgo.Opt{kgo.RetryTimeout(retryTime), kgo.MetadataMinAge(watchInterval / 4)}
 	t := &topic{name: source.Topic, connection: c}
-	if t.client, err = kgo.NewClient(append(options, more...)...); err != nil {
+	if t.client, err = c.NewClient(append(options, more...)...); err != nil {
 		return nil, t.explain(context.Background(), err)
 	}
 	t.admin = kadm.NewClient(t.client)

@@ -19,7 +19,7 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-func arrayOf(t *testing.T, dataType arrow.DataType, values string) arrow.Array {
+func arrayOf(t testing.TB, dataType arrow.DataType, values string) arrow.Array {
 	t.Helper()
 	arr, _, err := array.FromJSON(memory.DefaultAllocator, dataType, strings.NewReader(values))
 	if err != nil {
@@ -29,7 +29,7 @@ func arrayOf(t *testing.T, dataType arrow.DataType, values string) arrow.Array {
 }
 
 // arrowOf returns a file or a stream of one column, x.
-func arrowOf(t *testing.T, arr arrow.Array, stream bool, options ...ipc.Option) []byte {
+func arrowOf(t testing.TB, arr arrow.Array, stream bool, options ...ipc.Option) []byte {
 	t.Helper()
 	schema := arrow.NewSchema([]arrow.Field{{Name: "x", Type: arr.DataType(), Nullable: true}}, nil)
 	record, options := array.NewRecordBatch(schema, []arrow.Array{arr}, int64(arr.Len())), append(options, ipc.WithSchema(schema))

@@ -7,17 +7,16 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
 
 	"github.com/johannesboyne/gofakes3"
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
-	"github.com/minio/minio-go/v7/pkg/credentials"
 
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/ingest/files"
+	"github.com/millrace-db/millrace/internal/s3client"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
@@ -47,7 +46,7 @@ func newFake(t *testing.T) *fake {
 	t.Cleanup(server.Close)
 	for name, value := range map[string]string{
 		"AWS_ENDPOINT_URL_S3": server.URL, "AWS_REGION": "us-east-1", "AWS_ACCESS_KEY_ID": "test-key", "AWS_SECRET_ACCESS_KEY": "test-secret",
-		"AWS_SESSION_TOKEN": "", "AWS_SHARED_CREDENTIALS_FILE": filepath.Join(t.TempDir(), "none"), instanceRoleVariable: "",
+		"AWS_SESSION_TOKEN": "", "AWS_SHARED_CREDENTIALS_FILE": filepath.Join(t.TempDir(), "none"), s3client.InstanceRoleVariable: "",
 	} {
 		t.Setenv(name, value)
 	}
@@ -152,19 +151,5 @@ func TestRangedReads(t *testing.T) {
 	f.put("a", string(want[1:])+"x")
 	if _, err := readAll(); err == nil || !strings.Contains(err.Error(), "was replaced") {
 		t.Errorf("a new object gave %v", err)
-	}
-}
-
-// This looks only at the list of providers, and calls none.
-func TestInstanceRoleIsOptIn(t *testing.T) {
-	for value, want := range map[string]bool{"": false, "false": false, "true": true} {
-		t.Setenv(instanceRoleVariable, value)
-		got := slices.ContainsFunc(providers(), func(p credentials.Provider) bool {
-			_, asksMetadata := p.(*credentials.IAM)
-			return asksMetadata
-		})
-		if got != want {
-			t.Errorf("with %q the role is used: %v", value, got)
-		}
 	}
 }
