@@ -209,8 +209,10 @@ func (s *server) send(credentials, request, body string, headers ...string) (a a
 	defer response.Body.Close()
 	if a.status = response.StatusCode; a.status != http.StatusOK || !strings.Contains(request, "/watch") { // which has no end
 		a.body = string(must(io.ReadAll(response.Body)))
-		_ = json.Unmarshal([]byte(a.body), &a) // not all are JSON
+	} else {
+		a.body = strings.TrimPrefix(firstLineWith(response.Body, "data: "), "data: ")
 	}
+	_ = json.Unmarshal([]byte(a.body), &a) // not all are JSON
 	return a
 }
 

@@ -152,11 +152,15 @@ var actions = []action{
 	{"AOR", "GET /v1/tables/shop.orders/row?key=1&snapshot=ungranted", ""},
 	{"AOR", "GET /v1/tables/shop.orders/changes?from=earliest&follow=false", ""},
 	{"AOR", "GET /v1/watch?sql=" + url.QueryEscape("TABLE shop.orders"), ""},
+	{"AOR", "POST /v1/watch\n" + `{"queries": [{"sql": "TABLE shop.orders"}]}`, ""},
 	{"AOR", "POST /v1/tables/shop.orders/scans?snapshot=ungranted", ""},
 	{"AOR", "GET /v1/chunk?token=TOKEN", ""},
 	{everyone, "GET /v1/splits?n=2", ""},
+	{everyone, "GET /metrics", ""},
+	{"A", "GET /debug/pprof/goroutine", ""},
 	{"AOE", "DELETE /v1/tables/shop.orders/row?key=1", refill},
 	{"AOI", "POST /v1/tables/shop.orders/rows\nid,city,cents\n3,Pune,1\n", refill},
+	{"AOI", "POST /v1/tables/shop.orders/rows?file=a.csv&dry_run=true&preview=1\nid,city,cents\n3,Pune,1\n", ""},
 	{"AO", "POST /v1/tables/shop.orders/rows?partial=true\nid,cents\n1,9\n", refill},
 	{"AO", "POST /v1/tables/shop.orders/rows?evolve=true\nid,more\n3,1\n", "ALTER TABLE shop.orders DROP more; " + refill},
 	{"AO", "POST /v1/tables/shop.more/rows?create=true\nid\n1\n", "DROP TABLE shop.more"},
@@ -165,7 +169,9 @@ var actions = []action{
 // A door takes an action as one role, and returns its SQLSTATE or "". It may not have that kind of action.
 type door func(do, data string) (state string, has bool)
 
-func isRequest(do string) bool { return strings.Contains(do, " /v1/") }
+func isRequest(do string) bool {
+	return strings.Contains(do, " /v1/") || strings.HasPrefix(do, "GET /")
+}
 
 func (s *server) wireDoor(role string) door {
 	conn := s.connect(role)
@@ -279,7 +285,7 @@ func TestEveryRouteIsGuarded(t *testing.T) {
 	for line := range strings.Lines(s.send("", "GET /v1/openapi.yaml", "").body) {
 		switch word := strings.Trim(line, " :\n"); {
 		case strings.HasPrefix(line, "  /"):
-			path = strings.ReplaceAll(word, "{table}", "shop.orders")
+			path = strings.NewReplacer("{table}", "shop.orders", "{name}", "goroutine").Replace(word)
 		case slices.Contains([]string{"get", "post", "put", "patch", "delete"}, word):
 			request, want := strings.ToUpper(word)+" "+path, http.StatusOK
 			if !slices.Contains(open, path) {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/auth"
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/setting"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
@@ -38,14 +39,21 @@ func (db *DB) SetPassword(ctx context.Context, password string) error {
 	})
 }
 
-// identify brings the session's user up to date. The administrator's name and powers never change.
+// identify checks the session's token, and brings its user up to date.
 func (s *Session) identify() error {
+	if s.presence.terminated.Load() {
+		return errTerminated
+	}
 	if s.client.Token != "" { // a watch or a feed may still be open when it expires or is voided
 		if _, err := s.db.logins.Bearer(s.client.Token); err != nil {
 			return err
 		}
 	}
-	if s.user.ID == catalog.Administrator {
+	return s.refreshUser()
+}
+
+func (s *Session) refreshUser() error {
+	if s.user.ID == catalog.Administrator { // whose name and powers never change
 		return nil
 	}
 	user := s.db.catalog().User(s.user.ID)
@@ -171,14 +179,22 @@ func (x *execution) ownRequestID(id string) string {
 // withUser returns settings that say who the user is.
 func (s *settings) withUser(u *catalog.User) *settings {
 	if !u.Superuser {
-		s = s.with(isSuperuser, "off")
+		s = s.with(setting.IsSuperuser, "off")
 	}
-	return s.with(sessionUser, u.Name)
+	return s.with(setting.SessionUser, u.Name)
+}
+
+// checkMaySet keeps other roles than superusers from hiding their slow statements, and from flooding the log.
+func (db *DB) checkMaySet(u *catalog.User, name, value string) error {
+	if name == setting.SlowQuery && !u.Superuser && value != db.settings.values[name] {
+		return catalog.OnlySuperusers(fmt.Sprintf("set parameter %q", name))
+	}
+	return nil
 }
 
 // checkSameUser refuses a setting by which the session would become someone else.
 func checkSameUser(u *catalog.User, name, value string) error {
-	if name == sessionUser && value != u.Name {
+	if name == setting.SessionUser && value != u.Name {
 		return sqlerr.Unsupported("changing the session's user").WithHint("Connect as that role.")
 	}
 	return nil

@@ -12,37 +12,50 @@ import (
 	"github.com/millrace-db/millrace/internal/sql/parse"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/table"
+	"github.com/millrace-db/millrace/internal/telemetry"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
 // Get returns a copy of the row that has a key, or a nil batch if there is none. The table is named as SQL would
 // name it, and the key is the text of each of its columns in order. The session must not be in a transaction.
 func (s *Session) Get(ctx context.Context, table string, key []string) (columns []Column, row *vector.Batch, err error) {
-	err = s.execute(ctx, nil, func(x *execution) (err error) {
-		if x.view, err = s.read(); err != nil {
-			return err
+	err = s.execute(ctx, doing(telemetry.Query, "get row of", table), nil, func(x *execution) (err error) {
+		for {
+			if columns, row, err = x.get(table, key); !x.view.isOutdated(err) {
+				if row != nil {
+					x.activity.rows = 1
+				}
+				return err
+			}
 		}
-		def, keys, err := x.findKey(x.view.catalog(), table, catalog.Select, key)
-		if err != nil {
-			return err
-		}
-		for _, column := range def.Columns {
-			columns = append(columns, Column{column.Name, column.Type})
-		}
-		found, stored, err := x.view.lookUp(def, keys)
-		if len(found) > 0 {
-			row = new(vector.Batch)
-			row.Flatten(columnsOf(stored, 0, len(columns)))
-		}
-		return err
 	})
+	return columns, row, err
+}
+
+func (x *execution) get(table string, key []string) (columns []Column, row *vector.Batch, err error) {
+	x.release()
+	if x.view, err = x.read(); err != nil {
+		return nil, nil, err
+	}
+	def, keys, err := x.findKey(x.view.catalog(), table, catalog.Select, key)
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, column := range def.Columns {
+		columns = append(columns, Column{column.Name, column.Type})
+	}
+	found, stored, err := x.view.lookUp(x.ctx, def, keys)
+	if len(found) > 0 {
+		row = new(vector.Batch)
+		row.Flatten(columnsOf(stored, 0, len(columns)))
+	}
 	return columns, row, err
 }
 
 // Delete deletes the row that Get would return, and reports whether there was one. Given the text of a version, it
 // is a stream's delete, which leaves a marker unless it is stale. Given nil, it is unconditional.
 func (s *Session) Delete(ctx context.Context, table string, key []string, version *string) (deleted, stale bool, err error) {
-	err = s.execute(ctx, nil, func(x *execution) error {
+	err = s.execute(ctx, doing(telemetry.Write, "delete row of", table), nil, func(x *execution) error {
 		if err := s.allowWrite("DELETE"); err != nil {
 			return err
 		}
@@ -68,6 +81,7 @@ func (s *Session) Delete(ctx context.Context, table string, key []string, versio
 			}
 		}
 		r := x.db.deleting(def, keys, row)
+		x.enter(telemetry.Commit)
 		if err := x.db.commit(x.ctx, r); err != nil {
 			return err
 		}
@@ -80,7 +94,7 @@ func (s *Session) Delete(ctx context.Context, table string, key []string, versio
 // deleting returns records that delete some keys. Of their rows only the key and the version count.
 func (db *DB) deleting(def *catalog.Table, keys, rows *vector.Batch) records {
 	m := table.Mutations{Rows: rows, Deletes: vector.Bitmap(nil).Filled(rows.Len)}
-	r := make(records, len(db.shards))
+	r := make(records, len(db.ports))
 	for i, some := range new(router).route(keys, len(r)) {
 		if len(some) > 0 {
 			r[i] = []shard.Change{shard.Mutate(def, m.Gather(some))}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/feed"
+	"github.com/millrace-db/millrace/internal/telemetry"
 )
 
 // A ChangePage is a run of a feed's events.
@@ -23,12 +24,14 @@ type ChangeReader struct {
 // Unless it follows, the reader ends with the changes committed so far. The session must not be in a transaction.
 func (s *Session) Changes(ctx context.Context, table, from string, follow bool) (*ChangeReader, error) {
 	r := &ChangeReader{session: s}
-	err := s.execute(ctx, nil, func(x *execution) error {
-		x.view = s.db.snapshot()
+	err := s.execute(ctx, doing(telemetry.Query, "open changes of", table), nil, func(x *execution) error {
+		if err := x.readAll(); err != nil {
+			return err
+		}
 		def, err := x.findTable(x.view.catalog(), table, catalog.Select)
 		if err == nil {
 			r.table = def
-			r.reader, err = feed.Open(x.view, def, from, follow)
+			r.reader, err = feed.Open(feedShards{x}, def, from, follow)
 		}
 		return err
 	})
@@ -40,18 +43,20 @@ func (s *Session) Changes(ctx context.Context, table, from string, follow bool) 
 
 // Read returns the next events, or a page without any if there are no more now. It never waits for one.
 func (r *ChangeReader) Read(ctx context.Context) (page *ChangePage, err error) {
-	err = r.session.execute(ctx, nil, func(x *execution) error {
+	err = r.session.execute(ctx, doing(telemetry.Query, "read changes of", r.table.Name), nil, func(x *execution) error {
 		if err := x.ctx.Err(); err != nil {
 			return err
 		}
 		r.seen = x.db.markTables(r.table.ID)
-		x.view = x.db.snapshot()
+		if err := x.readAll(); err != nil {
+			return err
+		}
 		if x.view.catalog().Table(r.table.ID) != nil { // or else the reader says that it is gone
 			if err := x.authorizeOn(r.table, catalog.Select); err != nil {
 				return err
 			}
 		}
-		page, err = r.reader.Read(x.view)
+		page, err = r.reader.Read(feedShards{x})
 		return err
 	})
 	return page, err
@@ -59,3 +64,27 @@ func (r *ChangeReader) Read(ctx context.Context) (page *ChangePage, err error) {
 
 // Wait returns when there may be more than the last Read found, or else with ctx's error.
 func (r *ChangeReader) Wait(ctx context.Context) error { return r.seen.AwaitChange(ctx) }
+
+var (
+	lookInFeed   = newQuestion("feed-look", feed.Look)
+	takeFromFeed = newQuestion("feed-take", feed.Take)
+)
+
+// feedShards implements feed.Shards on a statement's view.
+type feedShards struct{ x *execution }
+
+func (f feedShards) Catalog() *catalog.Catalog { return f.x.view.catalog() }
+
+func (f feedShards) Count() int { return f.x.view.count() }
+
+func (f feedShards) Look(requests []feed.Request) ([]feed.Outlook, error) {
+	return lookInFeed.ask(f.x.ctx, f.x.view, numbersBelow(len(requests)), func(i int) feed.Request { return requests[i] })
+}
+
+func (f feedShards) Take(shard int, request feed.Request) (feed.Run, error) {
+	runs, err := takeFromFeed.ask(f.x.ctx, f.x.view, []int{shard}, func(int) feed.Request { return request })
+	if err != nil {
+		return feed.Run{}, err
+	}
+	return runs[0], nil
+}

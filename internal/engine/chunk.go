@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-db/millrace/internal/scan"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/telemetry"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -20,7 +21,8 @@ var chunkParams = []catalog.Column{virtualColumn("token", types.Text), virtualCo
 // Chunk is SELECT * FROM millrace.chunk(token, rows), without the cost of a statement's text.
 func (s *Session) Chunk(ctx context.Context, token string, rows int64) (*Result, error) {
 	r := &Result{tag: "SELECT"}
-	err := s.execute(ctx, nil, func(x *execution) error {
+	err := s.execute(ctx, doing(telemetry.Query, "read chunk of", "a scan"), nil, func(x *execution) error {
+		x.activity.answer = r
 		if err := s.admit(new(ast.Query)); err != nil {
 			return err
 		}

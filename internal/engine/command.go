@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 
+	"github.com/millrace-db/millrace/internal/setting"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sql/bind"
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -63,7 +64,7 @@ func (x *execution) command(p *Prepared) (tag string, err error) {
 	case *ast.Prepare:
 		params, err := bind.Types(c.Types)
 		if err == nil {
-			_, err = x.prepare(c.Name, Statement{p.Script, c.Statement}, params)
+			_, err = x.prepare(c.Name, Statement{script: p.Script, tree: c.Statement, label: p.label}, params)
 		}
 		return "PREPARE", err
 	case *ast.Close:
@@ -136,7 +137,7 @@ func (x *execution) endBlock(command string, chain bool) error {
 	}
 	if chain {
 		s.begin()
-		s.txn.explicit, s.current = true, s.current.withModesOf(ended, isolation, readOnly)
+		s.txn.explicit, s.current = true, s.current.withModesOf(ended, setting.Isolation, setting.ReadOnly)
 	}
 	return nil
 }

@@ -17,7 +17,7 @@ type records [][]shard.Change
 
 // everywhere returns records that make the same changes on every shard.
 func (db *DB) everywhere(changes ...shard.Change) records {
-	all := make(records, len(db.shards))
+	all := make(records, len(db.ports))
 	for i := range all {
 		all[i] = slices.Clone(changes)
 	}
@@ -92,6 +92,20 @@ func (db *DB) log(ctx context.Context, r records) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
+	log := db.logHere
+	if db.cluster != nil {
+		log = db.cluster.log
+	}
+	if err := log(ctx, r); err != nil {
+		return err
+	}
+	count := r.count()
+	db.telemetry.CountRows(count.Written-count.Stale-count.Expired, count.Stale, count.Expired, count.Removed)
+	return nil
+}
+
+// logHere is log on one machine.
+func (db *DB) logHere(ctx context.Context, r records) error {
 	isRecord := func(changes []shard.Change) bool { return len(changes) > 0 }
 	first := slices.IndexFunc(r, isRecord)
 	switch {
@@ -107,6 +121,20 @@ func (db *DB) log(ctx context.Context, r records) error {
 	return err
 }
 
+// logDecided commits what decide returns, a change to the named snapshots, while nothing else changes them.
+func (db *DB) logDecided(ctx context.Context, decide func() (records, error)) error {
+	if db.cluster != nil {
+		return db.cluster.operate(ctx, decide)
+	}
+	db.pinning.Lock()
+	defer db.pinning.Unlock()
+	r, err := decide()
+	if err != nil {
+		return err
+	}
+	return db.log(ctx, r)
+}
+
 // logAcross commits to several shards while nothing else commits or takes a snapshot. All shards agree before any
 // logs, so only a failing disk can split the commit. The first shard goes alone, as finishDDL relies on.
 func (db *DB) logAcross(ctx context.Context, r records, first int) error {
@@ -115,23 +143,33 @@ func (db *DB) logAcross(ctx context.Context, r records, first int) error {
 	if db.life.Err() != nil {
 		return context.Cause(db.life)
 	}
-	err := db.eachShard(func(i int, s *shard.Shard) error { return s.Check(r[i]...) })
+	err := db.eachShard(func(i int) error { return db.shards[i].Check(r[i]...) })
+	if err == nil {
+		err = db.reserve.Assure(int64(r.shards()) * shard.LeastReserve / 2) // or a full disk could split it
+	}
 	if err != nil {
 		return err
 	}
-	if _, err := db.shards[first].CommitAdmitted(ctx, r[first]...); err != nil {
+	if _, err := db.shards[first].CommitAdmitted(ctx, r[first]...); sqlerr.Is(err, sqlerr.StatementCompletionUnknown) {
+		return db.endSplit(err)
+	} else if err != nil {
 		return err
 	}
-	err = db.eachShard(func(i int, s *shard.Shard) (err error) {
+	err = db.eachShard(func(i int) (err error) {
 		if i > first && len(r[i]) > 0 {
-			_, err = s.CommitAdmitted(context.WithoutCancel(ctx), r[i]...)
+			_, err = db.shards[i].CommitAdmitted(context.WithoutCancel(ctx), r[i]...)
 		}
 		return err
 	})
 	if err != nil {
-		err = sqlerr.New(sqlerr.IOError, "a commit reached only some shards: %v", err).
-			WithHint("Mend the disk, open the database again, and repeat the write.")
-		db.end(err)
+		return db.endSplit(err)
 	}
-	return err
+	return nil
+}
+
+// endSplit stops the database, whose shards may now disagree on their definitions, and returns the commit's own error.
+func (db *DB) endSplit(cause error) error {
+	const message, hint = "a commit may have reached only some shards: %v", "Mend the disk, open the database again, and repeat the write."
+	db.end(sqlerr.New(sqlerr.IOError, message, cause).WithHint(hint))
+	return sqlerr.New(sqlerr.StatementCompletionUnknown, message, cause).WithHint(hint)
 }

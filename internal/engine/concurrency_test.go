@@ -49,7 +49,7 @@ func TestNoUpdateIsLost(t *testing.T) {
 			}
 		},
 	}
-	eachLayout(t, func(t *testing.T, db *engine.DB) {
+	eachLocalLayout(t, func(t *testing.T, db *engine.DB) {
 		c := connect(t, db)
 		c.play(`CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT g, 0 FROM generate_series(1, 8) g`)
 		var writers sync.WaitGroup

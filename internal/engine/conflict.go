@@ -50,8 +50,11 @@ func (r *resolver) propose(rows *vector.Batch) error {
 	if err := r.check(rows); err != nil {
 		return err
 	}
+	if rows = r.stillDue(rows, rows.Pick(r.key)); rows.Len == 0 {
+		return nil
+	}
 	keys := rows.Pick(r.key)
-	found, existing, err := r.x.view.lookUp(r.table, keys)
+	found, existing, err := r.x.view.lookUp(r.x.ctx, r.table, keys)
 	if err != nil {
 		return err
 	}
@@ -109,7 +112,7 @@ func (r *resolver) report(places []uint32, written ...*vector.Batch) error {
 	if err != nil {
 		return err
 	}
-	return r.returned.add(result)
+	return r.give(result, rows.Pick(r.key))
 }
 
 // claim notes the keys of the rows that are to be written. A later row with such a key is dropped from

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/catalog"
@@ -101,6 +102,39 @@ func (w *rowWriter) violations(rows *vector.Batch) (byRow []*violation, _ error)
 	}
 	return byRow, nil
 }
+
+// sift generates columns and judges rows, which it numbers from first. It passes them on in order: in whole pieces to
+// judged, with their violations, and singly to failed if a row's values make an expression fail.
+func (w *rowWriter) sift(
+	rows *vector.Batch, first int,
+	judged func(complete *vector.Batch, first int, byRow []*violation) error, failed func(row int, err *sqlerr.Error) error,
+) error {
+	complete := &vector.Batch{Len: rows.Len, Cols: slices.Clone(rows.Cols)}
+	var byRow []*violation
+	err := w.generate(complete)
+	if err == nil {
+		byRow, err = w.violations(complete)
+	}
+	switch {
+	case err == nil:
+		return judged(complete, first, byRow)
+	case !isDataException(sqlerr.From(err)):
+		return err
+	case rows.Len == 1:
+		return failed(first, sqlerr.From(err).WithDetail("It comes from a generated column or a check constraint."))
+	}
+	// An expression fails for a whole batch, so halve it to find the row.
+	var half vector.Batch
+	half.Slice(rows, 0, rows.Len/2)
+	if err := w.sift(&half, first, judged, failed); err != nil {
+		return err
+	}
+	half.Slice(rows, rows.Len/2, rows.Len)
+	return w.sift(&half, first+rows.Len/2, judged, failed)
+}
+
+// isDataException reports whether a value is to blame for an error.
+func isDataException(err *sqlerr.Error) bool { return strings.HasPrefix(string(err.Code), "22") }
 
 // check reports the first row that breaks a constraint.
 func (w *rowWriter) check(rows *vector.Batch) error {

@@ -18,7 +18,7 @@ func (x *execution) copyIn(columns int, binary bool) (io.Reader, error) {
 	if err != nil || x.request == nil {
 		return data, err
 	}
-	return x.request.receive(x.db, data)
+	return x.request.receive(x, data)
 }
 
 // releaseUnlessPinned lets go of the view of a statement that only writes, so that a slow source keeps no old

@@ -40,7 +40,7 @@ func (x *execution) copyOnce(statement *ast.CopyInto, r *Result, copyRows func()
 	if err := copyRows(); !errors.Is(err, shard.ErrClaimed) {
 		return err
 	}
-	first, err := x.db.receipt(x.request.id)
+	first, err := x.receipt(x.request.id)
 	if first == nil { // it has just expired
 		return cmp.Or[error](err, sqlerr.New(sqlerr.StatementCompletionUnknown, "the request_id was used, but is no longer remembered"))
 	}
@@ -71,9 +71,9 @@ func newCopyRequest(id string, statement *ast.CopyInto) *copyRequest {
 }
 
 // receive passes on the client's data, or fails with shard.ErrClaimed if it need not be parsed.
-func (q *copyRequest) receive(db *DB, data io.Reader) (io.Reader, error) {
+func (q *copyRequest) receive(x *execution, data io.Reader) (io.Reader, error) {
 	q.data = io.TeeReader(data, q.hash)
-	first, err := db.receipt(q.id)
+	first, err := x.receipt(q.id)
 	if first != nil {
 		return nil, shard.ErrClaimed
 	}
@@ -99,8 +99,6 @@ func (x *execution) claim(r records, rows int64) (records, error) {
 	return x.db.claiming(r, request{id: x.request.id, fingerprint: fingerprint, answer: strconv.AppendInt(nil, rows, 10)})
 }
 
-func (db *DB) receipt(id string) (*receipt, error) {
-	v := db.snapshot()
-	defer v.release()
-	return v.receipt(id)
+func (x *execution) receipt(id string) (*receipt, error) {
+	return onView(x.db.snapshot, func(v *view) (*receipt, error) { return v.receipt(x.ctx, id) })
 }

@@ -28,7 +28,7 @@ func (x *execution) copyTo(p *Prepared, r *Result) error {
 	if x.session.client.CopyOut == nil {
 		return sqlerr.Unsupported("COPY TO STDOUT without a client that takes data").WithHint("Name a file, or call Export.")
 	}
-	w, err := x.session.client.CopyOut(len(statement.Names), !export.Format(statement.Format).IsText())
+	w, err := x.session.client.CopyOut(len(statement.Names), !statement.Format.Entry().Text)
 	if err == nil {
 		err = fill(w)
 	}
@@ -70,7 +70,7 @@ func (x *execution) export(statement *plan.CopyTo, w io.Writer) (rows int64, _ e
 	}
 	d := statement.Dialect
 	out, err := export.New(w, columns, export.Options{
-		Format: export.Format(statement.Format), Zone: x.env.Func.Zone,
+		Format: statement.Format, Zone: x.env.Func.Zone,
 		Delimiter: d.Delimiter, Quote: d.Quote, Escape: d.Escape, Null: d.Null, Header: d.Header,
 		ForceQuote: statement.ForceQuote, EscapeFormulas: statement.EscapeFormulas,
 	})

@@ -67,7 +67,7 @@ func TestEveryTypeRoundTrips(t *testing.T) {
 		if _, err := c.run(t.Context(), script); err != nil {
 			t.Fatal(err)
 		}
-		for _, file := range []string{"t.csv", "t.tsv.gz", "t.jsonl", "t.jsonl.zst", "t.parquet", "t.arrow", "t.arrows"} {
+		for _, file := range []string{"t.csv", "t.tsv.gz", "t.jsonl", "t.jsonl.zst", "t.parquet", "t.arrow", "t.arrows", "t.psv", "t.pq"} {
 			roundTrip(t, c, file, columns)
 		}
 		// A column alone gives a reader the least to go by, and its NULL is an empty line in csv.

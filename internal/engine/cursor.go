@@ -17,6 +17,7 @@ type cursor struct {
 	columns []Column
 	origins []Origin
 	formats []int16 // see OpenCursor
+	label   label
 	hold    bool
 	query   int // its number within the transaction that declared it, until that has committed
 
@@ -68,7 +69,7 @@ func (x *execution) openCursor(p *Prepared, declare *plan.Declare, formats []int
 	own.files, x.files = x.files, nil
 	c := &cursor{
 		columns: resultColumns(&declare.Query), origins: originsOf(&declare.Query), formats: formats,
-		hold: declare.Hold, rows: own.pull(declare.Node), reader: new(Result),
+		label: p.label, hold: declare.Hold, rows: own.pull(declare.Node), reader: new(Result),
 	}
 	if s.txn != nil {
 		c.query = s.txn.queries
@@ -134,6 +135,9 @@ func (x *execution) fetch(statement *ast.Fetch, r *Result) error {
 		return errResultChanged
 	}
 	c.reader.Close()
+	if query, ok := c.rows.(*running); ok {
+		x.showMemoryOf(query.x)
+	}
 	f := &fetched{ctx: x.ctx, cursor: c, left: statement.Count}
 	if !statement.Move {
 		r.tag, c.reader = "FETCH", r

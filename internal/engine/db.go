@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/millrace-db/millrace/internal/auth"
+	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/log"
 	"github.com/millrace-db/millrace/internal/memory"
@@ -29,6 +30,7 @@ import (
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/stream"
 	"github.com/millrace-db/millrace/internal/subscription"
+	"github.com/millrace-db/millrace/internal/telemetry"
 	"github.com/millrace-db/millrace/internal/udf"
 	"github.com/millrace-db/millrace/internal/vfs"
 )
@@ -54,9 +56,15 @@ type Options struct {
 	// Functions are what SQL can call besides the built-in ones.
 	Functions []udf.Function
 
+	// Telemetry says where traces and slow statements go. Default: nowhere.
+	Telemetry telemetry.Options
+
 	FlushBytes  int64 // memtables of this size are flushed
 	BulkRows    int   // a statement that writes more rows than this bypasses the log
 	SegmentRows int   // the most rows in a segment
+
+	// Grace is how long a cluster keeps files and records after a checkpoint has made them needless. Default: an hour.
+	Grace time.Duration
 
 	// No answer depends on these, and tests check that.
 	BatchRows      int  // rows in each of the executor's batches
@@ -72,13 +80,20 @@ type DB struct {
 
 	opts      Options
 	functions udf.Set
+	path      string // of the data directory
 	created   bool
-	lock      vfs.Lock
-	logs      []log.Log
-	shards    []*shard.Shard
+
+	ports    []*shard.Port             // by shard
+	replicas []atomic.Pointer[replica] // likewise; see eachReplica
+	cluster  *clustered                // nil on one machine
+
+	// On one machine.
+	lock    vfs.Lock
+	reserve *vfs.Reserve
+	logs    []log.Log
+	shards  []*shard.Shard
 
 	subscriptions *subscription.Manager
-	keepers       keepers
 	scans         scanCache
 	rollups       atomic.Pointer[boundRollups]
 	logins        *auth.Logins
@@ -86,6 +101,10 @@ type DB struct {
 	memory   *memory.Pool
 	spillDir string
 	sessions atomic.Int64 // numbers them
+
+	telemetry *telemetry.Recorder
+	roster    roster
+	settings  *settings // that sessions begin with
 
 	ddl    *semaphore.Weighted // held from binding a definition until it is committed
 	gates  sync.Map            // by table id; see gate
@@ -109,6 +128,27 @@ type DB struct {
 // 55006 and its hint names the URL which that process advertised. A directory that holds other files and no
 // database is refused.
 func Open(dir string, opts Options) (*DB, error) {
+	db, err := newDB(opts)
+	if err != nil {
+		return nil, err
+	}
+	if db.opts.FS == vfs.OS {
+		db.spillDir = dir // the system's temporary directory may lie in memory
+	}
+	if err := sqlerr.Guard(func() error { return db.open(dir) }); err != nil {
+		db.Crash()
+		return nil, sqlerr.From(err)
+	}
+	db.replicas = make([]atomic.Pointer[replica], len(db.shards))
+	for i, s := range db.shards {
+		db.replicas[i].Store(db.newReplica(s, true))
+	}
+	db.subscriptions = db.newSubscriptions()
+	db.subscriptions.Sync()
+	return db, nil
+}
+
+func newDB(opts Options) (*DB, error) {
 	if opts.MemoryLimit < 0 {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "the memory limit is negative")
 	}
@@ -123,17 +163,13 @@ func Open(dir string, opts Options) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{opts: opts, functions: functions, ddl: semaphore.NewWeighted(1), memory: memory.NewPool(cmp.Or(opts.MemoryLimit, DefaultMemoryLimit()))}
-	if opts.FS == vfs.OS {
-		db.spillDir = dir // the system's temporary directory may lie in memory
-	}
-	db.logins = auth.NewLogins(db.catalog, opts.Clock)
+	db.telemetry, db.settings = telemetry.New(opts.Telemetry), factorySettings.withSlowQuery(opts.Telemetry.SlowQuery)
+	db.roster.numberFrom(0)
+	db.logins = auth.NewLogins(func() *catalog.Catalog {
+		db.tryToCatchUp(db.life)
+		return db.catalog()
+	}, opts.Clock)
 	db.life, db.end = context.WithCancelCause(context.Background())
-	if err := sqlerr.Guard(func() error { return db.open(dir) }); err != nil {
-		db.Crash()
-		return nil, sqlerr.From(err)
-	}
-	db.startKeepers()
-	db.startSubscriptions()
 	return db, nil
 }
 
@@ -148,20 +184,31 @@ var DefaultMemoryLimit = sync.OnceValue(func() int64 {
 	return int64(available / 2)
 })
 
+// Telemetry is for doors to count in. It may be nil, and then does nothing.
+func (db *DB) Telemetry() *telemetry.Recorder { return db.telemetry }
+
 // Created reports whether Open made the database.
 func (db *DB) Created() bool { return db.created }
 
 // Err returns why the database can take no more writes, or nil if it can.
 func (db *DB) Err() error {
 	err := context.Cause(db.life)
-	for _, s := range db.shards {
+	for _, s := range db.leads() {
 		err = cmp.Or(err, s.Err())
 	}
 	return err
 }
 
 // Advertise tells those who find the directory locked where they can connect instead.
-func (db *DB) Advertise(url string) error { return db.lock.SetNote(url) }
+func (db *DB) Advertise(url string) error {
+	if db.lock == nil {
+		return nil
+	}
+	if err := db.lock.SetNote(url); !sqlerr.Is(err, sqlerr.DiskFull) { // a server is needed most when the disk is full
+		return err
+	}
+	return nil
+}
 
 // Close cancels running statements, waits for them, flushes and unlocks the directory.
 // A Result that is still open fails from then on, but its last batch stays readable until it is closed.
@@ -181,7 +228,11 @@ func (db *DB) stop(clean bool) error {
 		if db.subscriptions != nil {
 			db.subscriptions.Close()
 		}
-		db.keepers.stop(clean)
+		if db.cluster != nil {
+			errs = append(errs, db.cluster.leave(clean))
+			return
+		}
+		db.finishFolds(clean)
 		for _, s := range db.shards {
 			if clean {
 				errs = append(errs, s.Close())
@@ -206,22 +257,7 @@ func (db *DB) use(work func() error) error {
 	if db.life.Err() != nil {
 		return context.Cause(db.life)
 	}
-	err := sqlerr.Guard(work)
-	for _, s := range db.shards {
-		err = s.Explain(err)
-	}
-	return err
-}
-
-// eachShard runs work for all shards at once, and returns the error of the first that failed.
-func (db *DB) eachShard(work func(i int, s *shard.Shard) error) error {
-	errs := make([]error, len(db.shards))
-	var running sync.WaitGroup
-	for i, s := range db.shards {
-		running.Go(func() { errs[i] = sqlerr.Guard(func() error { return work(i, s) }) })
-	}
-	running.Wait()
-	return cmp.Or(errs...)
+	return db.explain(sqlerr.Guard(work))
 }
 
 func (db *DB) now() int64 { return db.opts.Clock().UnixMicro() }

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/catalog"
@@ -13,19 +14,20 @@ import (
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
-func (db *DB) catalog() *catalog.Catalog {
-	snapshot := db.shards[0].Snapshot()
-	defer snapshot.Release()
-	return snapshot.Catalog()
-}
-
-// editing runs work while nothing else changes the catalog.
+// editing runs work while nothing else in the process changes the catalog, and again if another node's change came first.
 func (db *DB) editing(ctx context.Context, work func(current *catalog.Catalog) error) error {
 	if err := db.ddl.Acquire(ctx, 1); err != nil {
 		return err
 	}
 	defer db.ddl.Release(1)
-	return work(db.catalog())
+	for {
+		current := db.catalog()
+		err := work(current)
+		overtaken := errors.Is(err, catalog.ErrStale) || errors.Is(err, errOvertaken)
+		if db.cluster == nil || !overtaken || db.catalog().Version == current.Version {
+			return err
+		}
+	}
 }
 
 // edit commits a change to the catalog, together with some rows, if any.
@@ -44,11 +46,11 @@ func (db *DB) edit(ctx context.Context, e catalog.Edit, rows records) error {
 }
 
 // finishDDL completes the statement that a crash cut short after it had reached the first shard.
-func (db *DB) finishDDL(v view) error {
+func (db *DB) finishDDL(v *view) error {
 	want := v.catalog()
-	return db.eachShard(func(i int, s *shard.Shard) (err error) {
-		if have := v[i].Catalog(); have.Version < want.Version {
-			_, err = s.Commit(db.life, shard.Define(have.EditTo(want)))
+	return db.eachShard(func(i int) (err error) {
+		if have := v.shards[i].Catalog(); have.Version < want.Version {
+			_, err = db.shards[i].Commit(db.life, shard.Define(have.EditTo(want)))
 		}
 		return err
 	})
@@ -89,7 +91,7 @@ func (x *execution) define(statement ast.Definition) error {
 	if err := x.allowDDL(statement.Tag()); err != nil {
 		return err
 	}
-	defer x.db.subscriptions.Sync()
+	defer x.syncSubscriptions(x.db.catalog())
 	switch s := statement.(type) {
 	case *ast.CreateSubscription:
 		return x.createSubscription(s)
@@ -142,16 +144,21 @@ func (x *execution) apply(current *catalog.Catalog, tag string, e catalog.Edit, 
 	if err := cmp.Or(protectSubscriptions(current, next), x.db.checkExpiry(next, hasRetention)); err != nil {
 		return err
 	}
+	var checks []bind.Tightening
 	for _, table := range e.Tables {
 		if was, now := current.Table(table.ID), next.Table(table.ID); was != nil && now.Strictness != was.Strictness {
-			reopen, err := x.tighten(was, now)
+			since, reopen, err := x.tighten(was, now)
 			if err != nil {
 				return err
 			}
 			defer reopen()
+			checks = append(checks, since)
 		}
 	}
 	if err := x.db.edit(x.ctx, e, rows); err != nil {
+		return err
+	}
+	if err := x.confirm(checks); err != nil {
 		return err
 	}
 	if txn := x.session.txn; txn != nil {
@@ -203,6 +210,9 @@ func (x *execution) createTableAs(p *Prepared, result *Result) error {
 	} else {
 		err = x.fillTable(create, result)
 	}
+	if x.view.isOutdated(err) {
+		return x.createTableAs(p, result)
+	}
 	if create.IfNotExists && sqlerr.Is(err, sqlerr.DuplicateTable) {
 		x.session.notify("NOTICE", sqlerr.New(sqlerr.DuplicateTable, "relation %q already exists, skipping", table.Name))
 		return nil
@@ -235,27 +245,4 @@ func (db *DB) toEach(tables []*catalog.Table, change func(catalog.TableID) shard
 		changes[i] = change(table.ID)
 	}
 	return db.everywhere(changes...)
-}
-
-func (x *execution) vacuum(tables []*catalog.Table) error {
-	if err := x.session.refuseInBlock("VACUUM"); err != nil {
-		return err
-	}
-	ids := make([]catalog.TableID, len(tables))
-	for i, table := range tables {
-		ids[i] = table.ID
-	}
-	return x.db.eachShard(func(i int, s *shard.Shard) error {
-		// The checkpoint comes first, since the rows that it expires add entries.
-		return cmp.Or(s.Checkpoint(x.ctx), x.foldRollups(i, ids...), s.BuildIndexes(x.ctx, ids...), s.Vacuum(x.ctx, ids...))
-	})
-}
-
-func (x *execution) checkpoint() error {
-	if err := x.onlySuperuser("execute CHECKPOINT"); err != nil {
-		return err
-	}
-	return x.db.eachShard(func(i int, s *shard.Shard) error {
-		return cmp.Or(x.foldRollups(i), s.BuildIndexes(x.ctx), s.Checkpoint(x.ctx))
-	})
 }

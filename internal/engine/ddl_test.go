@@ -16,7 +16,7 @@ import (
 )
 
 func TestTemporaryTablesArePrivate(t *testing.T) {
-	eachLayout(t, func(t *testing.T, db *engine.DB) {
+	eachLocalLayout(t, func(t *testing.T, db *engine.DB) {
 		a, b := connect(t, db), connect(t, db)
 		a.play(`CREATE TABLE base (n int); CREATE TEMP TABLE t AS SELECT 1 AS n; CREATE TEMP VIEW v AS TABLE base`)
 		b.play(`

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/binary"
 	"errors"
-	"fmt"
 	"io/fs"
 	"math/bits"
 	"path/filepath"
@@ -31,25 +30,29 @@ var markerFormat = vfs.Envelope{Magic: [4]byte{'M', 'L', 'R', 'D'}, Version: 1}
 const (
 	shardPrefix = "shard-"
 	partitions  = 4096
+	reserveFile = "RESERVE"
 )
 
 func validShardCount(n int) bool { return 0 < n && n <= partitions && bits.OnesCount(uint(n)) == 1 }
 
-func (db *DB) open(path string) error {
+func (db *DB) open(path string) (err error) {
+	db.path = path
 	if err := db.refuseForeign(path); err != nil {
 		return err
 	}
-	if err := db.lockDirectory(path); err != nil {
+	if db.lock, err = lockDirectory(db.opts.FS, path); err != nil {
+		return err
+	}
+	if err := db.opts.FS.SyncDir(path); err != nil { // a killed process may have renamed the marker without doing so
 		return err
 	}
 	count, err := db.shardCount(path)
 	if err != nil {
 		return err
 	}
-	// A bulk write leaves the other half of the memory to its source and to the key index.
-	writerBytes := cmp.Or(db.opts.MemoryLimit, DefaultMemoryLimit()) / 2 / int64(count)
+	db.reserve = vfs.NewReserve(db.opts.FS, filepath.Join(path, reserveFile))
 	for i := range count {
-		if err := db.openShard(filepath.Join(path, fmt.Sprintf("%s%04d", shardPrefix, i)), writerBytes); err != nil {
+		if err := db.openShard(shardPath(path, i), db.shardConfig(count)); err != nil {
 			return err
 		}
 	}
@@ -60,10 +63,11 @@ func (db *DB) open(path string) error {
 	}
 	v := db.snapshot()
 	defer v.release()
-	for _, snapshot := range v {
+	db.batch = v.catalog().FirstBatch
+	for _, snapshot := range v.shards {
 		db.batch += int64(snapshot.Sequence())
 	}
-	db.recovered = v[0].Sequence()
+	db.recovered = v.sequence(0)
 	if err := db.finishDDL(v); err != nil {
 		return err
 	}
@@ -80,8 +84,8 @@ func Exists(dir string) bool {
 }
 
 // visibleNames lists a directory, which need not exist, without what file systems and desktops put there unasked.
-func (db *DB) visibleNames(path string) ([]string, error) {
-	names, err := db.opts.FS.List(path)
+func visibleNames(fsys vfs.FS, path string) ([]string, error) {
+	names, err := fsys.List(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
@@ -90,8 +94,8 @@ func (db *DB) visibleNames(path string) ([]string, error) {
 
 // refuseForeign keeps a mistyped path from putting a database, or even its lock, among somebody's files.
 func (db *DB) refuseForeign(path string) error {
-	names, err := db.visibleNames(path)
-	if err != nil {
+	names, err := visibleNames(db.opts.FS, path)
+	if err = cmp.Or(err, refuseUnrestored(path, names)); err != nil {
 		return err
 	}
 	foreign := ""
@@ -110,41 +114,55 @@ func (db *DB) refuseForeign(path string) error {
 		WithHint("Check the path. To create a database, name an empty or new directory, such as %s.", filepath.Join(path, "millrace-data"))
 }
 
-func (db *DB) lockDirectory(path string) error {
-	if err := db.opts.FS.MakeDir(path); err != nil {
-		return err
+func lockDirectory(fsys vfs.FS, path string) (vfs.Lock, error) {
+	if err := fsys.MakeDir(path); err != nil {
+		return nil, err
 	}
-	lock, err := db.opts.FS.Lock(path)
+	lock, err := fsys.Lock(path)
 	if locked, ok := errors.AsType[*vfs.LockedError](err); ok {
 		if locked.Note == "" {
-			return sqlerr.New(sqlerr.ObjectInUse, "%w by another process", err).
+			return nil, sqlerr.New(sqlerr.ObjectInUse, "%w by another process", err).
 				WithHint("Wait for it to end, or share the directory through millrace serve.")
 		}
-		return sqlerr.New(sqlerr.ObjectInUse, "%w by a server", err).WithHint("Connect to it with --url %s", locked.Note)
+		return nil, sqlerr.New(sqlerr.ObjectInUse, "%w by a server", err).WithHint("Connect to it with --url %s", locked.Note)
 	}
-	if err == nil {
-		db.lock = lock
+	if err != nil {
+		return nil, err
 	}
-	return err
+	return lock, nil
+}
+
+// readMarker returns the shard count in a marker, and the file's size.
+func readMarker(fsys vfs.FS, marker string) (shards, bytes int, _ error) {
+	contents, err := markerFormat.Read(fsys, marker)
+	if err != nil {
+		return 0, 0, err
+	}
+	if len(contents) != 4 || !validShardCount(int(binary.LittleEndian.Uint32(contents))) {
+		return 0, 0, sqlerr.Corrupt(marker, "it holds no shard count")
+	}
+	return int(binary.LittleEndian.Uint32(contents)), len(markerFormat.Wrap(contents)), nil
+}
+
+func writeMarker(fsys vfs.FS, marker string, shards int) error {
+	draft, err := vfs.DraftOf(fsys, marker, markerFormat.Wrap(binary.LittleEndian.AppendUint32(nil, uint32(shards))))
+	if err != nil {
+		return err
+	}
+	return draft.Commit()
 }
 
 func (db *DB) shardCount(path string) (int, error) {
-	marker := filepath.Join(path, markerFile)
-	contents, err := markerFormat.Read(db.opts.FS, marker)
+	count, _, err := readMarker(db.opts.FS, filepath.Join(path, markerFile))
 	if db.created = errors.Is(err, fs.ErrNotExist); db.created {
-		marker = filepath.Join(path, newMarkerFile)
-		contents, err = markerFormat.Read(db.opts.FS, marker)
+		count, _, err = readMarker(db.opts.FS, filepath.Join(path, newMarkerFile))
 	}
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return db.markDirectory(path)
 	case err != nil:
 		return 0, err
-	case len(contents) != 4 || !validShardCount(int(binary.LittleEndian.Uint32(contents))):
-		return 0, sqlerr.Corrupt(marker, "it holds no shard count")
-	}
-	count := int(binary.LittleEndian.Uint32(contents))
-	if db.opts.Shards != 0 && db.opts.Shards != count {
+	case db.opts.Shards != 0 && db.opts.Shards != count:
 		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "directory %s has %d shards, not %d", path, count, db.opts.Shards)
 	}
 	return count, nil
@@ -168,12 +186,7 @@ func (db *DB) markDirectory(path string) (int, error) {
 	if err := vfs.SweepDrafts(db.opts.FS, path, markerFile); err != nil {
 		return 0, err
 	}
-	contents := markerFormat.Wrap(binary.LittleEndian.AppendUint32(nil, uint32(count)))
-	draft, err := vfs.DraftOf(db.opts.FS, filepath.Join(path, newMarkerFile), contents)
-	if err != nil {
-		return 0, err
-	}
-	return count, draft.Commit()
+	return count, writeMarker(db.opts.FS, filepath.Join(path, newMarkerFile), count)
 }
 
 func (db *DB) finishCreation(path string) error {
@@ -185,7 +198,7 @@ func (db *DB) finishCreation(path string) error {
 
 // openLog makes no log for a database that had one: starting afresh would hide the loss of its writes.
 func (db *DB) openLog(path string) (*file.Log, error) {
-	names, err := db.visibleNames(path)
+	names, err := visibleNames(db.opts.FS, path)
 	if err != nil {
 		return nil, err
 	}
@@ -196,7 +209,7 @@ func (db *DB) openLog(path string) (*file.Log, error) {
 	return file.Open(db.opts.FS, path)
 }
 
-func (db *DB) openShard(path string, writerBytes int64) error {
+func (db *DB) openShard(path string, config shard.Config) error {
 	log, err := db.openLog(filepath.Join(path, "log"))
 	if err != nil {
 		return err
@@ -211,15 +224,13 @@ func (db *DB) openShard(path string, writerBytes int64) error {
 	if err != nil {
 		return err
 	}
-	s, err := shard.Open(db.life, shard.Config{
-		Log: log, Store: store, Head: head, StorePrefix: objects + string(filepath.Separator), Clock: db.opts.Clock,
-		FlushBytes: db.opts.FlushBytes, BulkRows: db.opts.BulkRows, SegmentRows: db.opts.SegmentRows,
-		WriterBytes: writerBytes, Observers: db.observers(writerBytes), Sealing: db.across.RLocker(), Accept: db.checkRecovered,
-	})
+	config.Log, config.Store, config.Head, config.Reserve = log, store, head, db.reserve.NewShare()
+	config.StorePrefix, config.Sealing = objects+string(filepath.Separator), db.across.RLocker()
+	s, err := shard.Open(db.life, config)
 	if err != nil {
 		failure := sqlerr.From(err)
 		return failure.In("%s", strings.TrimSuffix(path+", "+failure.Where, ", "))
 	}
-	db.shards = append(db.shards, s)
+	db.shards, db.ports = append(db.shards, s), append(db.ports, s.Port)
 	return nil
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -24,27 +25,24 @@ const (
 type effects struct {
 	db            *DB
 	table         *catalog.Table
-	key           []int // the key's positions among the stored columns
-	read          []shard.Expectation
-	writers       [actions][]*shard.Writer // by shard, made at first need
-	unconditional bool                     // versions have no say
-	truncated     bool                     // the transaction has emptied the table
-	rejects       *rejectWriter            // if bad rows were set aside
+	key           []int                   // the key's positions among the stored columns
+	read          *view                   // nil if they depend on no rows
+	writers       [actions][]changeWriter // by shard, made at first need
+	unconditional bool                    // versions have no say
+	truncated     bool                    // the transaction has emptied the table
+	rejects       *rejectWriter           // if bad rows were set aside
 
 	router router
 	some   vector.Batch
 }
 
 // newEffects collects changes that were worked out from v, which is nil if they depend on no rows.
-func (x *execution) newEffects(table *catalog.Table, v view) *effects {
+func (x *execution) newEffects(table *catalog.Table, v *view) *effects {
 	txn := x.session.txn
-	e := &effects{db: x.db, table: table, truncated: txn != nil && slices.Contains(txn.truncated, table.ID)}
+	e := &effects{db: x.db, table: table, read: v, truncated: txn != nil && slices.Contains(txn.truncated, table.ID)}
 	stored := table.StoredColumns()
 	for _, column := range table.KeyColumns() {
 		e.key = append(e.key, catalog.Position(stored, column.ID))
-	}
-	for _, snapshot := range v {
-		e.read = append(e.read, shard.UnchangedSince(snapshot.Sequence()))
 	}
 	return e
 }
@@ -54,14 +52,14 @@ func (e *effects) append(ctx context.Context, a action, rows *vector.Batch) erro
 	if rows.Len == 0 {
 		return nil
 	}
-	if len(e.db.shards) == 1 {
+	if len(e.db.ports) == 1 {
 		return e.writer(a, 0).Append(ctx, rows)
 	}
 	keys := rows
 	if a != remove {
 		keys = rows.Pick(e.key)
 	}
-	for i, positions := range e.router.route(keys, len(e.db.shards)) {
+	for i, positions := range e.router.route(keys, len(e.db.ports)) {
 		if len(positions) == 0 {
 			continue
 		}
@@ -80,45 +78,72 @@ func (e *effects) appendRows(ctx context.Context, a action, rows *vector.Batch, 
 	return e.append(ctx, a, &picked)
 }
 
-func (e *effects) writer(a action, i int) *shard.Writer {
+func (e *effects) writer(a action, i int) changeWriter {
 	if e.writers[a] == nil {
-		e.writers[a] = make([]*shard.Writer, len(e.db.shards))
+		e.writers[a] = make([]changeWriter, len(e.db.ports))
 	}
-	w, s := &e.writers[a][i], e.db.shards[i]
-	switch {
-	case *w != nil:
-		return *w
-	case a == remove:
-		*w = s.NewDeleter(e.table, e.read[i])
-	case a == replace:
-		*w = s.NewWriter(e.table, e.read[i])
-	case a == add:
-		*w = s.NewWriter(e.table, shard.Absent())
+	if e.writers[a][i] == nil {
+		e.writers[a][i] = e.newWriter(a, i)
+	}
+	return e.writers[a][i]
+}
+
+func (e *effects) newWriter(a action, i int) changeWriter {
+	var w *shard.Writer
+	switch port := e.db.ports[i]; a {
+	case remove:
+		w = port.NewDeleter(e.table, shard.UnchangedSince(e.read.sequence(i)))
+	case replace:
+		w = port.NewWriter(e.table, shard.UnchangedSince(e.read.sequence(i)))
+	case add:
+		w = port.NewWriter(e.table, shard.Absent())
 	default:
-		*w = s.NewWriter(e.table, shard.Expectation{})
+		return e.db.newUpserter(e.table, buildRequest{Shard: i, Unconditional: e.unconditional, Truncated: e.truncated})
 	}
 	if e.unconditional && a != remove {
-		(*w).IgnoreVersions()
+		w.IgnoreVersions()
 	}
 	if e.truncated {
-		(*w).FollowTruncate()
+		w.FollowTruncate()
 	}
-	return *w
+	return w
+}
+
+// rowsOf returns how many rows or keys have been appended for a shard.
+func (e *effects) rowsOf(a action, i int) int64 {
+	if e.writers[a] == nil || e.writers[a][i] == nil {
+		return 0
+	}
+	return e.writers[a][i].Rows()
 }
 
 func (e *effects) finish(ctx context.Context) (records, error) {
-	r := make(records, len(e.db.shards))
-	for _, writers := range e.writers {
-		for i, w := range writers {
-			if w == nil {
+	e.read = nil // a transaction must not keep each of its views in memory
+	r := make(records, len(e.db.ports))
+	finish := func(i int) error {
+		for _, writers := range e.writers {
+			if writers == nil || writers[i] == nil {
 				continue
 			}
-			change, err := w.Finish(ctx)
+			change, err := writers[i].Finish(ctx)
 			if err != nil {
-				return nil, err
+				return err
 			}
 			r[i] = append(r[i], change)
 		}
+		return nil
+	}
+	// Shards' last segments are built side by side, but a few rows are not worth a goroutine.
+	var busy []int
+	for i := range r {
+		if e.rowsOf(upsert, i)+e.rowsOf(replace, i)+e.rowsOf(add, i) > int64(e.db.ports[i].BulkRows()) {
+			busy = append(busy, i)
+		} else if err := finish(i); err != nil {
+			return nil, err
+		}
+	}
+	if err := cmp.Or(together(len(busy), func(n int) error { return finish(busy[n]) })...); err != nil {
+		return nil, err
 	}
 	if e.rejects != nil {
 		return e.rejects.joinTo(r)

@@ -2,11 +2,9 @@ package engine
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"slices"
-	"time"
 
-	"github.com/millrace-db/millrace/internal/exec"
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sql/ast"
@@ -23,7 +21,8 @@ func (s *Session) Execute(ctx context.Context, p *Prepared, params []*vector.Vec
 		s.begin()
 	}
 	r := &Result{Columns: p.Columns, Origins: p.Origins}
-	err := s.execute(ctx, p.arguments(params), func(x *execution) (err error) {
+	err := s.executeTree(ctx, p.opening(), p.tree, p.arguments(params), func(x *execution) (err error) {
+		x.activity.answer = r
 		if err := s.admit(p.tree); err != nil {
 			return err
 		}
@@ -121,26 +120,13 @@ func tagOf(statement plan.Statement) (tag string, writes bool) {
 	return "SELECT", false
 }
 
-func (s *Session) allowWrite(command string) error {
-	if chosen := s.current.snapshot; chosen != nil {
-		return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute %s while reading snapshot %q", command, chosen.Name).
-			WithHint("Return to the present with RESET %s.", snapshotSetting)
-	}
-	return s.refuseReadOnly(command)
-}
-
-func (s *Session) refuseReadOnly(command string) error {
-	if s.current.values[readOnly] == "on" {
-		return sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute %s in a read-only transaction", command)
-	}
-	return nil
-}
-
 // statement runs anything that was bound.
 func (x *execution) statement(p *Prepared, r *Result) (err error) {
-	var writes bool
-	if r.tag, writes = tagOf(p.plan); writes {
-		if err := x.session.allowWrite(r.tag); err != nil {
+	if r.tag, x.writes = tagOf(p.plan); x.writes {
+		if err = x.session.allowWrite(r.tag); err == nil && x.settings.readsStale() {
+			err = x.catchUp()
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -149,7 +135,7 @@ func (x *execution) statement(p *Prepared, r *Result) (err error) {
 		if err := x.readFor(p); err != nil {
 			return err
 		}
-		r.stream(x, x.pull(*p.plan.Rows()))
+		r.stream(x, x.pullQuery(p))
 		if txn := x.session.txn; txn != nil {
 			r.query = txn.queries
 		}
@@ -177,6 +163,29 @@ func (x *execution) statement(p *Prepared, r *Result) (err error) {
 	return x.utility(p)
 }
 
+// pullQuery plans a query again if a cluster's definitions change before it has given a row. A transaction that has written
+// may have done so since the query began, so it is left to fail.
+func (x *execution) pullQuery(p *Prepared) *running {
+	node := *p.plan.Rows()
+	if x.view.spread == nil {
+		return x.pull(node)
+	}
+	return x.pullFrom(func(emit func(*vector.Batch) error) error {
+		for emitted := false; ; node = *p.plan.Rows() {
+			err := x.run(node, func(batch *vector.Batch) error {
+				emitted = true
+				return emit(batch)
+			})
+			if txn := x.session.txn; emitted || !x.view.isOutdated(err) || txn != nil && txn.hasWritten() {
+				return err
+			}
+			if err := x.readFor(p); err != nil {
+				return err
+			}
+		}
+	})
+}
+
 // readFor takes a fresh view, and fits the statement's plan to it.
 func (x *execution) readFor(p *Prepared) (err error) {
 	if txn := x.session.txn; txn != nil {
@@ -184,11 +193,19 @@ func (x *execution) readFor(p *Prepared) (err error) {
 			return err
 		}
 	}
-	x.release()
-	if x.view, err = x.session.read(); err != nil {
-		return err
+	for {
+		x.release()
+		if x.view, err = x.read(); err != nil {
+			return err
+		}
+		if err = x.refresh(p, x.view.catalog()); err != nil || x.view.spread == nil {
+			return err
+		}
+		// Now the plan can still be made again, if a definition has changed before all shards were reached.
+		if err = x.reachFor(p.plan); !errors.Is(err, errOvertaken) {
+			return err
+		}
 	}
-	return x.refresh(p, x.view.catalog())
 }
 
 // utility runs a statement that needs the tables' names but none of their rows.
@@ -212,46 +229,11 @@ func (x *execution) utility(p *Prepared) error {
 	case *plan.CallProcedure:
 		return x.call(statement)
 	case *plan.Vacuum:
-		return x.vacuum(statement.Tables)
+		return x.vacuum(statement)
 	case *plan.Checkpoint:
 		return x.checkpoint()
 	case *plan.Analyze:
 		return nil
 	}
 	return sqlerr.New(sqlerr.InternalError, "the engine cannot run %T", p.plan)
-}
-
-func (x *execution) explain(p *Prepared) ([]string, error) {
-	if err := x.readFor(p); err != nil {
-		return nil, err
-	}
-	explain := p.plan.(*plan.Explain)
-	var figures func(plan.Node) string
-	start := time.Now()
-	if explain.Analyze {
-		x.profile = &exec.Profile{Untimed: !explain.Timing}
-		var err error
-		if query, ok := explain.Statement.(*plan.Query); ok {
-			err = x.run(query.Node, func(*vector.Batch) error { return nil })
-		} else {
-			var w *rowWriter
-			if w, err = x.write(p); err == nil {
-				w.returned.close()
-			}
-			explain = p.plan.(*plan.Explain) // it may have been bound again
-		}
-		if err != nil {
-			return nil, err
-		}
-		figures = x.profile.Describe
-	}
-	took := time.Since(start)
-	lines := plan.Describe(explain.Statement, figures)
-	if explain.Summary {
-		lines = append(lines, fmt.Sprintf("Planning Time: %.3f ms", p.took.Seconds()*1000))
-		if explain.Analyze {
-			lines = append(lines, fmt.Sprintf("Execution Time: %.3f ms", took.Seconds()*1000))
-		}
-	}
-	return lines, nil
 }

@@ -10,9 +10,13 @@ import (
 	"github.com/millrace-db/millrace/internal/exec"
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/function"
+	"github.com/millrace-db/millrace/internal/memory"
 	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/setting"
+	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sql/bind"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/telemetry"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
@@ -23,15 +27,21 @@ type execution struct {
 	user     *catalog.User
 	settings *settings // as they were at its start
 	env      expr.Env
-	view     view          // while it reads or writes rows
+	view     *view         // while it reads or writes rows
 	profile  *exec.Profile // under EXPLAIN ANALYZE
 	files    []*queriedFiles
 
 	describing sync.Once
 	described  function.Catalog
 
+	writes      bool         // so it reads no stale rows
 	afterWrites bool         // its transaction had written rows when it began
 	request     *copyRequest // if it may be sent again
+	redo        redo
+
+	scratch  *memory.Account // for expressions outside its plans
+	activity activity
+	tally    *memory.Tally // of its activity, or of the one that it is a part of
 
 	ctx     context.Context // ends on the client's cancel, statement_timeout or Close
 	cancel  context.CancelCauseFunc
@@ -41,13 +51,62 @@ type execution struct {
 	result  *Result       // if not nil, it has taken over the duty to close
 }
 
-// execute runs work as a statement.
-func (s *Session) execute(ctx context.Context, params []*vector.Vector, work func(*execution) error) error {
+// execute runs work as a statement, which sees every write that has been acknowledged.
+func (s *Session) execute(ctx context.Context, o opening, params []*vector.Vector, work func(*execution) error) error {
+	if s.db.cluster == nil || s.current.readsStale() {
+		return s.executeAsIs(ctx, o, params, work)
+	}
+	return s.executeAsIs(ctx, o, params, func(x *execution) error {
+		if err := x.catchUp(); err != nil {
+			return withStaleHint(err)
+		}
+		return work(x)
+	})
+}
+
+// catchUp is the database's, after which the statement's role may have lost its powers.
+func (x *execution) catchUp() error {
+	defer x.enter(x.enter(telemetry.Wait))
+	if err := x.db.catchUp(x.ctx); err != nil {
+		return err
+	}
+	err := x.session.refreshUser()
+	x.user, x.env.Func.User = x.session.user, x.session.user.Name
+	return err
+}
+
+// executeTree is execute for a statement that may act on the session alone, and then works while Kafka is down.
+func (s *Session) executeTree(ctx context.Context, o opening, tree ast.Statement, params []*vector.Vector, work func(*execution) error) error {
+	switch tree.(type) {
+	case nil, *ast.Show, *ast.Fetch:
+	case *ast.Execute:
+		return s.execute(ctx, o, params, work)
+	case ast.SessionStatement:
+		if !s.current.readsStale() {
+			s.db.tryToCatchUp(ctx)
+		}
+	default:
+		return s.execute(ctx, o, params, work)
+	}
+	return s.executeAsIs(ctx, o, params, work)
+}
+
+func withStaleHint(err error) error {
+	if !sqlerr.Is(err, sqlerr.ConnectionFailure) {
+		return err
+	}
+	return sqlerr.From(err).WithHint("To read what the nodes have, SET %s = 'stale'.", setting.Consistency)
+}
+
+// executeAsIs is execute without the wait for what other nodes have written.
+func (s *Session) executeAsIs(ctx context.Context, o opening, params []*vector.Vector, work func(*execution) error) error {
 	if err := s.identify(); err != nil {
 		s.Fail()
+		s.db.telemetry.CountError(s.client.Door, err)
 		return err
 	}
 	x := s.newExecution(ctx, params)
+	x.begin(o)
 	err := x.step(func() error { return work(x) })
 	if x.result == nil {
 		x.close()
@@ -57,11 +116,13 @@ func (s *Session) execute(ctx context.Context, params []*vector.Vector, work fun
 
 func (s *Session) newExecution(ctx context.Context, params []*vector.Vector) *execution {
 	x := &execution{db: s.db, session: s, user: s.user, settings: s.current, timed: s.current.timeout > 0, left: s.current.timeout}
+	x.tally = &x.activity.tally
+	x.scratch = s.db.memory.Open()
 	x.ctx, x.cancel = context.WithCancelCause(ctx)
 	x.unwatch = context.AfterFunc(s.db.life, func() { x.cancel(context.Cause(s.db.life)) })
 	now := s.db.now()
 	x.env = expr.Env{Params: params, Func: function.Env{
-		Context: x.ctx, Database: Name, User: s.user.Name, Catalog: x.describedCatalog,
+		Context: x.ctx, Scratch: x.scratch.Scratch(), Database: Name, User: s.user.Name, Catalog: x.describedCatalog, Sessions: x,
 		Zone: s.Zone(), TransactionStart: now, StatementStart: now, Setting: s.current.lookUp, Assign: s.assign, ProcessID: s.client.ProcessID,
 	}}
 	if s.txn != nil {
@@ -83,13 +144,25 @@ func (x *execution) step(work func() error) error {
 			x.left -= time.Since(start)
 		}()
 	}
-	return x.session.do(func() error {
+	failure := x.session.do(func() error {
 		err := x.session.applyAssignments(work())
-		if errors.Is(err, context.Canceled) && x.ctx.Err() != nil {
+		if errors.Is(err, context.Canceled) && x.ctx.Err() != nil && !sqlerr.Is(err, sqlerr.StatementCompletionUnknown) {
 			return interruption(x.ctx)
 		}
 		return err
 	})
+	if failure != nil {
+		x.activity.err = failure
+	}
+	return failure
+}
+
+// interrupted returns nil until the statement is cancelled.
+func (x *execution) interrupted() error {
+	if x.ctx.Err() == nil {
+		return nil
+	}
+	return interruption(x.ctx)
 }
 
 // interruption says why ctx ended. A caller's own cause has no SQLSTATE, and counts as a cancel.
@@ -106,18 +179,20 @@ func (x *execution) release() {
 }
 
 func (x *execution) close() {
+	x.end()
 	x.unwatch()
 	x.cancel(nil)
 	x.release()
+	x.scratch.Close()
 	x.session.closeFiles(&x.files)
 }
 
 func (x *execution) run(node plan.Node, emit func(*vector.Batch) error) error {
 	config := exec.Config{
 		Source: &tableSource{view: x.view, session: x.session, x: x}, Files: x.readFiles, System: x.callSystem, Env: &x.env, Profile: x.profile,
-		Memory: x.db.memory, SpillDir: x.db.spillDir, BatchRows: x.db.opts.BatchRows,
+		Memory: x.db.memory, Tally: x.tally, SpillDir: x.db.spillDir, BatchRows: x.db.opts.BatchRows,
 	}
-	return exec.Run(x.ctx, node, config, emit)
+	return x.view.run(x.ctx, node, config, emit)
 }
 
 // names returns what the statement's names mean in a catalog.
@@ -125,6 +200,6 @@ func (x *execution) names(tables *catalog.Catalog) bind.Context {
 	return bind.Context{
 		Catalog: tables, Virtual: virtualDefinitions, InspectFiles: x.inspectFiles, Procedures: procedureSignatures,
 		SystemFunctions: x.systemSignatures(), Zone: x.settings.zone, SearchPath: x.settings.path, TempSchema: x.tempSchema(),
-		Functions: x.db.functions, User: x.user.ID, Require: func(need catalog.Need) error { return x.authorize(need) },
+		Interrupted: x.interrupted, Functions: x.db.functions, User: x.user.ID, Require: func(need catalog.Need) error { return x.authorize(need) },
 	}
 }

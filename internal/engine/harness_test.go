@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+	"time"
 
 	"go.uber.org/goleak"
 
@@ -28,8 +29,18 @@ var layouts = map[string]engine.Options{
 	"shards": {Shards: 4, BulkRows: 20, FlushBytes: 2000},
 }
 
-// eachLayout runs a test on a new database of each layout, in memory.
+// eachLayout runs a test on a new database of each layout, in memory, and on a cluster.
 func eachLayout(t *testing.T, test func(*testing.T, *engine.DB)) {
+	t.Helper()
+	eachLocalLayout(t, test)
+	t.Run("cluster", func(t *testing.T) {
+		_, nodes := startCluster(t, 3, engine.Options{BulkRows: 20, FlushBytes: 20_000})
+		test(t, nodes[0])
+	})
+}
+
+// eachLocalLayout is for tests that need a statement to be atomic across shards, or sessions to be numbered from one.
+func eachLocalLayout(t *testing.T, test func(*testing.T, *engine.DB)) {
 	t.Helper()
 	for name, opts := range layouts {
 		t.Run(name, func(t *testing.T) {
@@ -177,4 +188,13 @@ func wantCode(t *testing.T, err error, code sqlerr.Code) sqlerr.Error {
 		t.Fatalf("got error %v, want SQLSTATE %s", err, code)
 	}
 	return *sqlerr.From(err)
+}
+
+func eventually(tb testing.TB, what string, holds func() bool) {
+	tb.Helper()
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(2 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			tb.Fatalf("gave up waiting until %s", what)
+		}
+	}
 }

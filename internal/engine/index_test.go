@@ -104,7 +104,7 @@ func TestAnIndexMadeDuringALoadHasItsRows(t *testing.T) {
 }
 
 func TestIndexesComeAndGoBesideWriters(t *testing.T) {
-	eachLayout(t, func(t *testing.T, db *engine.DB) {
+	eachLocalLayout(t, func(t *testing.T, db *engine.DB) {
 		writer, c := connect(t, db), connect(t, db)
 		c.play(`CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT i, i FROM generate_series(0, 199) i`)
 		failure := make(chan error, 1)

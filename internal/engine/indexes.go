@@ -2,19 +2,23 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/catalog"
-	"github.com/millrace-db/millrace/internal/shard"
+	"github.com/millrace-db/millrace/internal/cluster"
 	"github.com/millrace-db/millrace/internal/sqlerr"
-	"github.com/millrace-db/millrace/internal/table"
 	"github.com/millrace-db/millrace/internal/types"
 )
+
+var buildIndexes = newErrand("build-indexes", cluster.OwnerOnly, func(ctx context.Context, _ *DB, r *replica, id catalog.TableID) (nothing, error) {
+	return nothing{}, r.BuildIndexes(ctx, id)
+})
 
 // buildIndex waits for the files of the index that a table has just been given, and drops it if they cannot be made.
 func (x *execution) buildIndex(def *catalog.Table) error {
 	db, name := x.db, def.Indexes[len(def.Indexes)-1].Name
-	cause := db.eachShard(func(_ int, s *shard.Shard) error { return s.BuildIndexes(x.ctx, def.ID) })
+	_, cause := buildIndexes.sendToAll(x.ctx, db, def.ID)
 	if cause == nil {
 		return nil
 	}
@@ -48,23 +52,19 @@ var indexesTable = virtualTable{"indexes", []catalog.Column{
 	virtualColumn("comment", types.Text),
 }, indexRows}
 
-func indexRows(s *tableSource, add addRow) {
-	for _, t := range s.storedTables() {
-		var parts []*table.Part
-		for _, snapshot := range s.view {
-			some, _ := snapshot.Parts(t.ID) // a table that has failed has none
-			parts = append(parts, some...)
-		}
+func indexRows(s *tableSource, add addRow) error {
+	tables := s.storedTables()
+	summaries, err := s.summarize(tables...)
+	for n, t := range tables {
 		for _, index := range t.Indexes {
-			var pending, bytes int
+			var pending int
+			var bytes int64
 			var damage string
-			for _, part := range parts {
+			for _, part := range summaries[n].Parts {
 				isPending := false
 				for _, term := range index.Columns {
-					state := part.IndexState(term.Column)
-					if bytes, isPending = bytes+state.Bytes, isPending || state.Pending; state.Damage != nil {
-						damage = state.Damage.Error()
-					}
+					state := part.Indexes[term.Column]
+					bytes, isPending, damage = bytes+state.Bytes, isPending || state.Pending, cmp.Or(state.Damage, damage)
 				}
 				if isPending {
 					pending++
@@ -74,4 +74,5 @@ func indexRows(s *tableSource, add addRow) {
 				pending == 0, pending, bytes, orNull(damage), orNull(index.Comment))
 		}
 	}
+	return err
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/millrace-db/millrace/internal/catalog"
@@ -55,58 +54,37 @@ func (in *intake) emit(rows *ingest.Rows) (err error) {
 			}
 		}
 	}
-	return in.admit(whole, rows, 0)
+	return in.admit(whole, rows)
 }
 
-// admit takes whole rows, of which the first is row number first of their source.
-func (in *intake) admit(rows *vector.Batch, source *ingest.Rows, first int) error {
+// admit takes the rows of a source, made whole.
+func (in *intake) admit(rows *vector.Batch, source *ingest.Rows) error {
 	w := in.w
 	reject := func(row int, column string, err *sqlerr.Error) error {
-		at, raw := source.Origin(first + row)
+		at, raw := source.Origin(row)
 		return in.reject(ingest.Reject{Place: at, Column: column, Raw: raw, Err: err})
 	}
-	var byRow []*violation
-	complete := &vector.Batch{Len: rows.Len, Cols: append([]*vector.Vector(nil), rows.Cols...)}
-	err := w.generate(complete)
-	if err == nil {
-		byRow, err = w.violations(complete)
-	}
-	switch {
-	case err == nil && byRow == nil:
-		return w.store(complete)
-	case err == nil:
-	case !isDataException(sqlerr.From(err)):
-		return err
-	case rows.Len == 1:
-		return reject(0, "", sqlerr.From(err).WithDetail("It comes from a generated column or a check constraint."))
-	default: // an expression fails for a whole batch, so halve it to find the row
-		var half vector.Batch
-		half.Slice(rows, 0, rows.Len/2)
-		if err := in.admit(&half, source, first); err != nil {
-			return err
+	storeGood := func(complete *vector.Batch, first int, byRow []*violation) error {
+		if byRow == nil {
+			return w.store(complete)
 		}
-		half.Slice(rows, rows.Len/2, rows.Len)
-		return in.admit(&half, source, first+rows.Len/2)
-	}
-
-	var good []uint32
-	for row, broken := range byRow {
-		if broken == nil {
-			good = append(good, uint32(row))
-		} else if err := reject(row, broken.column, broken.err); err != nil {
-			return w.withRow(sqlerr.From(err), complete, row)
+		var good []uint32
+		for row, broken := range byRow {
+			if broken == nil {
+				good = append(good, uint32(row))
+			} else if err := reject(first+row, broken.column, broken.err); err != nil {
+				return w.withRow(sqlerr.From(err), complete, row)
+			}
 		}
+		if len(good) == 0 {
+			return nil
+		}
+		var kept vector.Batch
+		kept.Gather(complete, good)
+		return w.store(&kept)
 	}
-	if len(good) == 0 {
-		return nil
-	}
-	var kept vector.Batch
-	kept.Gather(complete, good)
-	return w.store(&kept)
+	return w.sift(rows, 0, storeGood, func(row int, err *sqlerr.Error) error { return reject(row, "", err) })
 }
-
-// isDataException reports whether a value is to blame for an error.
-func isDataException(err *sqlerr.Error) bool { return strings.HasPrefix(string(err.Code), "22") }
 
 func (in *intake) reject(bad ingest.Reject) error {
 	policy, w := in.into.OnError, in.w

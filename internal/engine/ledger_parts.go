@@ -8,9 +8,9 @@ import (
 
 // ledgerParts returns a roll-up's entries as a transaction must see them. They know nothing of what it has written
 // to the base table, so it then sees every group as dirty; and none of them outlasts its TRUNCATE.
-func (v view) ledgerParts(ledger *catalog.Table) ([]plan.Part, error) {
+func (v *view) ledgerParts(ledger *catalog.Table) ([]plan.Part, error) {
 	parts, err := v.Parts(ledger.ID)
-	for _, snapshot := range v {
+	for _, snapshot := range v.shards {
 		changed, emptied := snapshot.Drafted(ledger.Owner)
 		if !changed {
 			continue

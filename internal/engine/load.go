@@ -10,12 +10,14 @@ import (
 	"sync/atomic"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/ingest/files"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sql/bind"
 	"github.com/millrace-db/millrace/internal/sql/parse"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/telemetry"
 )
 
 // A Load is COPY FROM for several paths, with a report at the end.
@@ -30,11 +32,12 @@ type Load struct {
 
 // Loaded says what a load did.
 type Loaded struct {
-	Rows, Rejected int64
-	Stale          int64  // of the Rows, those skipped for their version; in a transaction, its commit tells
-	Expired        int64  // likewise, those skipped for their time
-	RejectsQuery   string // shows the rejected rows
-	Definition     string // the CREATE TABLE or ALTER TABLE that it ran, or in a dry run would run, if any
+	Rows         int64  `json:"rows"` // these names are stored with a request's id
+	Rejected     int64  `json:"rejected"`
+	Stale        int64  `json:"stale"`         // of the Rows, those skipped for their version; in a transaction, its commit tells
+	Expired      int64  `json:"expired"`       // likewise, those skipped for their time
+	RejectsQuery string `json:"rejects_query"` // shows the rejected rows
+	Definition   string `json:"definition"`    // the CREATE TABLE or ALTER TABLE that it ran, or in a dry run would run, if any
 }
 
 // LoadReport is the Message of the notice that ends a COPY from an archive. Its Detail is Loaded as JSON.
@@ -43,14 +46,16 @@ const LoadReport = "load report"
 // Load loads all of the files or nothing. Outside a transaction, any change to the table is part of the same commit.
 func (s *Session) Load(ctx context.Context, load Load) (*Loaded, error) {
 	l := &loader{progress: load.Progress}
-	err := s.execute(ctx, nil, func(x *execution) error {
+	err := s.execute(ctx, doing(telemetry.Write, "load into", load.Table), nil, func(x *execution) error {
 		statement, err := load.statement()
 		if err != nil {
 			return err
 		}
 		access := x.db.opts.Files
 		access.Stdin = load.Stdin
-		return l.run(x, statement, access)
+		err = l.run(x, statement, access)
+		x.activity.rows = l.loaded.Rows
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -191,7 +196,7 @@ func (l *loader) open(access ingest.Access) (*files.Files, error) {
 		l.reading.Progress = func(done, total int64) { l.progress(done, total, l.rows.Load()) }
 	}
 	if l.upload != nil {
-		l.reading.Literal = true
+		l.reading.Literal = !l.upload.IsFile
 		return files.Of(l.x.ctx, l.upload.Data, l.reading)
 	}
 	if l.statement.Paths != nil {
@@ -200,7 +205,7 @@ func (l *loader) open(access ingest.Access) (*files.Files, error) {
 		}
 		return files.Open(l.x.ctx, l.statement.Paths, l.reading, access)
 	}
-	data, err := l.x.copyIn(len(l.statement.Columns), l.reading.Format != ingest.JSON)
+	data, err := l.x.copyIn(len(l.statement.Columns), l.reading.Format != fileformat.JSON)
 	if err != nil {
 		return nil, err
 	}
@@ -234,6 +239,10 @@ func (l *loader) try() error {
 	}
 	if !l.DryRun {
 		if err := l.write(); err != nil {
+			return err
+		}
+	} else if l.upload != nil && l.upload.Preview != nil {
+		if err := l.preview(); err != nil {
 			return err
 		}
 	}

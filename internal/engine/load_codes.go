@@ -41,7 +41,7 @@ func (c *codeWatch) observe(rows *vector.Batch) {
 }
 
 // warnings also compares the load's codes with a sample of those that its table, if not nil, already holds.
-func (c *codeWatch) warnings(v view, table *catalog.Table) (warnings []*sqlerr.Error) {
+func (c *codeWatch) warnings(v *view, table *catalog.Table) (warnings []*sqlerr.Error) {
 	var parts []plan.Part
 	if table != nil {
 		parts, _ = v.Parts(table.ID) // a table that cannot be read fails the commit, with a better message

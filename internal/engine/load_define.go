@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/ingest/files"
 	"github.com/millrace-db/millrace/internal/sql/ast"
@@ -184,7 +185,7 @@ func (l *loader) unknownField(field string, at ingest.Place) error {
 		suggestion := sqlerr.Suggest(ingest.Name(field), catalog.Names(l.table.Columns))
 		err = sqlerr.New(sqlerr.UndefinedColumn, "table %q has no column for field %q", l.table.Name, field).
 			WithHint("%s", strings.TrimSpace(suggestion+" To add the column, use "+ingest.Spell("evolve", "")+"."))
-		if l.reading.Literal && l.reading.Format == ingest.CSV && suggestion == "" { // where no header was looked for
+		if l.reading.Literal && l.reading.Format == fileformat.CSV && suggestion == "" { // where no header was looked for
 			err.Hint += " If that line is not the header, use " + ingest.Spell("skip", "") + " or " + ingest.Spell("header", "false") + "."
 		}
 	}

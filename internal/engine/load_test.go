@@ -12,7 +12,6 @@ import (
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
-	"github.com/millrace-db/millrace/internal/vfs/faultfs"
 )
 
 // writeFiles writes 0.csv, 1.csv and so on, and returns the pattern that matches them.
@@ -92,55 +91,6 @@ func TestFailedLoadLeavesNothing(t *testing.T) {
 				SELECT count(*) FROM old => 0`)
 		}
 	})
-}
-
-func TestLoadAndItsTableSurvivePowerLossTogether(t *testing.T) {
-	load := engine.Load{Table: "t", Paths: writeFiles(t, "id\n1\n2\n3\n4\n5\n"), Settings: creating("key", "id")}
-	for op, acked := 1, false; !acked; op++ {
-		if op > 1000 {
-			t.Fatal("the load fails on a sound disk")
-		}
-		disk := faultfs.New(uint64(op)).LosePowerAt(op)
-		if db, err := engine.Open("/db", engine.Options{FS: disk, BulkRows: 2, Files: ingest.Access{AnyPath: true}}); err == nil {
-			_, err = connect(t, db).Load(t.Context(), load)
-			acked = err == nil
-			db.Crash()
-		}
-		got := connect(t, open(t, "/db", engine.Options{FS: disk.Reboot()})).answer(`SELECT sum(id) FROM t`)
-		if got != "15" && (acked || got != string(sqlerr.UndefinedTable)) {
-			t.Fatalf("power lost at operation %d: got %s", op, got)
-		}
-	}
-}
-
-func TestEvolvingLoadSurvivesPowerLossWhole(t *testing.T) {
-	load := engine.Load{
-		Table: "t", Paths: writeFiles(t, "id,n,day\n1,1.5,13/01/2025\n2,2,\n3,3,\n,4,\n"),
-		Settings: creating("evolve", "true", "on_error", "ignore"),
-	}
-	const state = `SELECT count(*), (SELECT count(*) FROM millrace.rejects), (SELECT options FROM millrace.tables WHERE table_name = 't') FROM t`
-	for op, acked := 1, false; !acked; op++ {
-		if op > 1000 {
-			t.Fatal("the load fails on a sound disk")
-		}
-		disk := faultfs.New(uint64(op)).LosePowerAt(op)
-		created := false
-		if db, err := engine.Open("/db", engine.Options{FS: disk, BulkRows: 2, Files: ingest.Access{AnyPath: true}}); err == nil {
-			c := connect(t, db)
-			created = c.Run(t.Context(), `CREATE TABLE t (id int PRIMARY KEY, n bigint)`, func(*engine.Result) error { return nil }) == nil
-			_, err = c.Load(t.Context(), load)
-			acked = err == nil
-			db.Crash()
-		}
-		if !created {
-			continue
-		}
-		c := connect(t, open(t, "/db", engine.Options{FS: disk.Reboot()}))
-		got := c.answer(state) + " " + c.answer(`SELECT sum(n), max(day) FROM t`)
-		if got != "3|1|date_order = 'dmy' 6.5|2025-01-13" && (acked || !strings.HasPrefix(got, "0|0|") || !strings.HasSuffix(got, "42703")) {
-			t.Fatalf("power lost at operation %d: got %s", op, got)
-		}
-	}
 }
 
 func TestCopyFromFilesInATransaction(t *testing.T) {

@@ -72,7 +72,7 @@ func (l *loader) joinTransaction() (err error) {
 	if err := x.session.txn.seal(x.ctx); err != nil {
 		return err
 	}
-	x.view, err = x.session.read()
+	x.view, err = x.read()
 	x.releaseUnlessPinned()
 	return err
 }
@@ -109,10 +109,10 @@ func (l *loader) read(sink *ingest.Sink) error {
 		l.note("WARNING", sqlerr.New(sqlerr.Warning, "there are no rows to take types from, so every column is text").
 			WithHint("For other types, drop the table and load a file that has rows, or use CREATE TABLE."))
 	}
-	if l.upload != nil { // too small, as a rule, to be worth a look at the stored rows
+	if l.upload != nil && !l.upload.IsFile { // too small, as a rule, to be worth a look at the stored rows
 		return nil
 	}
-	v, stored := l.x.db.snapshot(), l.was
+	v, stored := l.x.db.glimpse(), l.was
 	defer v.release()
 	if stored != nil && l.x.authorizeOn(stored, catalog.Select) != nil { // a warning may quote its values
 		stored = nil

@@ -40,7 +40,7 @@ func (x *execution) prepareLookUp(statement Statement, params []types.Type) *Pre
 	kept := s.lookUps[string(l.key)]
 	if kept == nil || !x.fits(kept, tables) {
 		var err error
-		if kept, err = x.prepare("", Statement{statement.script, l.query}, l.params); err != nil {
+		if kept, err = x.prepare("", Statement{script: statement.script, tree: l.query}, l.params); err != nil {
 			return nil
 		}
 		if len(s.lookUps) == maxLookUps {
@@ -52,7 +52,7 @@ func (x *execution) prepareLookUp(statement Statement, params []types.Type) *Pre
 		return nil
 	}
 	p := *kept
-	p.Script, p.tree = statement.script, statement.tree // if it must be bound again, then as it was written
+	p.Script, p.tree, p.label = statement.script, statement.tree, statement.label // if it must be bound again, then as it was written
 	for i, text := range l.literals {
 		value, err := format.ParseValue(kept.Params[i], s.Zone(), text)
 		if err != nil {

@@ -51,7 +51,7 @@ func (w *rowWriter) checkMoves() error {
 			continue
 		}
 		unvacated.Gather(&keys, rows)
-		found, _, err := w.x.view.lookUp(w.table, &unvacated)
+		found, _, err := w.x.view.lookUp(w.x.ctx, w.table, &unvacated)
 		if err != nil {
 			return err
 		}

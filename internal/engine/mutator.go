@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/catalog"
@@ -18,9 +17,10 @@ type mutator struct {
 	*rowWriter
 	defaults []*expr.Program
 	partial  bool
+	unsteady []int // key columns that no row may leave to their defaults
 }
 
-func (x *execution) newMutator(def *catalog.Table, partial bool) (*mutator, error) {
+func (x *execution) newMutator(def *catalog.Table, partial, rereads bool) (*mutator, error) {
 	if partial {
 		if err := bind.CheckPartial(def); err != nil {
 			return nil, err
@@ -34,7 +34,36 @@ func (x *execution) newMutator(def *catalog.Table, partial bool) (*mutator, erro
 	if w.defaults, err = x.compile(into.Defaults, nil); err != nil {
 		return nil, err
 	}
+	if rereads && len(x.db.ports) > 1 {
+		w.requireSteadyKeys(into.Defaults)
+	}
 	return w, w.compile()
+}
+
+// requireSteadyKeys is for rows that may be read again after only some shards have had them. Each must then get the same key,
+// and so the same shard, or it could be stored twice or not at all.
+func (w *mutator) requireSteadyKeys(defaults []*expr.Expr) {
+	for _, i := range w.key {
+		if i < len(defaults) && defaults[i].Contains(changesByItself) {
+			w.unsteady = append(w.unsteady, i)
+		}
+	}
+}
+
+// withoutKey sets in broken the rows that lack one of those columns.
+func (w *mutator) withoutKey(m table.Mutations, broken map[int]*violation) {
+	for _, i := range w.unsteady {
+		absent, name := vector.Bitmap(nil).Filled(m.Rows.Len), w.table.Columns[i].Name
+		if m.Rows.Cols[i] != nil {
+			if absent = nil; i < len(m.Absent) {
+				absent = m.Absent[i]
+			}
+		}
+		v := &violation{name, sqlerr.Unsupported("with several shards, a message that leaves key column %q to its default", name)}
+		for row := range absent.Ones() {
+			broken[row] = v
+		}
+	}
 }
 
 func nulls(c catalog.Column, n int) *vector.Vector {
@@ -105,36 +134,23 @@ func (w *mutator) withDefault(column int, given *vector.Vector, wanting vector.B
 	return merged, nil
 }
 
-// screen sets in broken what each row breaks, if anything. The rows are those of the mutations from number first on.
-func (w *mutator) screen(rows *vector.Batch, deletes vector.Bitmap, first int, broken map[int]*violation) error {
-	complete := &vector.Batch{Len: rows.Len, Cols: slices.Clone(rows.Cols)}
-	var byRow []*violation
-	err := w.generate(complete)
-	if err == nil {
-		byRow, err = w.violations(complete)
-	}
-	switch {
-	case err == nil:
-	case !isDataException(sqlerr.From(err)):
-		return err
-	case rows.Len == 1:
-		broken[first] = &violation{err: sqlerr.From(err).WithDetail("It comes from a generated column or a check constraint.")}
+// screen sets in broken what each row breaks, if anything.
+func (w *mutator) screen(m table.Mutations, broken map[int]*violation) error {
+	note := func(complete *vector.Batch, first int, byRow []*violation) error {
+		for row, v := range byRow {
+			if v != nil && m.Deletes != nil && m.Deletes.Get(first+row) {
+				v = w.missingKey(complete, row)
+			}
+			if v != nil {
+				broken[first+row] = v
+			}
+		}
 		return nil
-	default: // an expression fails for a whole batch, so halve it to find the row
-		var low, high vector.Batch
-		low.Slice(rows, 0, rows.Len/2)
-		high.Slice(rows, rows.Len/2, rows.Len)
-		return cmp.Or(w.screen(&low, deletes, first, broken), w.screen(&high, deletes, first+low.Len, broken))
 	}
-	for row, v := range byRow {
-		if v != nil && deletes != nil && deletes.Get(first+row) {
-			v = w.missingKey(complete, row)
-		}
-		if v != nil {
-			broken[first+row] = v
-		}
-	}
-	return nil
+	return w.sift(m.Rows, 0, note, func(row int, err *sqlerr.Error) error {
+		broken[row] = &violation{err: err}
+		return nil
+	})
 }
 
 // missingKey returns the one violation that a delete can commit, or nil.
@@ -173,11 +189,12 @@ func (w *mutator) undecidable(kept []vector.Bitmap) map[int]*violation {
 
 // prepare returns the rows that can be written, whole, and what each of the others breaks, by its position in m.
 func (w *mutator) prepare(m table.Mutations, kept []vector.Bitmap) (_ table.Mutations, broken map[int]*violation, err error) {
+	broken = w.undecidable(kept)
+	w.withoutKey(m, broken)
 	if m, err = w.withDefaults(m, kept); err != nil {
 		return m, nil, err
 	}
-	broken = w.undecidable(kept)
-	if err := w.screen(m.Rows, m.Deletes, 0, broken); err != nil {
+	if err := w.screen(m, broken); err != nil {
 		return m, nil, err
 	}
 	if len(w.table.Key) == 0 {

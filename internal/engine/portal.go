@@ -23,7 +23,7 @@ func (s *Session) OpenCursor(ctx context.Context, name string, p *Prepared, para
 	if s.BeginImplicit(); s.txn == nil {
 		s.begin()
 	}
-	return s.execute(ctx, p.arguments(params), func(x *execution) error {
+	return s.execute(ctx, p.opening(), p.arguments(params), func(x *execution) error {
 		if err := s.admit(p.tree); err != nil {
 			return err
 		}
@@ -41,7 +41,7 @@ func (s *Session) Fetching(name string, rows int64) (fetch *Prepared, formats []
 	if c == nil {
 		return nil, nil
 	}
-	return &Prepared{Columns: c.columns, Origins: c.origins, tree: &ast.Fetch{Cursor: name, Count: rows}}, c.formats
+	return &Prepared{Columns: c.columns, Origins: c.origins, tree: &ast.Fetch{Cursor: name, Count: rows}, label: c.label}, c.formats
 }
 
 // CloseCursor closes a cursor, if there is one of that name.

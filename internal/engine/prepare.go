@@ -13,30 +13,46 @@ import (
 	"github.com/millrace-db/millrace/internal/sql/optimize"
 	"github.com/millrace-db/millrace/internal/sql/parse"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/telemetry"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
 // A Statement is one parsed statement. The zero Statement is the empty query, which does nothing and has no tag.
 type Statement struct {
-	script string
-	tree   ast.Statement
+	script  string
+	tree    ast.Statement
+	label   label
+	parsing time.Duration // of the whole script, in its first statement
 }
 
 // Parse splits a script into its statements, of which there may be none.
 func Parse(script string) ([]Statement, error) {
 	var statements []Statement
 	err := sqlerr.Guard(func() error {
-		trees, err := parse.Parse(script)
-		for _, tree := range trees {
-			statements = append(statements, Statement{script, tree})
-		}
-		return err
+		return parse.Each(script, func(tree ast.Statement, text string) {
+			statements = append(statements, Statement{script: script, tree: tree, label: labelOf(script, text, tree)})
+		})
 	})
 	if err != nil {
 		return nil, err
 	}
 	return statements, nil
+}
+
+// Parse is the package's, for statements that the session will prepare once. Their time and errors count as its own.
+func (s *Session) Parse(script string) ([]Statement, error) {
+	if s.db.telemetry == nil {
+		return Parse(script)
+	}
+	began := telemetry.Now()
+	statements, err := Parse(script)
+	if err != nil {
+		s.db.telemetry.CountError(s.client.Door, err)
+	} else if len(statements) > 0 {
+		statements[0].parsing = telemetry.Since(began)
+	}
+	return statements, err
 }
 
 // A Column is one column of a result.
@@ -84,6 +100,15 @@ type Prepared struct {
 	tree     ast.Statement
 	literals []*vector.Vector // that a look-up's plan takes as parameters
 	binding
+
+	label label
+	spent telemetry.Times // on preparing it, which counts towards its first run
+}
+
+func (p *Prepared) opening() opening {
+	o := opening{label: p.label, spent: p.spent}
+	p.spent = telemetry.Times{}
+	return o
 }
 
 // A binding is a plan, and what it is good for. Its plan is nil for a statement that acts on the session alone,
@@ -99,13 +124,20 @@ type binding struct {
 	verdicts []verdict
 	took     time.Duration
 	files    bool // it reads some, so it is good for one run
+	rereads  bool // see rereadsTarget
 }
 
 // Prepare checks a statement and infers the types of the parameters that are Unknown or absent in params.
 // With a name other than "", the session remembers it until Deallocate, DEALLOCATE or DISCARD ALL.
 func (s *Session) Prepare(ctx context.Context, name string, statement Statement, params []types.Type) (p *Prepared, err error) {
-	err = s.execute(ctx, nil, func(x *execution) (err error) {
+	o := opening{label: statement.label, spent: telemetry.Times{telemetry.Parse: statement.parsing}, prepares: true}
+	if name != "" { // it may run much later or never, so this is a statement of its own
+		o.kind = telemetry.Other
+	}
+	var spent *telemetry.Times
+	err = s.executeTree(ctx, o, statement.tree, nil, func(x *execution) (err error) {
 		if name == "" {
+			x.activity.handed, spent = true, &x.activity.watch.Spent
 			if p = x.prepareLookUp(statement, params); p != nil {
 				return nil
 			}
@@ -115,12 +147,15 @@ func (s *Session) Prepare(ctx context.Context, name string, statement Statement,
 		}
 		return err
 	})
+	if err == nil && spent != nil {
+		p.spent = *spent
+	}
 	return p, err
 }
 
 func (x *execution) prepare(name string, statement Statement, params []types.Type) (_ *Prepared, err error) {
 	s := x.session
-	p := &Prepared{Script: statement.script, Params: params, tree: statement.tree}
+	p := &Prepared{Script: statement.script, Params: params, tree: statement.tree, label: statement.label}
 	if err := s.admit(p.tree); err != nil {
 		return nil, err
 	}
@@ -170,7 +205,7 @@ func (x *execution) executed(statement *ast.Execute) (*Prepared, error) {
 	if statement.Explain == nil {
 		return p, nil
 	}
-	p, err = x.prepare("", Statement{p.Script, &ast.Explain{Statement: p.tree, Options: statement.Explain.Options}}, p.Params)
+	p, err = x.prepare("", Statement{script: p.Script, tree: &ast.Explain{Statement: p.tree, Options: statement.Explain.Options}}, p.Params)
 	return p, withoutOffset(err)
 }
 
@@ -200,10 +235,20 @@ func (s *Session) admit(tree ast.Statement) error {
 	if s.txn != nil && s.txn.failed && !endsFailure(tree) {
 		return errFailedTransaction
 	}
+	switch tree.(type) {
+	case *ast.Query, *ast.Explain, *ast.Show:
+	default:
+		if s.client.QueriesOnly {
+			return errOnlyQueries
+		}
+	}
 	return nil
 }
 
+var errOnlyQueries = sqlerr.New(sqlerr.ReadOnlyTransaction, "a read-only request runs only queries, EXPLAIN and SHOW")
+
 func (x *execution) bind(p *Prepared, tables *catalog.Catalog) (binding, []types.Type, error) {
+	defer x.enter(x.enter(telemetry.Plan))
 	s, names, start := x.session, x.names(tables), time.Now()
 	var needs []catalog.Need
 	names.Params, names.Require = p.Params, noting(&needs)
@@ -211,20 +256,26 @@ func (x *execution) bind(p *Prepared, tables *catalog.Catalog) (binding, []types
 	if err != nil {
 		return binding{}, nil, err
 	}
+	rereads := s.db.cluster != nil && rereadsTarget(bound)
 	var sizes optimize.Sizes
 	data := &offers{glance: &glance{tableSource{session: s}}, x: x, tables: tables}
 	defer data.release()
 	if rows := bound.Rows(); rows != nil {
 		if !s.db.opts.NoOptimizer {
-			*rows, sizes = optimize.Optimize(*rows, data)
+			*rows, sizes = optimize.Until(x.ctx.Done(), *rows, data)
 		}
-		if s.db.opts.SerializePlans {
+		if err := x.interrupted(); err != nil {
+			return binding{}, nil, err
+		}
+		if *rows = s.db.distribute(*rows); s.db.opts.SerializePlans {
 			if *rows, err = s.db.throughWire(*rows); err != nil {
 				return binding{}, nil, err
 			}
 		}
 	}
-	return binding{bound, needs, tables.Version, s.Zone(), s.current.path, sizes, x.usesRollups(), data.verdicts, time.Since(start), x.files != nil}, params, nil
+	return binding{
+		bound, needs, tables.Version, s.Zone(), s.current.path, sizes, x.usesRollups(), data.verdicts, time.Since(start), x.files != nil, rereads,
+	}, params, nil
 }
 
 func (db *DB) throughWire(node plan.Node) (plan.Node, error) {

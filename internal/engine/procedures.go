@@ -25,6 +25,8 @@ var procedures = []procedure{
 	{bind.Procedure{Name: "extend_snapshot", Params: []types.Type{types.Text.Type(), types.Interval.Type()}, Required: 2}, extendSnapshot},
 	{bind.Procedure{Name: "drop_snapshot", Params: []types.Type{types.Text.Type(), types.Bool.Type()}, Required: 1}, dropSnapshot},
 	{bind.Procedure{Name: "end_scan", Params: []types.Type{types.Text.Type()}, Required: 1}, endScan},
+	{bind.Procedure{Name: "drain", Params: []types.Type{types.Text.Type()}}, drain},
+	{bind.Procedure{Name: "cancel_query", Params: []types.Type{types.Int8.Type()}, Required: 1}, cancelQuery},
 }
 
 // procedureSignatures describes procedures to the binder, in the same order.
@@ -38,7 +40,7 @@ func init() { // not an initializer, as a procedure may bind statements
 
 func (x *execution) call(call *plan.CallProcedure) (err error) {
 	p, args := procedures[call.Procedure], make([]*vector.Vector, len(call.Args))
-	if p.Name != "end_scan" { // which knows whose scan it is
+	if p.Name != "end_scan" && p.Name != "cancel_query" { // which know whose it is
 		if err := x.onlySuperuser("call " + p.Name); err != nil {
 			return err
 		}

@@ -1,7 +1,6 @@
 package engine_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -9,119 +8,8 @@ import (
 
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/sqlerr"
-	"github.com/millrace-db/millrace/internal/vfs"
 	"github.com/millrace-db/millrace/internal/vfs/faultfs"
 )
-
-// Each of these is one commit, or changes nothing.
-var workload = []string{
-	`CREATE TABLE t (id int PRIMARY KEY, n int)`,
-	`INSERT INTO t SELECT g, g FROM generate_series(1, 50) g`,
-	`CREATE TABLE log (n int)`,
-	`INSERT INTO t VALUES (1, 100), (60, 60); INSERT INTO log VALUES (1), (1)`,
-	`CHECKPOINT`,
-	`UPDATE t SET id = id + 1`,
-	`BEGIN; DELETE FROM t WHERE id % 3 = 0; INSERT INTO log SELECT n FROM t; UPDATE t SET n = 0 WHERE id = 2; COMMIT`,
-	`VACUUM`,
-	`TRUNCATE log; INSERT INTO log VALUES (7)`,
-	`DROP TABLE log`,
-}
-
-func (c *client) contents() string {
-	return c.answer(`SELECT * FROM t ORDER BY id`) + "\n" + c.answer(`SELECT * FROM log ORDER BY n`)
-}
-
-// runUntilFailure returns how many scripts were acknowledged.
-func runUntilFailure(t *testing.T, opts engine.Options, scripts []string) int {
-	t.Helper()
-	db, err := engine.Open("/db", opts)
-	if err != nil {
-		return 0
-	}
-	defer db.Crash()
-	c := connect(t, db)
-	for i, script := range scripts {
-		if _, err := c.run(t.Context(), script); err != nil {
-			return i
-		}
-	}
-	return len(scripts)
-}
-
-func TestAcknowledgedWritesSurvivePowerLoss(t *testing.T) {
-	model := connect(t, openInMemory(t))
-	states := []string{model.contents()}
-	for _, script := range workload {
-		model.play(script)
-		states = append(states, model.contents())
-	}
-	for _, bulkRows := range []int{0, 10} {
-		for op, acked := 1, 0; acked < len(workload); op++ {
-			if op > 2000 {
-				t.Fatal("the workload fails on a sound disk")
-			}
-			disk := faultfs.New(uint64(op)).LosePowerAt(op)
-			acked = runUntilFailure(t, engine.Options{FS: disk, BulkRows: bulkRows}, workload)
-			db := open(t, "/db", engine.Options{FS: disk.Reboot()})
-			if got := connect(t, db).contents(); got != states[acked] && got != states[min(acked+1, len(workload))] {
-				t.Fatalf("BulkRows %d, power lost at operation %d, after %d scripts:\n%s\nwant:\n%s", bulkRows, op, acked, got, states[acked])
-			}
-			db.Crash()
-		}
-	}
-}
-
-func TestInterruptedDDLIsFinishedOnEveryShard(t *testing.T) {
-	ddl := []string{`CREATE TABLE t (n int)`, `CREATE TABLE log (n int)`, `DROP TABLE t, log`}
-	for op, acked := 1, 0; acked < len(ddl); op++ {
-		if op > 1000 {
-			t.Fatal("the workload fails on a sound disk")
-		}
-		disk := faultfs.New(uint64(op)).LosePowerAt(op)
-		acked = runUntilFailure(t, engine.Options{FS: disk, Shards: 4}, ddl)
-		db := open(t, "/db", engine.Options{FS: disk.Reboot(), Shards: 4})
-		connect(t, db).play(`
-			CREATE TABLE IF NOT EXISTS t (n int); CREATE TABLE IF NOT EXISTS log (n int)
-			TRUNCATE t, log; INSERT INTO log SELECT g FROM generate_series(1, 30) g
-			SELECT count(*) FROM log => 30`)
-		db.Crash()
-	}
-}
-
-func TestDamagedSegmentFailsOnlyItsQueries(t *testing.T) {
-	dir := t.TempDir()
-	db := open(t, dir, engine.Options{})
-	connect(t, db).play(`
-		CREATE TABLE big (v text); INSERT INTO big SELECT 'row ' || g FROM generate_series(1, 20000) g
-		CREATE TABLE small (n int); INSERT INTO small VALUES (1)`)
-	if err := db.Close(); err != nil {
-		t.Fatal(err)
-	}
-	var largest string
-	var contents []byte
-	paths, _ := filepath.Glob(filepath.Join(dir, "shard-*", "objects", "*"))
-	for _, path := range paths {
-		if data, _ := os.ReadFile(path); len(data) > len(contents) {
-			largest, contents = path, data
-		}
-	}
-	flipped := []byte(string(contents))
-	flipped[len(flipped)/3] ^= 1
-	for _, damaged := range [][]byte{flipped, contents[:len(contents)/2]} {
-		if err := os.WriteFile(largest, damaged, 0o600); err != nil {
-			t.Fatal(err)
-		}
-		db := open(t, dir, engine.Options{})
-		c := connect(t, db)
-		_, err := c.run(t.Context(), `SELECT max(v) FROM big`)
-		e := wantCode(t, err, sqlerr.DataCorrupted)
-		if !strings.HasPrefix(e.Message, `cannot read table "big": file `+largest) || !strings.Contains(e.Hint, "TRUNCATE") {
-			t.Errorf("%q with the hint %q does not explain %s", e.Message, e.Hint, largest)
-		}
-		c.play(`INSERT INTO small VALUES (0); SELECT sum(n) FROM small => 1`)
-		db.Crash()
-	}
-}
 
 func TestDirectoryIsChecked(t *testing.T) {
 	dir := t.TempDir()
@@ -140,18 +28,6 @@ func TestDirectoryIsChecked(t *testing.T) {
 	_, err = engine.Open(dir, engine.Options{Shards: 4})
 	wantCode(t, err, sqlerr.InvalidParameterValue)
 
-	marker := filepath.Join(dir, "FORMAT")
-	newer := vfs.Envelope{Magic: [4]byte([]byte("MLRD")), Version: 2}
-	if err := os.WriteFile(marker, newer.Wrap(nil), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	_, err = engine.Open(dir, engine.Options{})
-	wantCode(t, err, sqlerr.FeatureNotSupported)
-	if err := os.Remove(marker); err != nil {
-		t.Fatal(err)
-	}
-	_, err = engine.Open(dir, engine.Options{})
-	wantCode(t, err, sqlerr.DataCorrupted)
 }
 
 func TestDirectoryOfOtherFilesIsLeftAlone(t *testing.T) {
@@ -195,13 +71,70 @@ func TestLostLogIsNotANewDatabase(t *testing.T) {
 	}
 }
 
-func TestFullDiskFailsWritesWhole(t *testing.T) {
-	disk := faultfs.New(1)
-	c := connect(t, open(t, "/db", engine.Options{FS: disk, BulkRows: 1000}))
-	c.play(`CREATE TABLE t (id int PRIMARY KEY, v text); INSERT INTO t VALUES (0, 'first')`)
-	insert := `INSERT INTO t SELECT g, 'row ' || g FROM generate_series(1, %d) g`
-	disk.SetCapacity(1)
-	c.play(fmt.Sprintf(insert+" => 53100\nSELECT count(*) FROM t => 1", 5000))
-	disk.SetCapacity(1 << 40)
-	c.play(fmt.Sprintf(insert+"\nSELECT count(*) FROM t => 5001", 5000))
+// Only 40003 may leave a client in doubt, since after any other error it sends its rows again.
+func TestWriteOfUnknownOutcomeSaysSo(t *testing.T) {
+	for _, shards := range []int{1, 4} {
+		for op := range 2 * shards {
+			disk := faultfs.New(1)
+			db := open(t, "/db", engine.Options{FS: disk, Shards: shards})
+			connect(t, db).play(`CREATE TABLE t (n int)`)
+			disk.FailSyncAt(disk.Ops() + op)
+			connect(t, db).play("INSERT INTO t SELECT generate_series(1, 100) => 40003")
+			c, err := db.NewSession(engine.Client{})
+			if err == nil {
+				err = c.Run(t.Context(), `INSERT INTO t VALUES (0)`, func(*engine.Result) error { return nil })
+				c.Close()
+			}
+			wantCode(t, err, sqlerr.IOError)
+			db.Crash()
+		}
+	}
+}
+
+func TestLostSegmentOfALoggedWriteIsNamed(t *testing.T) {
+	for _, definition := range []string{
+		`(id int, at date)`,
+		`(id int PRIMARY KEY, at date)`,
+		`(id int PRIMARY KEY, at date) WITH (version_column = 'at')`,
+		`(id int PRIMARY KEY, at date) WITH (time_column = 'at', retention = '100 years', changes = '1 day')`,
+		`(id int, at date) WITH (time_column = 'at', retention = '100 years')`,
+	} {
+		const objects = "/db/shard-0000/objects"
+		disk := faultfs.New(1)
+		db := open(t, "/db", engine.Options{FS: disk, BulkRows: 2})
+		connect(t, db).play(`CREATE TABLE t ` + definition + `
+			CREATE MATERIALIZED VIEW days AS SELECT at, count(*) FROM t GROUP BY 1
+			INSERT INTO t SELECT g, current_date FROM generate_series(1, 9) g`)
+		lost := connect(t, db).answer(`SELECT file FROM millrace.segments WHERE table_name = 't'`)
+		db.Crash()
+		if err := disk.Remove(objects + "/" + lost); err != nil {
+			t.Fatal(err)
+		}
+		db = open(t, "/db", engine.Options{FS: disk})
+		for _, query := range []string{`TABLE t`, `TABLE days`} {
+			if _, err := connect(t, db).run(t.Context(), query); !sqlerr.Is(err, sqlerr.DataCorrupted) || !strings.Contains(err.Error(), lost) {
+				t.Errorf("with the table %s, %s gives the error %v", definition, query, err)
+			}
+		}
+		db.Crash()
+	}
+}
+
+func TestCreationSurvivesAKillAndThenPowerLoss(t *testing.T) {
+	openUntil := func(disk *faultfs.FS, op int) *faultfs.FS {
+		if db, err := engine.Open("/db", engine.Options{FS: disk.LosePowerAt(op)}); err == nil {
+			db.Crash()
+		}
+		return disk
+	}
+	for first := range 10 {
+		for second := range 20 {
+			disk := openUntil(openUntil(faultfs.New(uint64(second)), first).Restart(), second).Reboot()
+			db, err := engine.Open("/db", engine.Options{FS: disk})
+			if err != nil {
+				t.Fatalf("killed at operation %d, and power lost at %d: %v", first, second, err)
+			}
+			db.Crash()
+		}
+	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/shard"
@@ -33,14 +34,19 @@ func (db *DB) claiming(r records, q request) (records, error) {
 	return claimed, nil
 }
 
+var findReceipt = newQuestion("receipt", (*shard.Snapshot).Receipt)
+
 // receipt returns nil for an id that is free.
-func (v view) receipt(id string) (*receipt, error) {
+func (v *view) receipt(ctx context.Context, id string) (*receipt, error) {
+	receipts, err := findReceipt.askAll(ctx, v, id)
+	if err != nil {
+		return nil, err
+	}
 	var sum *receipt
-	for i, snapshot := range v {
-		got, err := snapshot.Receipt(id)
+	for i, got := range receipts {
 		switch {
-		case err != nil || got == nil && i == 0:
-			return nil, err
+		case got == nil && i == 0:
+			return nil, nil
 		case got == nil:
 			return nil, sqlerr.New(sqlerr.StatementCompletionUnknown, "the request with this id reached only some shards").
 				WithHint("If the table has a key, send it again under a new id.")

@@ -27,15 +27,6 @@ func (x *execution) announceExpired(rows int64) {
 	}
 }
 
-// horizon returns the time before which some shard would skip a write to a table, or nil.
-func (s *tableSource) horizon(id catalog.TableID) any {
-	horizon, now := types.NegInfinity, s.session.db.now()
-	for _, snapshot := range s.view {
-		horizon = max(horizon, snapshot.HorizonAt(id, now))
-	}
-	return onlyIf(horizon != types.NegInfinity, horizon)
-}
-
 // retentionText writes a retention as an interval, and the zero one as nothing.
 func retentionText(r catalog.Retention) string {
 	if r == (catalog.Retention{}) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/stream/streamtest"
 	"github.com/millrace-db/millrace/internal/vfs/faultfs"
 )
 
@@ -124,8 +125,8 @@ func TestExpirySplitsNoCommit(t *testing.T) {
 }
 
 func TestASubscriptionCountsExpiredMessages(t *testing.T) {
-	eachBroker(t, 1, func(_ *testing.T, c *client, b *broker) {
-		b.produce(0, `{"id":1,"at":"2900-01-01"}`, `{"id":1,"at":"1900-01-01","n":1}`, `{"id":2,"at":"1900-01-01"}`, `{"id":1,"n":2}`)
+	eachBroker(t, 1, func(_ *testing.T, c *client, b *streamtest.Broker) {
+		b.Produce(0, `{"id":1,"at":"2900-01-01"}`, `{"id":1,"at":"1900-01-01","n":1}`, `{"id":2,"at":"1900-01-01"}`, `{"id":1,"n":2}`)
 		c.play(`
 			CREATE TABLE t (id int PRIMARY KEY, at date, n int) WITH (time_column = 'at', retention = '1 day')
 			` + subscribe + `, partial = true)

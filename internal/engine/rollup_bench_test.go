@@ -6,20 +6,21 @@ import (
 	"testing"
 
 	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/stream/streamtest"
 )
 
 // BenchmarkRollupIngest streams samples of 5,000 series from a topic in memory, with and without four roll-ups.
 func BenchmarkRollupIngest(b *testing.B) {
 	const messages, partitions, series = 1_000_000, 4, 5000
 	for _, corrections := range []int{0, 10} {
-		topic, rng := newBroker(partitions), rand.New(rand.NewPCG(1, 1))
+		topic, rng := streamtest.NewBroker(partitions), rand.New(rand.NewPCG(1, 1))
 		for n := range messages {
 			i := n
 			if rng.IntN(100) < corrections {
 				i = rng.IntN(n + 1)
 			}
 			minute, jvm := i/series, i/100%50
-			topic.push(jvm%partitions, nil, fmt.Appendf(nil, `{"jvm":%d,"at":"2026-03-01T%02d:%02d:00","method":%d,"calls":%d,"ms":%.2f}`,
+			topic.Push(jvm%partitions, nil, fmt.Appendf(nil, `{"jvm":%d,"at":"2026-03-01T%02d:%02d:00","method":%d,"calls":%d,"ms":%.2f}`,
 				jvm, minute/60, minute%60, (jvm*37+i%100*19)%2000, rng.IntN(5000), rng.Float64()*100))
 		}
 		for _, units := range [][]string{nil, {"hour", "day", "week", "month"}} {

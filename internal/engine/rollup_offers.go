@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"iter"
 	"slices"
 	"sync"
@@ -12,6 +13,8 @@ import (
 	"github.com/millrace-db/millrace/internal/exec"
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/setting"
+	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sql/bind"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -32,7 +35,7 @@ type verdict struct {
 	mirrors bool
 }
 
-func (x *execution) usesRollups() bool { return x.settings.values[enableRollups] == "on" }
+func (x *execution) usesRollups() bool { return x.settings.values[setting.EnableRollups] == "on" }
 
 // Zone implements optimize.RollupSource.
 func (o *offers) Zone() *time.Location { return o.session.Zone() }
@@ -93,6 +96,22 @@ func (x *execution) stand(verdicts []verdict, data *glance) bool {
 	return !slices.ContainsFunc(verdicts, func(v verdict) bool { return x.mirrors(v.rollup, v.since, data) != v.mirrors })
 }
 
+// A standing is how far a roll-up can speak for its table, in one shard.
+type standing struct {
+	Horizon  int64 // of the table
+	AllDirty bool  // some ledger is unbuilt, has met a row on which it fails, or lacks the transaction's writes
+}
+
+var standingOf = newQuestion("standing", func(s *shard.Snapshot, id catalog.TableID) (standing, error) {
+	v := viewOf([]*shard.Snapshot{s})
+	def := v.catalog().View(id)
+	if def == nil || def.Rollup == nil {
+		return standing{AllDirty: true}, nil
+	}
+	dirty := slices.ContainsFunc(def.Rollup.Ledgers, func(l catalog.Ledger) bool { return v.isAllDirty(v.catalog().Table(l.ID)) })
+	return standing{s.Horizon(def.Rollup.Table), dirty}, nil
+})
+
 // mirrors judges by the statement's view. Before it has one a glance will do, since the plan is refreshed when it has.
 func (x *execution) mirrors(r *plan.Rollup, since *expr.Expr, data *glance) bool {
 	v := x.view
@@ -103,11 +122,6 @@ func (x *execution) mirrors(r *plan.Rollup, since *expr.Expr, data *glance) bool
 		return false
 	}
 	table, from := v.catalog().Table(r.View.Rollup.Table), x.instant(since)
-	for _, snapshot := range v {
-		if horizon := snapshot.Horizon(table.ID); horizon != types.NegInfinity && (from < horizon || r.TimeColumn() != table.TimeColumn) {
-			return false
-		}
-	}
 	if limit := r.Horizon(expr.NewInt(types.TimestampTZ, x.env.Func.StatementStart)); limit != nil {
 		horizon := x.instant(limit)
 		if horizon == types.NegInfinity {
@@ -120,7 +134,10 @@ func (x *execution) mirrors(r *plan.Rollup, since *expr.Expr, data *glance) bool
 			return false
 		}
 	}
-	return !slices.ContainsFunc(r.Ledgers, func(l *plan.Ledger) bool { return x.isAllDirty(l, v) })
+	standings, err := standingOf.askAll(x.ctx, v, r.View.ID)
+	return err == nil && !slices.ContainsFunc(standings, func(s standing) bool {
+		return s.AllDirty || s.Horizon != types.NegInfinity && (from < s.Horizon || r.TimeColumn() != table.TimeColumn)
+	})
 }
 
 // instant returns a date or a time in microseconds, or types.NegInfinity if it is nil or not known.
@@ -139,13 +156,12 @@ func (x *execution) instant(e *expr.Expr) int64 {
 	return value.Ints[0]
 }
 
-// isAllDirty reports whether a ledger is unbuilt, has met a row on which it fails, or lacks the transaction's writes.
-func (x *execution) isAllDirty(l *plan.Ledger, v view) (found bool) {
-	marks := l.Entries(plan.Numbering(), catalog.AllDirtyEntry).(*plan.Scan)
+// isAllDirty looks for a ledger's mark in the shards at hand.
+func (v *view) isAllDirty(ledger *catalog.Table) (found bool) {
+	marks := (&plan.Ledger{Table: ledger}).Entries(plan.Numbering(), catalog.AllDirtyEntry).(*plan.Scan)
 	marks.Read = nil
-	config := exec.Config{Source: &tableSource{view: v, session: x.session}, Env: &x.env, Memory: x.db.memory, Workers: 1}
-	err := exec.Run(x.ctx, marks, config, func(b *vector.Batch) error {
-		found = found || b.Len > 0
+	err := exec.Run(context.Background(), marks, exec.Config{Source: &tableSource{view: v}, Workers: 1}, func(*vector.Batch) error {
+		found = true
 		return nil
 	})
 	return found || err != nil

@@ -1,17 +1,12 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/millrace-db/millrace/internal/catalog"
-	"github.com/millrace-db/millrace/internal/feed"
-	"github.com/millrace-db/millrace/internal/memory"
-	"github.com/millrace-db/millrace/internal/rollup"
-	"github.com/millrace-db/millrace/internal/shard"
+	"github.com/millrace-db/millrace/internal/cluster"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 )
@@ -19,40 +14,28 @@ import (
 // Close gives the folds that are due this long. A process that lives for one statement has no other time for them.
 const lastFoldTime = time.Second
 
-// observers returns what keeps a shard's hidden tables, given the memory that its bulk writes have. Theirs is apart
-// from that of queries, which must not be able to starve a commit.
-func (db *DB) observers(writerBytes int64) map[catalog.Role]shard.Observer {
-	const leastBytes = 32 << 20
-	pool := memory.NewPool(max(writerBytes/2, leastBytes))
-	return map[catalog.Role]shard.Observer{
-		catalog.Feed:       feed.Observer{},
-		catalog.LedgerRole: &rollup.Observer{Resources: rollup.Resources{Memory: pool, SpillDir: db.spillDir, Functions: db.functions}, BulkBytes: writerBytes / 8},
+// finishFolds follows the end of the database's life.
+func (db *DB) finishFolds(clean bool) {
+	for _, r := range db.eachReplica {
+		r.keeping.Wait()
 	}
-}
-
-// keepers fold the roll-ups of each shard.
-type keepers struct {
-	byShard []*rollup.Keeper
-	running sync.WaitGroup
-}
-
-func (db *DB) startKeepers() {
-	for _, s := range db.shards {
-		k := rollup.NewKeeper(s, rollup.Resources{Memory: db.memory, SpillDir: db.spillDir, Functions: db.functions}, db.opts.Clock)
-		db.keepers.byShard = append(db.keepers.byShard, k)
-		db.keepers.running.Go(func() { k.Run(db.life) })
-	}
-}
-
-// stop follows the end of the database's life.
-func (k *keepers) stop(clean bool) {
-	k.running.Wait()
 	ctx, cancel := context.WithTimeout(context.Background(), lastFoldTime)
 	defer cancel()
-	for i := 0; i < len(k.byShard) && clean; i++ {
-		k.byShard[i].Finish(ctx)
+	for _, r := range db.eachReplica {
+		if clean {
+			r.keeper.Finish(ctx)
+		}
 	}
 }
+
+var buildRollup = newErrand("build-rollup", cluster.OwnerOnly, func(ctx context.Context, _ *DB, r *replica, id catalog.TableID) (nothing, error) {
+	snapshot := r.Snapshot()
+	v := snapshot.Catalog().View(id)
+	if snapshot.Release(); v == nil {
+		return nothing{}, nil
+	}
+	return nothing{}, r.keeper.Build(ctx, v)
+})
 
 // newRollups returns those that an edit makes.
 func newRollups(before *catalog.Catalog, e catalog.Edit) []*catalog.View {
@@ -62,8 +45,7 @@ func newRollups(before *catalog.Catalog, e catalog.Edit) []*catalog.View {
 // buildRollups fills new roll-ups while writes and other DDL go on. One whose build fails or is cancelled is dropped.
 func (x *execution) buildRollups(made []*catalog.View) error {
 	for _, v := range made {
-		err := x.db.eachShard(func(i int, _ *shard.Shard) error { return x.db.keepers.byShard[i].Build(x.ctx, v) })
-		if err != nil {
+		if _, err := buildRollup.sendToAll(x.ctx, x.db, v.ID); err != nil {
 			return x.abandon(v, err)
 		}
 	}
@@ -88,9 +70,9 @@ func (x *execution) abandon(v *catalog.View, cause error) error {
 	return cause
 }
 
-// foldRollups folds and repairs those of the given tables on one shard, or all if there are none.
-func (x *execution) foldRollups(shard int, tables ...catalog.TableID) error {
-	return x.db.keepers.byShard[shard].Fold(x.ctx, func(owner catalog.TableID) bool {
+// foldRollups folds and repairs those of the given tables, or all if there are none.
+func (r *replica) foldRollups(ctx context.Context, tables []catalog.TableID) error {
+	return r.keeper.Fold(ctx, func(owner catalog.TableID) bool {
 		return len(tables) == 0 || slices.Contains(tables, owner)
 	})
 }
@@ -106,33 +88,26 @@ var rollupsTable = virtualTable{"rollups", []catalog.Column{
 	virtualColumn("time_zone", types.Text),
 }, rollupRows}
 
-func rollupRows(s *tableSource, add addRow) {
+func rollupRows(s *tableSource, add addRow) error {
 	for _, v := range s.catalog().Views {
 		if v.Rollup == nil || !s.sees(v.Schema) || !s.shows(v.ID) {
 			continue
 		}
-		var entries, dirty, bytes int64
-		var damage error
-		for _, snapshot := range s.view {
-			for _, l := range v.Rollup.Ledgers {
-				stored, err := snapshot.Version(l.ID)
-				if damage = cmp.Or(damage, err); err != nil {
-					continue
-				}
-				marks, err := rollup.DirtyEntries(stored)
-				entries, dirty, damage = entries+stored.LiveRows(), dirty+marks, cmp.Or(damage, err)
-				for _, part := range stored.Parts() {
-					if part.File() != nil {
-						bytes += int64(part.File().Size)
-					}
-				}
-			}
+		var ledgers []*catalog.Table
+		for _, l := range v.Rollup.Ledgers {
+			ledgers = append(ledgers, s.catalog().Table(l.ID))
 		}
-		sizes := []any{entries, dirty, bytes}
-		if damage != nil { // which must not hide the others
-			clear(sizes)
+		summaries, err := s.summarize(ledgers...)
+		if err != nil {
+			return err
 		}
-		add(v.Schema, v.Name, s.catalog().Table(v.Rollup.Table).Name, sizes[0], sizes[1], sizes[2],
-			orNull(retentionText(v.Rollup.Retention)), v.Rollup.Zone)
+		var all summary
+		for _, one := range summaries {
+			all.Parts, all.Damaged, all.DirtyEntries = append(all.Parts, one.Parts...), all.Damaged || one.Damaged, all.DirtyEntries+one.DirtyEntries
+		}
+		sum, _ := all.total()
+		add(v.Schema, v.Name, s.catalog().Table(v.Rollup.Table).Name, all.unlessDamaged(sum.Live), all.unlessDamaged(all.DirtyEntries),
+			all.unlessDamaged(sum.Bytes), orNull(retentionText(v.Rollup.Retention)), v.Rollup.Zone)
 	}
+	return nil
 }

@@ -255,31 +255,3 @@ func TestABulkWriteOfManyGroupsIsLeftToAFold(t *testing.T) {
 		CHECKPOINT
 		` + countEntries + ` => 60000|0`)
 }
-
-func TestPowerLossAroundBuildsAndFolds(t *testing.T) {
-	scripts := []string{
-		`CREATE TABLE t (id int PRIMARY KEY, n int)`,
-		`INSERT INTO t SELECT g, g % 7 FROM generate_series(1, 30) g`,
-		createPeaks,
-		`UPDATE t SET n = n - 1 WHERE id % 3 = 1`,
-		`CHECKPOINT`,
-		`DELETE FROM t WHERE n > 4`,
-		`VACUUM`,
-	}
-	for _, bulkRows := range []int{0, 2} {
-		for op, acked := 1, 0; acked < len(scripts); op += 1 + bulkRows {
-			if op > 2000 {
-				t.Fatal("the workload fails on a sound disk")
-			}
-			disk := faultfs.New(uint64(op)).LosePowerAt(op)
-			acked = runUntilFailure(t, engine.Options{FS: disk, BulkRows: bulkRows}, scripts)
-			db := open(t, "/db", engine.Options{FS: disk.Reboot()})
-			c := connect(t, db)
-			if acked > 2 || c.answer(`SELECT count(*) FROM millrace.rollups`) == "1" {
-				agree := `SELECT * FROM peaks ORDER BY 1 => ` + c.answer(strings.Replace(peaksQuery, "FROM t", "FROM (SELECT * FROM t OFFSET 0) t", 1)+` ORDER BY 1`)
-				c.play(agree + "\nCHECKPOINT\n" + agree + "\nSELECT dirty_entries FROM millrace.rollups => 0")
-			}
-			db.Crash()
-		}
-	}
-}

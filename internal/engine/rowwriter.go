@@ -21,6 +21,8 @@ type rowWriter struct {
 	returned *spool // if the statement has RETURNING
 	moves    *moves // if the statement may change keys
 
+	returnedShards []uint16 // in a cluster, of each row that is returned and could have met a conflict
+
 	checks, generators []*expr.Program // as the target lists them
 	account            *memory.Account
 	nulls, failing     vector.Bitmap
@@ -65,15 +67,30 @@ func (w *rowWriter) gather(feed func() error) (r records, err error) {
 	return r, err
 }
 
+// rowsIn returns the share of the count that falls to a shard.
+func (w *rowWriter) rowsIn(shard int) (rows int64) {
+	for a := range actions {
+		if a != remove || w.moves == nil {
+			rows += w.rowsOf(a, shard)
+		}
+	}
+	return rows
+}
+
 // each passes on the rows of a statement's node, less the columns that it returns. If they may repeat, they
-// begin with their keys.
-func (w *rowWriter) each(node plan.Node, repeats bool, write func(*vector.Batch) error) error {
+// are keyed: they begin with their keys.
+func (w *rowWriter) each(node plan.Node, keyed, repeats bool, write func(*vector.Batch) error) error {
 	var seen *keySet
 	var first vector.Batch
 	if repeats {
 		seen = w.newKeySet()
 	}
 	return w.x.run(node, func(b *vector.Batch) error {
+		if keyed {
+			if b = w.stillDue(b, columnsOf(b, 0, len(w.key))); b.Len == 0 {
+				return nil
+			}
+		}
 		if repeats {
 			fresh, err := seen.addNew(columnsOf(b, 0, len(w.key)))
 			if err != nil || !fresh.Any() {
@@ -89,7 +106,11 @@ func (w *rowWriter) each(node plan.Node, repeats bool, write func(*vector.Batch)
 		if err := write(columnsOf(b, 0, written)); err != nil {
 			return err
 		}
-		return w.returned.add(columnsOf(b, written, len(b.Cols)))
+		var keys *vector.Batch
+		if keyed {
+			keys = columnsOf(b, 0, len(w.key))
+		}
+		return w.give(columnsOf(b, written, len(b.Cols)), keys)
 	})
 }
 
@@ -111,7 +132,7 @@ func (w *rowWriter) store(rows *vector.Batch) error {
 		return w.append(w.x.ctx, upsert, rows)
 	}
 	// Under REPEATABLE READ, a write must not hide one that its snapshot could not see.
-	found, _, err := w.x.view.lookUp(w.table, rows.Pick(w.key))
+	found, _, err := w.x.view.lookUp(w.x.ctx, w.table, rows.Pick(w.key))
 	if err != nil {
 		return err
 	}
@@ -142,7 +163,7 @@ func (w *rowWriter) update(update *plan.Update) error {
 	if w.unconditional = true; update.ChangesKey {
 		w.moves = w.newMoves()
 	}
-	return w.each(update.Node, update.Repeats, func(b *vector.Batch) error {
+	return w.each(update.Node, true, update.Repeats, func(b *vector.Batch) error {
 		return w.replace(columnsOf(b, 0, len(w.key)), columnsOf(b, len(w.key), len(b.Cols)))
 	})
 }
@@ -153,6 +174,9 @@ func (w *rowWriter) replace(keys, rows *vector.Batch) error {
 		return err
 	}
 	if w.moves != nil {
+		if err := w.checkSameShards(keys, rows.Pick(w.key)); err != nil {
+			return err
+		}
 		if _, err := w.moves.left.add(keys); err != nil {
 			return err
 		}

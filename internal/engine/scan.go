@@ -23,7 +23,10 @@ var (
 		virtualColumn("columns", types.Text.Array()), virtualColumn("filter", types.Text),
 		virtualColumn("snapshot", types.Text), virtualColumn("expiry", types.Interval),
 	}
-	startScanColumns = []catalog.Column{virtualColumn("split", types.Int4), virtualColumn("token", types.Text), virtualColumn("snapshot", types.Text)}
+	startScanColumns = []catalog.Column{
+		virtualColumn("split", types.Int4), virtualColumn("token", types.Text), virtualColumn("snapshot", types.Text),
+		virtualColumn("pg_nodes", types.Text.Array()), virtualColumn("http_nodes", types.Text.Array()),
+	}
 )
 
 // startScan gives a row for each split. It takes no snapshot until it has found nothing wrong.
@@ -49,13 +52,14 @@ func startScan(x *execution, args []*vector.Vector, emit func(*vector.Batch) err
 		}
 		return err
 	}
-	rows := vector.NewBatch(catalog.Types(startScanColumns))
+	rows, holders := vector.NewBatch(catalog.Types(startScanColumns)), x.db.newHolders()
 	for i := range count {
 		s, err := split.Nth(i, n, how)
 		if err != nil {
 			return err
 		}
-		rows.PushRow(i, scan.Token{Scan: id, Split: s}.String(), pin.Name)
+		pg, http := holders.of(s)
+		rows.PushRow(i, scan.Token{Scan: id, Split: s}.String(), pin.Name, pg, http)
 		if i == count-1 || rows.Len == vector.BlockRows || rows.Len*len(id) > tokenBatchBytes {
 			if err := emit(rows); err != nil {
 				return err
@@ -134,12 +138,10 @@ func (x *execution) defineScan(wanted bind.ScanWindow, snapshot uint64, own bool
 	if err != nil {
 		return "", err
 	}
-	parts, err := x.view.Parts(table.ID)
+	summaries, err := x.view.summarize(x.ctx, x.db.now(), table)
 	d := scan.Definition{Snapshot: snapshot, Own: own, Schema: table.Schema, Table: table.Name, Filter: wanted.Filter, Columns: wanted.Columns}
-	for _, part := range parts {
-		d.Rows += int64(part.Rows())
-	}
-	d.Zone = x.settings.zone.String()
+	sum, _ := summaries[0].total()
+	d.Rows, d.Zone = sum.Rows, x.settings.zone.String()
 	return d.ID(), err
 }
 

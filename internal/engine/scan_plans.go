@@ -48,7 +48,7 @@ func (x *execution) planScan(d scan.Definition) (_ *scanPlans, err error) {
 		if !x.db.opts.NoOptimizer {
 			node, _ = optimize.Optimize(node, x.view)
 		}
-		p.windows[kind] = node
+		p.windows[kind] = x.db.distribute(node)
 	}
 	return p, nil
 }

@@ -4,13 +4,18 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"math"
+	"math/rand/v2"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/setting"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/telemetry"
 )
 
 // A Notice is a message that does not fail its statement.
@@ -24,8 +29,11 @@ type Client struct {
 	// User is who the client is, as Logins has found. Left out, it is the administrator.
 	User catalog.UserID
 	// Token is the bearer token that the client has shown, if any. The session can do nothing that outlasts it.
-	Token  string
-	Notice func(Notice)
+	Token string
+	// QueriesOnly is for SQL that the client does not vouch for. Unlike a read-only transaction, no statement can
+	// lift it, and it also refuses what changes anything other than rows.
+	QueriesOnly bool
+	Notice      func(Notice)
 	// CopyIn starts a COPY FROM STDIN of so many columns. The reader may be read from another goroutine,
 	// but never after Execute has returned, so a Read that may block must give up when ctx ends.
 	// A COPY commits only once it has read to io.EOF.
@@ -35,8 +43,14 @@ type Client struct {
 	CopyOut func(columns int, binary bool) (io.WriteCloser, error)
 	// Settings are the session's initial values, to which RESET returns. Names ignore case.
 	Settings map[string]string
-	// ProcessID is what pg_backend_pid returns.
+	// ProcessID is what pg_backend_pid returns. Default: a random one.
 	ProcessID uint32
+
+	// Door and Address say where the client has come from.
+	Door    telemetry.Door
+	Address netip.AddrPort
+	// Terminate has the door drop its client, for pg_terminate_backend. Any goroutine may call it, even after Close.
+	Terminate func(cause error)
 }
 
 // A Session is one client's settings, prepared statements and transaction. It and its Results are for one
@@ -61,6 +75,7 @@ type Session struct {
 	reported *settings
 
 	assignments assignments
+	presence    presence
 
 	txn      *transaction // nil when each statement commits alone
 	implicit bool         // between BeginImplicit and EndImplicit
@@ -72,10 +87,10 @@ func (db *DB) NewSession(client Client) (*Session, error) {
 	if user == nil {
 		return nil, errRoleDropped
 	}
-	initial := factorySettings.withUser(user)
+	initial := db.settings.withUser(user)
 	for name, value := range client.Settings {
-		name, value, err := checkSetting(name, value)
-		if err = cmp.Or(err, checkSameUser(user, name, value)); err != nil {
+		name, value, err := setting.Check(name, value)
+		if err = cmp.Or(err, checkSameUser(user, name, value), db.checkMaySet(user, name, value)); err != nil {
 			return nil, err
 		}
 		change, err := db.settingTo(name, value)
@@ -84,12 +99,25 @@ func (db *DB) NewSession(client Client) (*Session, error) {
 		}
 		initial = change(initial)
 	}
+	if client.ProcessID == 0 {
+		client.ProcessID = 1 + rand.Uint32N(math.MaxInt32)
+	}
+	number := db.sessions.Add(1)
 	s := &Session{
 		db: db, client: client, user: user, prepared: map[string]*Prepared{}, lookUps: map[string]*Prepared{}, cursors: map[string]*cursor{},
-		tempSchema: "pg_temp_" + strconv.FormatInt(db.sessions.Add(1), 10), initial: initial, lasting: initial,
+		tempSchema: tempPrefix + strconv.FormatInt(number, 10), initial: initial, lasting: initial,
 	}
 	s.settle()
+	s.enrol(number)
 	return s, nil
+}
+
+const tempPrefix = "pg_temp_"
+
+// sessionOf returns the number of the session that a temporary schema belongs to.
+func sessionOf(schema string) int64 {
+	number, _ := strconv.ParseInt(strings.TrimPrefix(schema, tempPrefix), 10, 64)
+	return number
 }
 
 // Close closes the session's results and cursors, rolls back its transaction and drops its temporary tables.
@@ -102,6 +130,7 @@ func (s *Session) Close() {
 		s.rollback()
 	}
 	_ = s.db.use(func() error { return s.dropTemporary(s.db.life) }) // or else the next Open does
+	s.presence.withdraw()
 }
 
 func (s *Session) closeResults(match func(*Result) bool) {
@@ -122,8 +151,8 @@ func (s *Session) do(work func() error) error {
 }
 
 func (s *Session) notify(severity string, message *sqlerr.Error) {
-	level := slices.Index(messageLevels, strings.ToLower(severity))
-	if s.client.Notice != nil && level >= slices.Index(messageLevels, s.current.values[minMessages]) {
+	level := slices.Index(setting.MessageLevels, strings.ToLower(severity))
+	if s.client.Notice != nil && level >= slices.Index(setting.MessageLevels, s.current.values[setting.MinMessages]) {
 		s.client.Notice(Notice{severity, message})
 	}
 }
@@ -131,7 +160,7 @@ func (s *Session) notify(severity string, message *sqlerr.Error) {
 // Run runs a script as PostgreSQL runs a simple query: as one implicit transaction that stops at the first
 // error. It calls each with every statement's Result, under sqlerr.Guard, then drains and closes that Result.
 func (s *Session) Run(ctx context.Context, script string, each func(*Result) error) error {
-	statements, err := Parse(script)
+	statements, err := s.Parse(script)
 	if len(statements) > 1 {
 		s.BeginImplicit()
 	}

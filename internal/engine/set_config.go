@@ -3,6 +3,8 @@ package engine
 import (
 	"slices"
 	"sync"
+
+	"github.com/millrace-db/millrace/internal/setting"
 )
 
 // assignments are the calls of set_config that have yet to take effect. A query's workers make them, and only the
@@ -23,7 +25,7 @@ func (s *Session) assign(name string, value *string, local bool) (string, error)
 		initial, _ := s.initial.lookUp(name)
 		value = &initial
 	}
-	name, spelled, err := checkSetting(name, *value)
+	name, spelled, err := setting.Check(name, *value)
 	if err != nil {
 		return "", err
 	}

@@ -3,10 +3,12 @@ package engine
 import (
 	"cmp"
 	"maps"
+	"strconv"
 	"strings"
 	"time"
 
 	"github.com/millrace-db/millrace/internal/datetime"
+	"github.com/millrace-db/millrace/internal/setting"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sql/parse"
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -17,55 +19,71 @@ type settings struct {
 	values  map[string]string // by the definition's name
 	zone    *time.Location
 	timeout time.Duration
-	path    []string // of search_path
+	stall   time.Duration
+	slow    time.Duration // negative for never
+	path    []string      // of search_path
 
 	snapshot *chosenSnapshot // nil for the present
 }
 
 var factorySettings = func() *settings {
-	s := &settings{values: map[string]string{}, zone: time.UTC}
-	for _, d := range definitions {
-		s.values[d.name] = d.initial
+	s := &settings{values: map[string]string{}, zone: time.UTC, slow: -1}
+	for _, d := range setting.All {
+		s.values[d.Name] = d.Initial
 	}
-	s.path, _ = parsePath(s.values[searchPath])
+	s.path, _ = setting.ParsePath(s.values[setting.SearchPath])
+	s.stall = durationOf(s.values[setting.StallTimeout])
 	return s
 }()
 
-// checkSetting returns a setting's name and value as SHOW spells them.
-func checkSetting(name, value string) (_, _ string, err error) {
-	d, err := define(name)
-	if err != nil {
-		return "", "", err
-	}
-	if d.check == nil {
-		return "", "", sqlerr.New(sqlerr.CantChangeRuntimeParam, "parameter %q cannot be changed", d.name)
-	}
-	value, err = d.check(d.name, value)
-	return d.name, value, err
-}
-
-// with returns the settings with one value changed, which has passed checkSetting.
+// with returns the settings with one value changed, which has passed setting.Check.
 func (s *settings) with(name, value string) *settings {
 	if old, known := s.values[name]; known && old == value {
 		return s
 	}
-	next := &settings{maps.Clone(s.values), s.zone, s.timeout, s.path, s.snapshot}
+	next := &settings{maps.Clone(s.values), s.zone, s.timeout, s.stall, s.slow, s.path, s.snapshot}
 	next.values[name] = value
 	switch name {
-	case timeZone:
+	case setting.TimeZone:
 		next.zone, _ = datetime.SettingZone(value)
-	case searchPath:
-		next.path, _ = parsePath(value)
-	case statementTimeout:
-		millis, _ := parseMillis(value)
-		next.timeout = time.Duration(millis) * time.Millisecond
+	case setting.SearchPath:
+		next.path, _ = setting.ParsePath(value)
+	case setting.StatementTimeout:
+		next.timeout = durationOf(value)
+	case setting.StallTimeout:
+		next.stall = durationOf(value)
+	case setting.SlowQuery:
+		next.slow = durationOf(value)
 	}
 	return next
 }
 
-// settingTo returns a function that gives settings a value, which has passed checkSetting.
+// durationOf reads a time that has passed setting.Check.
+func durationOf(value string) time.Duration {
+	millis, _ := setting.ParseMillis(value)
+	return time.Duration(millis) * time.Millisecond
+}
+
+// withSlowQuery rounds the time up to milliseconds. It changes nothing for zero.
+func (s *settings) withSlowQuery(from time.Duration) *settings {
+	_, value, err := setting.Check(setting.SlowQuery, strconv.FormatInt((from+time.Millisecond-1).Milliseconds(), 10))
+	if from <= 0 || err != nil {
+		return s
+	}
+	return s.with(setting.SlowQuery, value)
+}
+
+func (s *settings) readsStale() bool { return s.values[setting.Consistency] == "stale" }
+
+// application returns as much of the client's name as PostgreSQL keeps.
+func (s *settings) application() string {
+	name := s.values[setting.ApplicationName]
+	return strings.ToValidUTF8(name[:min(len(name), 63)], "")
+}
+
+// settingTo returns a function that gives settings a value, which has passed setting.Check.
 func (db *DB) settingTo(name, value string) (func(*settings) *settings, error) {
-	if name != snapshotSetting {
+	if name != setting.Snapshot {
 		return func(s *settings) *settings { return s.with(name, value) }, nil
 	}
 	chosen, err := db.chooseSnapshot(value)
@@ -74,19 +92,19 @@ func (db *DB) settingTo(name, value string) (func(*settings) *settings, error) {
 
 // withModesOf returns the settings with the transaction modes that other has under the given names.
 func (s *settings) withModesOf(other *settings, isolationName, readOnlyName string) *settings {
-	return s.with(isolation, other.values[isolationName]).with(readOnly, other.values[readOnlyName])
+	return s.with(setting.Isolation, other.values[isolationName]).with(setting.ReadOnly, other.values[readOnlyName])
 }
 
 func (s *settings) lookUp(name string) (value string, known bool) {
-	if d, err := define(name); err == nil {
-		value, known = s.values[d.name]
+	if d, err := setting.Find(name); err == nil {
+		value, known = s.values[d.Name]
 	}
 	return value, known
 }
 
 // settle drops local values, as between transactions.
 func (s *Session) settle() {
-	s.lasting = s.lasting.withModesOf(s.lasting, defaultIsolation, defaultReadOnly)
+	s.lasting = s.lasting.withModesOf(s.lasting, setting.DefaultIsolation, setting.DefaultReadOnly)
 	s.current = s.lasting
 }
 
@@ -100,9 +118,9 @@ func (s *Session) ChangedSettings() []Setting {
 		return nil
 	}
 	var changed []Setting
-	for _, d := range definitions {
-		if value := s.current.values[d.name]; d.reported && (s.reported == nil || s.reported.values[d.name] != value) {
-			changed = append(changed, Setting{d.name, value})
+	for _, d := range setting.All {
+		if value := s.current.values[d.Name]; d.Reported && (s.reported == nil || s.reported.values[d.Name] != value) {
+			changed = append(changed, Setting{d.Name, value})
 		}
 	}
 	s.reported = s.current
@@ -117,16 +135,18 @@ func (s *Session) IdleLimit() time.Duration {
 	if s.txn == nil {
 		return 0
 	}
-	millis, _ := parseMillis(s.current.values[idleTimeout])
-	return time.Duration(millis) * time.Millisecond
+	return durationOf(s.current.values[setting.IdleTimeout])
 }
 
+// StallLimit returns how long a door may wait for the client in the middle of a statement, or 0 for no limit.
+func (s *Session) StallLimit() time.Duration { return s.current.stall }
+
 func (s *Session) set(name, value string, local bool) error {
-	name, value, err := checkSetting(name, value)
-	if err = cmp.Or(err, checkSameUser(s.user, name, value)); err != nil {
+	name, value, err := setting.Check(name, value)
+	if err = cmp.Or(err, checkSameUser(s.user, name, value), s.db.checkMaySet(s.user, name, value)); err != nil {
 		return err
 	}
-	if name == isolation || name == readOnly {
+	if name == setting.Isolation || name == setting.ReadOnly {
 		if local = true; s.txn != nil && s.current.values[name] != value {
 			if err := s.txn.allowMode(name, value); err != nil {
 				return err
@@ -155,7 +175,7 @@ func (s *Session) runSet(set *ast.Set) error {
 	case values == nil:
 		value, _ := s.initial.lookUp(set.Name)
 		values = []string{value}
-	case set.Name == searchPath:
+	case set.Name == setting.SearchPath:
 		values = make([]string, len(set.Values))
 		for i, schema := range set.Values {
 			values[i] = parse.QuoteIdent(schema)
@@ -167,7 +187,7 @@ func (s *Session) runSet(set *ast.Set) error {
 }
 
 func (s *Session) resetAll() {
-	s.current, s.lasting = s.initial.withModesOf(s.current, isolation, readOnly), s.initial
+	s.current, s.lasting = s.initial.withModesOf(s.current, setting.Isolation, setting.ReadOnly), s.initial
 	if s.txn == nil {
 		s.settle()
 	}
@@ -177,7 +197,7 @@ func (s *Session) resetAll() {
 // DEFERRABLE only affects serializable transactions.
 func (s *Session) setModes(modes ast.Modes, prefix string) error {
 	if modes.Isolation != "" {
-		if err := s.set(prefix+isolation, modes.Isolation, false); err != nil {
+		if err := s.set(prefix+setting.Isolation, modes.Isolation, false); err != nil {
 			return err
 		}
 	}
@@ -185,17 +205,17 @@ func (s *Session) setModes(modes ast.Modes, prefix string) error {
 	case modes.ReadOnly == nil:
 		return nil
 	case *modes.ReadOnly:
-		return s.set(prefix+readOnly, "on", false)
+		return s.set(prefix+setting.ReadOnly, "on", false)
 	}
-	return s.set(prefix+readOnly, "off", false)
+	return s.set(prefix+setting.ReadOnly, "off", false)
 }
 
 func showColumns(show *ast.Show) ([]Column, error) {
 	if show.Name == "" {
 		return textColumns("name", "setting", "description"), nil
 	}
-	d, err := define(show.Name)
-	return textColumns(d.name), err
+	d, err := setting.Find(show.Name)
+	return textColumns(d.Name), err
 }
 
 // show returns the cells of SHOW's result, row after row.
@@ -203,13 +223,13 @@ func (s *Session) show(name string) ([]string, error) {
 	if name != "" {
 		value, known := s.current.lookUp(name)
 		if !known {
-			return nil, unknownSetting(name)
+			return nil, setting.Unknown(name)
 		}
 		return []string{value}, nil
 	}
 	var cells []string
-	for _, d := range definitions {
-		cells = append(cells, d.name, s.current.values[d.name], d.description)
+	for _, d := range setting.All {
+		cells = append(cells, d.Name, s.current.values[d.Name], d.Description)
 	}
 	return cells, nil
 }

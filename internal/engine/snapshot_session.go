@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/setting"
 	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
@@ -16,7 +17,7 @@ type chosenSnapshot struct {
 
 // inherited reports whether a view is from before Open. Its temporary schemas then belong to sessions that are gone,
 // whose numbers others have now.
-func (db *DB) inherited(v view) bool { return v[0].Sequence() <= db.recovered }
+func (db *DB) inherited(v *view) bool { return db.cluster == nil && v.sequence(0) <= db.recovered }
 
 // chooseSnapshot returns nil for the empty name.
 func (db *DB) chooseSnapshot(name string) (*chosenSnapshot, error) {
@@ -40,18 +41,18 @@ func (s *settings) withSnapshot(chosen *chosenSnapshot) *settings {
 	if chosen != nil {
 		name = chosen.Name
 	}
-	next := *s.with(snapshotSetting, name)
+	next := *s.with(setting.Snapshot, name)
 	next.snapshot = chosen
 	return &next
 }
 
 // readChosen opens the snapshot that the session reads.
-func (s *Session) readChosen() (view, error) {
+func (s *Session) readChosen() (*view, error) {
 	chosen := s.current.snapshot
 	v, err := s.db.openSnapshot(s.db.life, chosen.ID)
 	if sqlerr.Is(err, sqlerr.SnapshotTooOld) {
 		return nil, sqlerr.New(sqlerr.SnapshotTooOld, "snapshot %q has expired or been dropped", chosen.Name).
-			WithHint("Return to the present with RESET %s.", snapshotSetting)
+			WithHint("Return to the present with RESET %s.", setting.Snapshot)
 	}
 	return v, err
 }

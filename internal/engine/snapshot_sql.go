@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"context"
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/cluster"
 	"github.com/millrace-db/millrace/internal/datetime"
 	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -103,17 +105,22 @@ var snapshotsTable = virtualTable{"snapshots", []catalog.Column{
 }, snapshotRows}
 
 // snapshotRows lists those of the present, whichever the session reads.
-func snapshotRows(s *tableSource, add addRow) {
+func snapshotRows(s *tableSource, add addRow) (err error) {
 	db := s.session.db
-	pins := db.snapshots()
-	usage := make([]shard.Usage, len(pins))
-	for _, each := range db.shards {
-		byID := each.PinUsage()
-		for i, pin := range pins {
-			usage[i].Add(byID[pin.ID])
+	var usages []map[uint64]shard.Usage
+	if s.x != nil {
+		usages, err = pinUsage.sendToAll(s.context(), db, nothing{})
+	}
+	for _, pin := range db.snapshots() {
+		var usage shard.Usage
+		for _, byID := range usages {
+			usage.Add(byID[pin.ID])
 		}
+		add(pin.Name, int64(pin.ID), pin.Created, orNull(pin.Expires), usage.Bytes, usage.Retained, usage.Exclusive)
 	}
-	for i, pin := range pins {
-		add(pin.Name, int64(pin.ID), pin.Created, orNull(pin.Expires), usage[i].Bytes, usage[i].Retained, usage[i].Exclusive)
-	}
+	return err
 }
+
+var pinUsage = newErrand("pin-usage", cluster.OwnerOnly, func(_ context.Context, _ *DB, r *replica, _ nothing) (map[uint64]shard.Usage, error) {
+	return r.PinUsage(), nil
+})

@@ -26,7 +26,7 @@ var errSnapshotGone = shard.ErrUnpinned.WithHint("Begin again from a new one. Th
 
 // snapshotByID returns errSnapshotGone from the moment of expiry, though only a later record removes the pin.
 func (db *DB) snapshotByID(id uint64) (pin shard.Pin, _ error) {
-	for _, s := range db.shards {
+	for _, s := range db.leads() {
 		var found bool
 		if pin, found = s.Pin(id); !found || pin.ExpiredBy(db.now()) {
 			return shard.Pin{}, errSnapshotGone
@@ -37,7 +37,7 @@ func (db *DB) snapshotByID(id uint64) (pin shard.Pin, _ error) {
 
 // snapshots returns them oldest first.
 func (db *DB) snapshots() []shard.Pin {
-	pins, _ := db.shards[0].Pins()
+	pins, _ := db.leads()[0].Pins()
 	return slices.DeleteFunc(pins, func(p shard.Pin) bool {
 		_, err := db.snapshotByID(p.ID)
 		return err != nil
@@ -60,7 +60,7 @@ func (db *DB) findSnapshot(name string) (shard.Pin, error) {
 // has been set back cannot make them come at once.
 func (db *DB) recordTime() int64 {
 	now := db.now()
-	for _, s := range db.shards {
+	for _, s := range db.leads() {
 		now = max(now, s.Time())
 	}
 	return now
@@ -81,17 +81,24 @@ func (db *DB) leaseSnapshot(ctx context.Context, owner catalog.UserID, lease tim
 }
 
 func (db *DB) addSnapshot(ctx context.Context, pin shard.Pin) (shard.Pin, error) {
-	db.pinning.Lock()
-	defer db.pinning.Unlock()
+	var added shard.Pin
+	err := db.logDecided(ctx, func() (_ records, err error) {
+		added, err = db.completePin(pin)
+		return db.everywhere(shard.AddPin(added)), err
+	})
+	return added, err
+}
+
+func (db *DB) completePin(pin shard.Pin) (shard.Pin, error) {
 	// An id that starts from the time is new also to a database that was restored from a backup, or made afresh.
 	pin.Created = db.recordTime()
 	pin.ID = uint64(max(pin.Created, 1))
-	for _, s := range db.shards {
+	for _, s := range db.leads() {
 		_, last := s.Pins()
 		pin.ID = max(pin.ID, last+1)
 	}
 	if pin.Lease > 0 {
-		pin.Name, pin.Expires = "scan_"+strconv.FormatUint(pin.ID, 10), leaseEnd(pin, pin.Created)
+		pin.Name, pin.Expires = cmp.Or(pin.Name, "scan_")+strconv.FormatUint(pin.ID, 10), leaseEnd(pin, pin.Created)
 	}
 	switch others := db.snapshots(); {
 	case slices.ContainsFunc(others, func(p shard.Pin) bool { return p.Name == pin.Name }):
@@ -100,7 +107,7 @@ func (db *DB) addSnapshot(ctx context.Context, pin shard.Pin) (shard.Pin, error)
 		return shard.Pin{}, sqlerr.New(sqlerr.ProgramLimitExceeded, "a database can have at most %d snapshots", maxSnapshots).
 			WithHint("Drop some of those in millrace.snapshots with millrace.drop_snapshot.")
 	}
-	return pin, db.log(ctx, db.everywhere(shard.AddPin(pin)))
+	return pin, nil
 }
 
 // dropSnapshot does nothing if there is no such snapshot.
@@ -126,7 +133,7 @@ func (db *DB) logExpiry(ctx context.Context, id uint64, expires int64) error {
 }
 
 // openSnapshot returns the database as a snapshot keeps it, and renews its lease if it has one.
-func (db *DB) openSnapshot(ctx context.Context, id uint64) (view, error) {
+func (db *DB) openSnapshot(ctx context.Context, id uint64) (*view, error) {
 	pin, err := db.snapshotByID(id)
 	if err != nil {
 		return nil, err
@@ -134,17 +141,23 @@ func (db *DB) openSnapshot(ctx context.Context, id uint64) (view, error) {
 	if db.needsRenewal(pin) {
 		db.renewSnapshot(ctx, id)
 	}
-	v := make(view, 0, len(db.shards))
-	for _, s := range db.shards {
+	var snapshots []*shard.Snapshot
+	for _, s := range db.leads() {
 		snapshot, err := s.OpenPin(ctx, id)
 		if err != nil {
-			if v.release(); errors.Is(err, shard.ErrUnpinned) {
+			if (&view{shards: snapshots}).release(); errors.Is(err, shard.ErrUnpinned) {
 				return nil, errSnapshotGone
 			}
 			return nil, sqlerr.From(err).In("snapshot %q", pin.Name)
 		}
-		v = append(v, snapshot)
+		snapshots = append(snapshots, snapshot)
 	}
+	if db.cluster == nil {
+		return viewOf(snapshots), nil
+	}
+	defer snapshots[0].Release()
+	v := db.cluster.newView(nil)
+	v.tables, v.spread.pin = snapshots[0].Catalog(), id
 	return v, nil
 }
 

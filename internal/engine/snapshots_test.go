@@ -12,7 +12,7 @@ import (
 )
 
 func TestSnapshotIsOneMomentOnAllShards(t *testing.T) {
-	eachLayout(t, func(t *testing.T, db *engine.DB) {
+	eachLocalLayout(t, func(t *testing.T, db *engine.DB) {
 		c, writer := connect(t, db), connect(t, db)
 		c.play(`CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT g, 0 FROM generate_series(1, 40) g`)
 		var writing sync.WaitGroup
@@ -131,6 +131,23 @@ func TestSnapshotsAreLimited(t *testing.T) {
 		CALL millrace.create_snapshot('more') => 54000
 		CALL millrace.drop_snapshot('s7'); CALL millrace.create_snapshot('more')
 		SELECT count(DISTINCT id) FROM millrace.snapshots => 1000`)
+}
+
+// runUntilFailure returns how many scripts were acknowledged.
+func runUntilFailure(t *testing.T, opts engine.Options, scripts []string) int {
+	t.Helper()
+	db, err := engine.Open("/db", opts)
+	if err != nil {
+		return 0
+	}
+	defer db.Crash()
+	c := connect(t, db)
+	for i, script := range scripts {
+		if _, err := c.run(t.Context(), script); err != nil {
+			return i
+		}
+	}
+	return len(scripts)
 }
 
 func TestInterruptedChangeToASnapshotIsSettledOnEveryShard(t *testing.T) {

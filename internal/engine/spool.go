@@ -48,6 +48,7 @@ func (s *spool) next() (rows *vector.Batch, err error) {
 // close does nothing to a nil spool, or a second time.
 func (s *spool) close() {
 	if s != nil && s.account != nil {
+		s.account.NoteSpill(s.disk.Size())
 		s.account.Close()
 		s.disk.Close()
 		*s = spool{}

@@ -27,7 +27,7 @@ const (
 func (h host) WorthBulk(def *catalog.Table, backlog int64) bool {
 	// Sorting drops a key's earlier rows before they meet the stored version, so they would not be counted as stale.
 	sortsVersions := len(def.OrderBy) > 0 && def.VersionColumn != 0
-	return backlog > 2*int64(len(h.shards)*h.shards[0].BulkRows()) && !sortsVersions && !h.hasFeed(def)
+	return backlog > 2*int64(len(h.ports)*h.ports[0].BulkRows()) && !sortsVersions && !h.hasFeed(def)
 }
 
 // hasFeed reports whether a table has a change feed, which would show a bulk write as a reset.
@@ -79,8 +79,8 @@ type bulkPartition struct {
 func (b *bulkStream) add(run streamRun) error {
 	p := b.partitions[run.partition]
 	if p == nil {
-		p = &bulkPartition{records: make(records, len(b.x.db.shards))}
-		for _, s := range b.x.db.shards {
+		p = &bulkPartition{records: make(records, len(b.x.db.ports))}
+		for _, s := range b.x.db.ports {
 			p.rows = append(p.rows, s.NewWriter(b.table, shard.Expectation{}))
 		}
 		b.partitions[run.partition] = p
@@ -127,7 +127,7 @@ func (b *bulkStream) finish() (records, error) {
 	if err := group.Wait(); err != nil {
 		return nil, err
 	}
-	all := make(records, len(b.x.db.shards))
+	all := make(records, len(b.x.db.ports))
 	for _, partition := range slices.Sorted(maps.Keys(b.partitions)) {
 		for i, changes := range b.partitions[partition].records {
 			all[i] = append(all[i], changes...)

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/stream/streamtest"
 	"github.com/millrace-db/millrace/internal/vfs/faultfs"
 )
 
@@ -63,29 +64,29 @@ func TestBacklogComesToTheSameInBulk(t *testing.T) {
 }
 
 // randomTopic returns the same messages each time, with every key in one of three partitions.
-func randomTopic(deletes bool) *broker {
-	b, random := newBroker(3), rand.New(rand.NewPCG(1, 2))
-	b.pollSize = 40
+func randomTopic(deletes bool) *streamtest.Broker {
+	b, random := streamtest.NewBroker(3), rand.New(rand.NewPCG(1, 2))
+	b.PollSize = 40
 	for i := range 900 {
 		id := random.IntN(60)
 		switch kind := random.IntN(20); {
 		case deletes && i > 600 && i%50 == 0:
-			b.push(id%3, fmt.Append(nil, id), nil)
+			b.Push(id%3, fmt.Append(nil, id), nil)
 		case kind == 0:
-			b.produce(id%3, marker, "bad")
+			b.Produce(id%3, streamtest.Marker, "bad")
 		case kind == 1:
-			b.produce(id%3, fmt.Sprintf(`{"id":%d,"extra":1}`, id))
+			b.Produce(id%3, fmt.Sprintf(`{"id":%d,"extra":1}`, id))
 		default:
-			b.produce(id%3, fmt.Sprintf(`{"id":%d,"rev":%d,"n":%d}`, id, random.IntN(10), random.IntN(100)))
+			b.Produce(id%3, fmt.Sprintf(`{"id":%d,"rev":%d,"n":%d}`, id, random.IntN(10), random.IntN(100)))
 		}
 	}
 	return b
 }
 
 func TestBulkWritesStayWithinTheMemoryLimit(t *testing.T) {
-	b := newBroker(1)
+	b := streamtest.NewBroker(1)
 	for i := range 3000 {
-		b.produce(0, fmt.Sprintf(`{"v":"%02000d"}`, i))
+		b.Produce(0, fmt.Sprintf(`{"v":"%02000d"}`, i))
 	}
 	connect(t, open(t, "/db", engine.Options{FS: faultfs.New(1), MemoryLimit: 16 << 20, BulkRows: 10, Streams: b})).play(
 		"CREATE TABLE t (v text); " + subscribe + ")\n" + catchUp + `

@@ -27,32 +27,6 @@ type streamRun struct {
 	rejects []ingest.Reject      // whose Line is the offset
 }
 
-// positions returns how far a subscription has come in each partition that it has read. If a crash has left the
-// shards apart, Next is that of the one that is furthest behind.
-func (v view) positions(id catalog.SubscriptionID) []shard.Position {
-	all := slices.Clone(v[0].Positions(id)) // the first shard commits first
-	for _, snapshot := range v[1:] {
-		for i := range all {
-			sum := &all[i]
-			at, found := positionIn(snapshot.Positions(id), sum.Partition)
-			if !found {
-				at.Next = sum.First
-			}
-			sum.Next, sum.Applied, sum.Stale = min(sum.Next, at.Next), sum.Applied+at.Applied, sum.Stale+at.Stale
-			sum.Expired += at.Expired
-		}
-	}
-	return all
-}
-
-func positionIn(positions []shard.Position, partition int32) (shard.Position, bool) {
-	i, found := slices.BinarySearchFunc(positions, partition, func(at shard.Position, p int32) int { return cmp.Compare(at.Partition, p) })
-	if !found {
-		return shard.Position{}, false
-	}
-	return positions[i], true
-}
-
 // writeStream commits the rows, rejects and positions of some runs as one record, which has the rows inline. It
 // fails with shard.ErrMoved if the subscription is not where they begin, and with catalog.ErrStale if the table
 // has become stricter than def. The source is what millrace.rejects calls the stream.
@@ -78,17 +52,13 @@ func (x *execution) streamRecords(id catalog.SubscriptionID, source string, def 
 }
 
 func (x *execution) newStreamWriter(id catalog.SubscriptionID, source string, def *catalog.Table, partial bool) (*streamWriter, error) {
-	mutator, err := x.newMutator(def, partial)
+	mutator, err := x.newMutator(def, partial, true)
 	if err != nil {
 		return nil, err
 	}
-	w := &streamWriter{mutator: mutator, id: id, source: source, records: make(records, len(x.db.shards))}
-	v := x.db.snapshot()
-	for _, snapshot := range v {
-		w.stored = append(w.stored, snapshot.Positions(id))
-	}
-	v.release()
-	return w, nil
+	w := &streamWriter{mutator: mutator, id: id, source: source, records: make(records, len(x.db.ports))}
+	w.stored, err = onView(x.db.snapshot, func(v *view) ([][]shard.Position, error) { return storedPositions.askAll(x.ctx, v, id) })
+	return w, err
 }
 
 // A streamWriter turns runs into the records of one commit.
@@ -186,7 +156,7 @@ func (w *streamWriter) distribute(def *catalog.Table, m table.Mutations, partiti
 	if len(def.Key) == 0 {
 		// A message read again has the same hidden key, and so the same shard. No statement's batch is negative.
 		var batch, ordinal vector.Vector
-		number := ^(int64(w.id)<<31 | int64(partition))
+		number := w.id.Batch(partition)
 		batch.SetPacked(types.Int8.Type(), len(offsets), vector.Codes{}, vector.Frame{Base: number, Step: 1}, nil)
 		vector.SetValues(&ordinal, types.Int8.Type(), offsets, nil)
 		m.Rows = &vector.Batch{Len: m.Rows.Len, Cols: append(slices.Clip(m.Rows.Cols), &batch, &ordinal)}

@@ -102,7 +102,7 @@ func streamInto(t *testing.T, shards int, columns string, partial bool, messages
 		return x.writeStream(1, "s", def, partial, []streamRun{runOf(def, messages)})
 	}
 	if shards > 1 {
-		err = s.execute(ctx, nil, func(x *execution) error {
+		err = s.execute(ctx, opening{}, nil, func(x *execution) error {
 			r, err := x.streamRecords(1, "s", def, partial, []streamRun{runOf(def, messages)})
 			if err != nil {
 				return err
@@ -110,17 +110,19 @@ func streamInto(t *testing.T, shards int, columns string, partial bool, messages
 			return db.commit(ctx, r[:1])
 		})
 	}
-	if err := cmp.Or(err, s.execute(ctx, nil, write)); err != nil {
+	if err := cmp.Or(err, s.execute(ctx, opening{}, nil, write)); err != nil {
 		return string(sqlerr.From(err).Code)
 	}
-	if err := s.execute(ctx, nil, write); !errors.Is(err, shard.ErrMoved) {
+	if err := s.execute(ctx, opening{}, nil, write); !errors.Is(err, shard.ErrMoved) {
 		t.Errorf("a second reader got %v", err)
 	}
 	row := "concat(" + strings.Join(catalog.Names(def.Columns), ", ',', ") + ")"
 	query := "SELECT coalesce(string_agg(r, ' ' ORDER BY r), ''), (SELECT count(*) FROM millrace.rejects) FROM (SELECT " + row + " r FROM t) x"
 	v := db.snapshot()
 	defer v.release()
-	at := v.positions(1)[0]
+	positions, err := v.positions(ctx, 1)
+	must(err)
+	at := positions[0]
 	must(s.Run(ctx, query, func(r *Result) error {
 		b, err := r.Next()
 		if err != nil {

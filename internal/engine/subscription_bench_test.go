@@ -7,17 +7,18 @@ import (
 	"testing"
 
 	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/stream/streamtest"
 )
 
 // BenchmarkSubscription compares a topic in memory with a file of the same lines.
 func BenchmarkSubscription(b *testing.B) {
 	const messages, partitions = 400_000, 4
-	topic, file := newBroker(partitions), filepath.Join(b.TempDir(), "events.jsonl")
+	topic, file := streamtest.NewBroker(partitions), filepath.Join(b.TempDir(), "events.jsonl")
 	var lines []byte
 	for i := range messages {
 		line := fmt.Appendf(nil, `{"id":%d,"at":"2026-03-01T12:%02d:%02dZ","city":"city %d","block":"%d MAIN STREET","cents":%d,"paid":%t,"lat":41.%06d}`,
 			i, i/60%60, i%60, i%300, i*7919%30000, i*31%10000, i%3 == 0, i*7919%1000000)
-		topic.push(i%partitions, nil, line)
+		topic.Push(i%partitions, nil, line)
 		lines = append(append(lines, line...), '\n')
 	}
 	if err := os.WriteFile(file, lines, 0o600); err != nil {

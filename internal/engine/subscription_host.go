@@ -3,9 +3,11 @@ package engine
 import (
 	"context"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/cluster"
 	"github.com/millrace-db/millrace/internal/ingest/message"
 	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sql/ast"
@@ -19,9 +21,35 @@ import (
 // A host is the subscription.Database. It stays clear of DB.use, since statements wait for runners; Close does too.
 type host struct{ *DB }
 
-func (db *DB) startSubscriptions() {
-	db.subscriptions = subscription.NewManager(db.life, host{db}, db.opts.Streams, db.readFile)
+func (db *DB) newSubscriptions() *subscription.Manager {
+	return subscription.NewManager(db.life, host{db}, db.opts.Streams, db.readFile)
+}
+
+// homeOf returns the shard whose owner runs a subscription.
+func (db *DB) homeOf(id catalog.SubscriptionID) int { return int(id) % len(db.ports) }
+
+func (h host) Runs(id catalog.SubscriptionID) bool {
+	r := h.replicas[h.homeOf(id)].Load()
+	return r != nil && r.owner
+}
+
+var syncRunners = newErrand("sync-subscriptions", cluster.OwnerOnly, func(ctx context.Context, db *DB, _ *replica, _ nothing) (nothing, error) {
+	err := db.catchUp(ctx)
 	db.subscriptions.Sync()
+	return nothing{}, err
+})
+
+// syncSubscriptions starts and stops the runners of those that have changed since a catalog, wherever they run.
+func (x *execution) syncSubscriptions(before *catalog.Catalog) {
+	db, now := x.db, x.db.catalog()
+	if db.subscriptions.Sync(); db.cluster == nil {
+		return
+	}
+	for _, sub := range slices.Concat(before.Subscriptions, now.Subscriptions) {
+		if before.Subscription(sub.ID) != now.Subscription(sub.ID) {
+			_, _ = syncRunners.send(x.ctx, db, db.homeOf(sub.ID), nothing{}) // or else that node notices by itself
+		}
+	}
 }
 
 func (db *DB) readFile(path string) ([]byte, error) {
@@ -39,21 +67,18 @@ func (h host) Catalog() *catalog.Catalog { return h.catalog() }
 
 func (h host) Now() int64 { return h.now() }
 
-func (h host) Positions(id catalog.SubscriptionID) []shard.Position {
-	v := h.snapshot()
-	defer v.release()
-	return v.positions(id)
+func (h host) Positions(ctx context.Context, id catalog.SubscriptionID) ([]shard.Position, error) {
+	if err := h.catchUp(ctx); err != nil {
+		return nil, err
+	}
+	return onView(h.snapshot, func(v *view) ([]shard.Position, error) { return v.positions(ctx, id) })
 }
 
 // execute runs work as a statement of a session that has the factory's settings.
 func (h host) execute(ctx context.Context, work func(*execution) error) error {
 	x := (&Session{db: h.DB, user: h.catalog().User(catalog.Administrator), current: factorySettings}).newExecution(ctx, nil)
 	defer x.close()
-	err := sqlerr.Guard(func() error { return work(x) })
-	for _, s := range h.shards {
-		err = s.Explain(err)
-	}
-	return err
+	return h.explain(sqlerr.Guard(func() error { return work(x) }))
 }
 
 func (h host) Write(ctx context.Context, sub *catalog.Subscription, def *catalog.Table, partial bool, runs []subscription.Run) error {

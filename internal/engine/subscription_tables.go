@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"context"
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/cluster"
+	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/stream"
 	"github.com/millrace-db/millrace/internal/subscription"
 	"github.com/millrace-db/millrace/internal/types"
@@ -54,36 +57,70 @@ func (s *tableSource) subscriptions() []*catalog.Subscription {
 	return s.catalog().Subscriptions
 }
 
-func (s *tableSource) status(sub *catalog.Subscription) subscription.Status {
-	return s.session.db.subscriptions.Status(sub, s.positions(sub.ID))
+type statusRequest struct {
+	ID     catalog.SubscriptionID
+	Stored []shard.Position
 }
 
-func subscriptionRows(s *tableSource, add addRow) {
+var tellStatus = newErrand("subscription-status", cluster.OwnerFirst, func(_ context.Context, db *DB, _ *replica, q statusRequest) (status subscription.Status, _ error) {
+	if sub := db.catalog().Subscription(q.ID); sub != nil {
+		status = db.subscriptions.Status(sub, q.Stored)
+	}
+	return status, nil
+})
+
+// status asks the node that runs the subscription.
+func (s *tableSource) status(sub *catalog.Subscription) (subscription.Status, error) {
+	db := s.session.db
+	stored, err := s.positions(s.context(), sub.ID)
+	if err != nil || db.cluster == nil || s.x == nil {
+		return db.subscriptions.Status(sub, stored), err
+	}
+	return tellStatus.send(s.context(), db, db.homeOf(sub.ID), statusRequest{sub.ID, stored})
+}
+
+func subscriptionRows(s *tableSource, add addRow) error {
 	for _, sub := range s.subscriptions() {
-		status, target := s.status(sub), s.catalog().Table(sub.Target)
-		var applied, stale, expired, rejected, markers, skipped, lag int64
-		knowsLag := true
-		for _, p := range status.Partitions {
-			applied, stale, rejected, markers = applied+p.Applied, stale+p.Stale, rejected+p.Rejected, markers+p.Markers
-			expired, skipped, lag, knowsLag = expired+p.Expired, skipped+p.Skipped, lag+p.End-p.Next, knowsLag && p.KnowsEnd
+		status, err := s.status(sub)
+		if err != nil {
+			return err
 		}
+		target := s.catalog().Table(sub.Target)
+		total := totalOf(status.Partitions)
 		var lastError any
 		if status.Err != nil {
 			lastError = readable(status.Err.Error())
 		}
-		add(sub.Name, string(status.State), target.Schema, target.Name, sub.Topic, applied, stale, expired, rejected, markers, skipped,
-			onlyIf(knowsLag, lag), lastError, orNull(status.ErrTime), orNull(status.Resume), orNull(readable(strings.Join(status.Ignored, ", "))),
+		add(sub.Name, string(status.State), target.Schema, target.Name, sub.Topic,
+			total.Applied, total.Stale, total.Expired, total.Rejected, total.Markers, total.Skipped, onlyIf(total.KnowsEnd, total.End-total.Next),
+			lastError, orNull(status.ErrTime), orNull(status.Resume), orNull(readable(strings.Join(status.Ignored, ", "))),
 			stream.Redact(sub.Connection), orNull(sub.Group), orNull(subscription.OptionsText(sub)))
 	}
+	return nil
 }
 
-func subscriptionPartitionRows(s *tableSource, add addRow) {
+// totalOf adds up counts and offsets.
+func totalOf(partitions []subscription.Partition) subscription.Partition {
+	t := subscription.Partition{KnowsEnd: true}
+	for _, p := range partitions {
+		t.Applied, t.Stale, t.Expired, t.Rejected = t.Applied+p.Applied, t.Stale+p.Stale, t.Expired+p.Expired, t.Rejected+p.Rejected
+		t.Markers, t.Skipped, t.Next, t.End, t.KnowsEnd = t.Markers+p.Markers, t.Skipped+p.Skipped, t.Next+p.Next, t.End+p.End, t.KnowsEnd && p.KnowsEnd
+	}
+	return t
+}
+
+func subscriptionPartitionRows(s *tableSource, add addRow) error {
 	for _, sub := range s.subscriptions() {
-		for _, p := range s.status(sub).Partitions {
+		status, err := s.status(sub)
+		if err != nil {
+			return err
+		}
+		for _, p := range status.Partitions {
 			add(sub.Name, int(p.Partition), p.First, p.Next, onlyIf(p.KnowsEnd, p.End),
 				p.Applied, p.Stale, p.Expired, p.Rejected, p.Markers, p.Skipped, onlyIf(p.KnowsEnd, p.End-p.Next))
 		}
 	}
+	return nil
 }
 
 func onlyIf(known bool, value int64) any {

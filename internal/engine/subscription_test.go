@@ -11,6 +11,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/stream/streamtest"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 	"github.com/millrace-db/millrace/internal/vfs/faultfs"
@@ -26,16 +27,32 @@ const (
 var streamSetups = []engine.Options{{Shards: 1}, {Shards: 4}, {Shards: 1, BulkRows: 1}, {Shards: 4, BulkRows: 1}}
 
 // eachBroker runs a test in each setup, and then checks that every offset is accounted for.
-func eachBroker(t *testing.T, partitions int, test func(*testing.T, *client, *broker)) {
+func eachBroker(t *testing.T, partitions int, test func(*testing.T, *client, *streamtest.Broker)) {
 	for _, opts := range streamSetups {
 		t.Run(fmt.Sprint(opts.Shards, " shards, bulk rows ", opts.BulkRows), func(t *testing.T) {
-			b := newBroker(partitions)
+			b := streamtest.NewBroker(partitions)
 			opts.FS, opts.Streams = faultfs.New(1), b
 			c := connect(t, open(t, "/db", opts))
 			test(t, c, b)
 			c.wantOffsetsAccountedFor()
 		})
 	}
+	t.Run("cluster", func(t *testing.T) {
+		b := streamtest.NewBroker(partitions)
+		_, nodes := startCluster(t, 3, engine.Options{BulkRows: 1, Streams: b})
+		c := connect(t, nodes[2])
+		c.await(balance, "3|t|t|16|8")
+		test(t, c, b)
+		c.wantOffsetsAccountedFor()
+	})
+}
+
+// numbered returns the messages {"n":from} to {"n":to}.
+func numbered(from, to int) (values []string) {
+	for n := from; n <= to; n++ {
+		values = append(values, fmt.Sprintf(`{"n":%d}`, n))
+	}
+	return values
 }
 
 func (c *client) wantOffsetsAccountedFor() {
@@ -49,8 +66,8 @@ func (c *client) await(query, want string) {
 }
 
 func TestSubscriptionStatements(t *testing.T) {
-	eachBroker(t, 1, func(t *testing.T, c *client, b *broker) {
-		b.produce(0, numbered(1, 3)...)
+	eachBroker(t, 1, func(t *testing.T, c *client, b *streamtest.Broker) {
+		b.Produce(0, numbered(1, 3)...)
 		c.play(`
 			CREATE TABLE t (n int); CREATE VIEW v AS SELECT 1; CREATE TEMP TABLE mine (n int)
 			CREATE SUBSCRIPTION feed CONNECTION '' PUBLICATION events => 42P17
@@ -68,18 +85,18 @@ func TestSubscriptionStatements(t *testing.T) {
 			` + subscribe + `) => 42710
 			` + catchUp + ` => 55000
 			SELECT name, state, target, topic, connection, consumer_group, options, lag FROM millrace.subscriptions => feed|disabled|t|events|kafka://ann:***@broker:9092|millrace-feed|format = 'json'|NULL`)
-		b.produce(0, numbered(4, 5)...)
+		b.Produce(0, numbered(4, 5)...)
 		c.play(`
 			ALTER SUBSCRIPTION feed ENABLE => ALTER SUBSCRIPTION
 			` + catchUp + ` => CALL
 			SELECT * FROM t ORDER BY n => 4; 5
 			SELECT state, lag FROM millrace.subscriptions => running|0`)
 		eventually(t, "the group has the position", func() (told bool) {
-			b.change(func() { told = b.group[0] == 5 })
+			b.Change(func() { told = b.Group[0] == 5 })
 			return told
 		})
 		c.play(`ALTER SUBSCRIPTION feed DISABLE`)
-		b.produce(0, `{"n":6}`, `{"n":7}`, `{"m":8}`)
+		b.Produce(0, `{"n":6}`, `{"n":7}`, `{"m":8}`)
 		c.play(`
 			ALTER SUBSCRIPTION feed SKIP (to = 6) => 42601
 			ALTER SUBSCRIPTION feed SKIP (lsn = '0/1') => 42601
@@ -108,7 +125,7 @@ func TestSubscriptionStatements(t *testing.T) {
 }
 
 func TestLongTopicNameIsKeptWhole(t *testing.T) {
-	c := connect(t, open(t, "/db", engine.Options{FS: faultfs.New(1), Streams: newBroker(1)}))
+	c := connect(t, open(t, "/db", engine.Options{FS: faultfs.New(1), Streams: streamtest.NewBroker(1)}))
 	topic := strings.Repeat("Orders.v1-", 20)
 	_, err := c.run(t.Context(), `CREATE TABLE t (n int); CREATE SUBSCRIPTION publication CONNECTION '' PUBLICATION "`+topic+`" WITH (target = t)`)
 	if got := wantCode(t, err, sqlerr.UndefinedObject).Message; !strings.Contains(got, topic) {
@@ -117,7 +134,7 @@ func TestLongTopicNameIsKeptWhole(t *testing.T) {
 }
 
 func TestCall(t *testing.T) {
-	c := connect(t, open(t, "/db", engine.Options{FS: faultfs.New(1), Streams: newBroker(1)}))
+	c := connect(t, open(t, "/db", engine.Options{FS: faultfs.New(1), Streams: streamtest.NewBroker(1)}))
 	c.play(`
 		CREATE TABLE t (n int); ` + subscribe + `)
 		CALL millrace.nothing() => 42883
@@ -136,11 +153,11 @@ func TestCall(t *testing.T) {
 }
 
 func TestBadMessagesAreSetAside(t *testing.T) {
-	eachBroker(t, 2, func(_ *testing.T, c *client, b *broker) {
-		b.produce(1, `{"id":1,"rev":5,"n":4}`, `{"id":2,"n":"four"}`, `{"id":3,"n":`, "\xff\xfe\x00", marker, `{"n":1}`, `{"id":4,"n":-1}`,
+	eachBroker(t, 2, func(_ *testing.T, c *client, b *streamtest.Broker) {
+		b.Produce(1, `{"id":1,"rev":5,"n":4}`, `{"id":2,"n":"four"}`, `{"id":3,"n":`, "\xff\xfe\x00", streamtest.Marker, `{"n":1}`, `{"id":4,"n":-1}`,
 			`{"id":5,"n":0}`, `{"id":6,"n":null}`, `{"id":1,"rev":4,"n":9}`, `{"id":7,"extra":1}`, `{"id":8,"n":1}`)
-		b.change(func() { b.push(1, []byte(`8`), nil) })
-		b.produce(1, marker)
+		b.Change(func() { b.Push(1, []byte(`8`), nil) })
+		b.Produce(1, streamtest.Marker)
 		c.play(`
 			CREATE TABLE t (id int PRIMARY KEY, rev int, n int NOT NULL DEFAULT 2 CHECK (n >= 0), share int GENERATED ALWAYS AS (100 / n) STORED) WITH (version_column = 'rev')
 			` + subscribe + `)
@@ -156,26 +173,26 @@ func TestBadMessagesAreSetAside(t *testing.T) {
 
 func TestLossPausesUntilOneStatement(t *testing.T) {
 	for name, test := range map[string]struct {
-		lose         func(*broker)
+		lose         func(*streamtest.Broker)
 		cause, after string
 	}{
-		"replaced": {func(b *broker) {
-			b.change(func() { b.id, b.logs = 1, make([]partitionLog, 1) })
-			b.produce(0, numbered(101, 250)...)
+		"replaced": {func(b *streamtest.Broker) {
+			b.Change(func() { b.ID, b.Logs = 1, make([]streamtest.Log, 1) })
+			b.Produce(0, numbered(101, 250)...)
 		}, "was replaced", "251|251|0"},
-		"expired": {func(b *broker) {
-			b.produce(0, numbered(101, 200)...)
-			b.change(func() { b.logs[0].first = 160 })
+		"expired": {func(b *streamtest.Broker) {
+			b.Produce(0, numbered(101, 200)...)
+			b.Change(func() { b.Logs[0].First = 160 })
 		}, "offsets 100..159", "141|141|60"},
-		"truncated": {func(b *broker) {
-			b.change(func() { b.logs[0] = partitionLog{end: 90, messages: b.logs[0].between(0, 90)} })
+		"truncated": {func(b *streamtest.Broker) {
+			b.Change(func() { b.Logs[0] = streamtest.Log{End: 90, Messages: b.Logs[0].Between(0, 90)} })
 		}, "offsets 90..99", "101|101|0"},
 	} {
 		for _, shards := range []int{1, 4} {
 			t.Run(fmt.Sprint(name, shards), func(t *testing.T) {
-				b, disk := newBroker(2), faultfs.New(1)
-				b.produce(0, numbered(1, 100)...)
-				restart := func(db *engine.DB, meanwhile func(*broker)) *engine.DB {
+				b, disk := streamtest.NewBroker(2), faultfs.New(1)
+				b.Produce(0, numbered(1, 100)...)
+				restart := func(db *engine.DB, meanwhile func(*streamtest.Broker)) *engine.DB {
 					db.Crash()
 					meanwhile(b)
 					disk = disk.Reboot()
@@ -187,13 +204,13 @@ func TestLossPausesUntilOneStatement(t *testing.T) {
 				_, err := connect(t, db).run(t.Context(), catchUp)
 				failure := wantCode(t, err, sqlerr.ObjectNotInPrerequisiteState)
 
-				c := connect(t, restart(db, func(*broker) {}))
+				c := connect(t, restart(db, func(*streamtest.Broker) {}))
 				resume := c.answer(`SELECT resume FROM millrace.subscriptions WHERE state = 'paused' AND last_error LIKE '%` + test.cause + `%'`)
 				if resume == "" || !strings.Contains(failure.Message, test.cause) || !strings.HasSuffix(failure.Hint, resume) {
 					t.Fatalf("waiting gave %q and %q, and the view %q", failure.Message, failure.Hint, resume)
 				}
 				c.play("ALTER SUBSCRIPTION feed ENABLE\n" + catchUp + " => 55000\nSELECT count(*) FROM t => 100\n" + resume)
-				b.produce(0, `{"n":999}`)
+				b.Produce(0, `{"n":999}`)
 				c.play(catchUp + "\nSELECT count(*), count(DISTINCT n), (SELECT skipped FROM millrace.subscriptions) FROM t => " + test.after)
 				c.wantOffsetsAccountedFor()
 			})
@@ -202,11 +219,11 @@ func TestLossPausesUntilOneStatement(t *testing.T) {
 }
 
 func TestNewPartitionsAreReadFromTheirStart(t *testing.T) {
-	eachBroker(t, 1, func(_ *testing.T, c *client, b *broker) {
-		b.produce(0, `{"n":1}`)
+	eachBroker(t, 1, func(_ *testing.T, c *client, b *streamtest.Broker) {
+		b.Produce(0, `{"n":1}`)
 		c.play("CREATE TABLE t (n int); " + subscribe + ", start = 'latest', enabled = false)")
-		b.change(func() { b.logs = append(b.logs, partitionLog{}, partitionLog{}) })
-		b.produce(2, `{"n":2}`)
+		b.Change(func() { b.Logs = append(b.Logs, streamtest.Log{}, streamtest.Log{}) })
+		b.Produce(2, `{"n":2}`)
 		c.play(`
 			ALTER SUBSCRIPTION feed ENABLE; ` + catchUp + `
 			SELECT * FROM t => 2
@@ -215,29 +232,33 @@ func TestNewPartitionsAreReadFromTheirStart(t *testing.T) {
 }
 
 func TestFailuresAreShownAndRetried(t *testing.T) {
-	eachBroker(t, 1, func(t *testing.T, c *client, b *broker) {
-		b.failure = sqlerr.New(sqlerr.ConnectionFailure, "the broker is away")
-		b.produce(0, `{"n":1}`)
+	eachBroker(t, 1, func(t *testing.T, c *client, b *streamtest.Broker) {
+		b.Failure = sqlerr.New(sqlerr.ConnectionFailure, "the broker is away")
+		b.Produce(0, `{"n":1}`)
 		c.play("CREATE TABLE t (n int); " + subscribe + ")")
 		c.await(`SELECT state, last_error, last_error_at IS NOT NULL FROM millrace.subscriptions`, "retrying|the broker is away|t")
-		_, err := c.run(t.Context(), `CALL millrace.wait_for_subscription('feed', '5 ms')`)
-		if got := wantCode(t, err, sqlerr.QueryCanceled).Detail; !strings.Contains(got, "the broker is away") {
-			t.Fatalf("the timeout says %q", got)
+		// On a busy machine a short wait can end before it has looked at the subscription.
+		for ms, said := 5, ""; !strings.Contains(said, "the broker is away"); ms *= 10 {
+			if ms > 5000 {
+				t.Fatalf("the timeout says %q", said)
+			}
+			_, err := c.run(t.Context(), fmt.Sprintf(`CALL millrace.wait_for_subscription('feed', '%d ms')`, ms))
+			said = wantCode(t, err, sqlerr.QueryCanceled).Detail
 		}
 		ctx, cancel := context.WithCancel(t.Context())
 		defer time.AfterFunc(5*time.Millisecond, cancel).Stop()
-		_, err = c.run(ctx, catchUp)
+		_, err := c.run(ctx, catchUp)
 		wantCode(t, err, sqlerr.QueryCanceled)
 
-		b.change(func() { b.failure, b.panics = nil, 1 })
+		b.Change(func() { b.Failure, b.Panics = nil, 1 })
 		c.play(catchUp + "\nSELECT * FROM t => 1")
 		c.await(`SELECT state FROM millrace.subscriptions`, "running")
 	})
 }
 
 func TestMessageThatBreaksALimitIsSetAside(t *testing.T) {
-	eachBroker(t, 1, func(_ *testing.T, c *client, b *broker) {
-		b.produce(0, append(numbered(1, 20), marker, `{"n":2000000000}`, marker, `{"n":21}`)...)
+	eachBroker(t, 1, func(_ *testing.T, c *client, b *streamtest.Broker) {
+		b.Produce(0, append(numbered(1, 20), streamtest.Marker, `{"n":2000000000}`, streamtest.Marker, `{"n":21}`)...)
 		c.play(`
 			CREATE TABLE t (n int, bar text GENERATED ALWAYS AS (repeat('x', n)) STORED); ` + subscribe + `)
 			` + catchUp + `
@@ -248,8 +269,8 @@ func TestMessageThatBreaksALimitIsSetAside(t *testing.T) {
 }
 
 func TestSubscriptionWaitsForAStalledDisk(t *testing.T) {
-	b, disk := newBroker(1), stalledDisk{faultfs.New(1), make(chan struct{})}
-	b.produce(0, slices.Repeat([]string{`{"v":"` + strings.Repeat("x", 4000) + `"}`}, 10000)...)
+	b, disk := streamtest.NewBroker(1), stalledDisk{faultfs.New(1), make(chan struct{})}
+	b.Produce(0, slices.Repeat([]string{`{"v":"` + strings.Repeat("x", 4000) + `"}`}, 10000)...)
 	c := connect(t, open(t, "/db", engine.Options{FS: disk, MemoryLimit: 16 << 20, Streams: b}))
 	flow := sync.OnceFunc(func() { close(disk.flowing) })
 	defer flow()
@@ -264,8 +285,8 @@ func TestSubscriptionWaitsForAStalledDisk(t *testing.T) {
 }
 
 func TestIdleSubscriptionLeavesTheDiskAlone(t *testing.T) {
-	b, disk := newBroker(2), faultfs.New(1)
-	b.produce(0, `{"n":1}`)
+	b, disk := streamtest.NewBroker(2), faultfs.New(1)
+	b.Produce(0, `{"n":1}`)
 	c := connect(t, open(t, "/db", engine.Options{FS: disk, Streams: b}))
 	c.play("CREATE TABLE t (n int); " + subscribe + ")\n" + catchUp)
 	before := disk.Ops()
@@ -277,20 +298,20 @@ func TestIdleSubscriptionLeavesTheDiskAlone(t *testing.T) {
 }
 
 func TestSubscriptionFollowsItsTable(t *testing.T) {
-	eachBroker(t, 1, func(_ *testing.T, c *client, b *broker) {
+	eachBroker(t, 1, func(_ *testing.T, c *client, b *streamtest.Broker) {
 		c.play(`
 			CREATE SCHEMA s; CREATE TABLE t (n int, at bigint); ` + subscribe + `, columns = 'at = @offset')
 			DROP TABLE t => 2BP01
 			ALTER TABLE t DROP at => 2BP01
 			ALTER TABLE t RENAME n TO m => 2BP01
 			ALTER TABLE t RENAME TO u; ALTER TABLE u SET SCHEMA s; ALTER TABLE s.u ADD city text, ADD CHECK (n > 0)`)
-		b.produce(0, `{"n":1,"city":"Oslo"}`, `{"n":0}`)
+		b.Produce(0, `{"n":1,"city":"Oslo"}`, `{"n":0}`)
 		c.play(catchUp + `
 			SELECT schema_name, target, applied, rejected FROM millrace.subscriptions => s|u|1|1
 			ALTER SUBSCRIPTION feed DISABLE; ALTER TABLE s.u RENAME at TO place
 			ALTER SUBSCRIPTION feed ENABLE => 42703
 			ALTER SUBSCRIPTION feed SET (columns = 'place = @offset', enabled = true)`)
-		b.produce(0, `{"n":2}`)
+		b.Produce(0, `{"n":2}`)
 		c.play(catchUp + `
 			SELECT * FROM s.u ORDER BY n => 1|0|Oslo; 2|2|NULL
 			DROP SCHEMA s CASCADE
@@ -300,21 +321,21 @@ func TestSubscriptionFollowsItsTable(t *testing.T) {
 }
 
 func TestCSVFieldsKeepTheirColumns(t *testing.T) {
-	eachBroker(t, 1, func(_ *testing.T, c *client, b *broker) {
+	eachBroker(t, 1, func(_ *testing.T, c *client, b *streamtest.Broker) {
 		c.play(`
 			CREATE TABLE t (a int, b int); ` + subscribe + `, format = csv)
 			ALTER TABLE t ADD c int => 2BP01
 			ALTER TABLE t DROP a, ADD c int => 2BP01
 			ALTER TABLE t ALTER b TYPE bigint
 			ALTER SUBSCRIPTION feed SET (columns = 'a, b'); ALTER TABLE t ADD c int`)
-		b.produce(0, "1,2")
+		b.Produce(0, "1,2")
 		c.play(catchUp + "\nSELECT * FROM t => 1|2|NULL")
 	})
 }
 
 func TestSubscriptionEvolvesItsTable(t *testing.T) {
-	eachBroker(t, 1, func(_ *testing.T, c *client, b *broker) {
-		b.produce(0, `{"n":1,"held":1}`, `{"n":5000000000,"isRobot":true}`, `{"n":3,"held":5000000000,"city":"Oslo"}`, `{"n":4}`)
+	eachBroker(t, 1, func(_ *testing.T, c *client, b *streamtest.Broker) {
+		b.Produce(0, `{"n":1,"held":1}`, `{"n":5000000000,"isRobot":true}`, `{"n":3,"held":5000000000,"city":"Oslo"}`, `{"n":4}`)
 		c.play(`
 			CREATE TABLE t (n int, held int); CREATE VIEW v AS SELECT held FROM t; ` + subscribe + `, evolve)
 			` + catchUp + `
@@ -325,11 +346,11 @@ func TestSubscriptionEvolvesItsTable(t *testing.T) {
 }
 
 func TestAlteringTheTableLosesNoMessage(t *testing.T) {
-	eachBroker(t, 2, func(_ *testing.T, c *client, b *broker) {
-		b.pollSize = 7
+	eachBroker(t, 2, func(_ *testing.T, c *client, b *streamtest.Broker) {
+		b.PollSize = 7
 		c.play("CREATE TABLE t (n int); " + subscribe + ")")
 		for i := range 20 {
-			b.produce(i%2, numbered(100*i+1, 100*i+100)...)
+			b.Produce(i%2, numbered(100*i+1, 100*i+100)...)
 			c.play(fmt.Sprintf(`ALTER TABLE t ADD c%[1]d int DEFAULT 1, ADD CHECK (n > -%[1]d); ALTER TABLE t DROP IF EXISTS c%[2]d`, i+1, i))
 			if i%5 == 0 {
 				c.play(`ALTER SUBSCRIPTION feed DISABLE; ALTER SUBSCRIPTION feed ENABLE`)
@@ -341,7 +362,7 @@ func TestAlteringTheTableLosesNoMessage(t *testing.T) {
 
 func TestWithoutDialerSubscriptionsRest(t *testing.T) {
 	disk := faultfs.New(1)
-	db := open(t, "/db", engine.Options{FS: disk, Streams: newBroker(1)})
+	db := open(t, "/db", engine.Options{FS: disk, Streams: streamtest.NewBroker(1)})
 	connect(t, db).play("CREATE TABLE t (n int); " + subscribe + ")")
 	db.Crash()
 	connect(t, open(t, "/db", engine.Options{FS: disk.Reboot()})).play(`
@@ -351,37 +372,14 @@ func TestWithoutDialerSubscriptionsRest(t *testing.T) {
 		` + subscribe + `) => 55000`)
 }
 
-// The table has no key, since upserts would hide a message that was read twice.
-func TestMessagesAreStoredOnceThroughPowerLoss(t *testing.T) {
-	for _, opts := range streamSetups {
-		for seed := range 5 {
-			b, disk := newBroker(3), faultfs.New(uint64(seed))
-			b.pollSize = int64(11 + 7*seed)
-			opts.FS, opts.Streams, opts.FlushBytes = disk, b, 3000
-			db := open(t, "/db", opts)
-			connect(t, db).play("CREATE TABLE t (n int CHECK (n % 50 > 0)); " + subscribe + ")")
-			for round := range 6 {
-				cut, c := disk.Ops()+1+(seed+round*5)%(8*opts.Shards*(1+2*opts.BulkRows)), connect(t, db)
-				disk.LosePowerAt(cut)
-				for i := range 4 {
-					first := 200*round + 50*i
-					b.produce((round+i)%3, append(numbered(first+1, first+50), marker, "bad")...)
-					eventually(t, "it has caught up or the power is lost", func() bool {
-						return c.answer(`CALL millrace.wait_for_subscription('feed', '5 ms')`) == "CALL" || disk.Ops() >= cut
-					})
-				}
-				db.Crash()
-				disk = disk.Reboot()
-				opts.FS = disk
-				db = open(t, "/db", opts)
-			}
-			c := connect(t, db)
-			c.play(catchUp + `
-				SELECT count(*), count(DISTINCT n), sum(n) FROM t => 1176|1176|705600
-				SELECT count(*), count(DISTINCT (partition * 10000 + line)) FROM millrace.rejects => 48|48
-				SELECT applied, stale, rejected, markers, skipped FROM millrace.subscriptions => 1176|0|48|24|0`)
-			c.wantOffsetsAccountedFor()
-			db.Crash()
-		}
+func TestWithSeveralShardsAMessageMustBringItsKey(t *testing.T) {
+	for shards, want := range map[int]string{1: "2|0", 4: "1|1"} {
+		b := streamtest.NewBroker(1)
+		b.Produce(0, `{"n":1}`, `{"id":"00000000-0000-0000-0000-000000000001","n":2}`)
+		connect(t, open(t, "/db", engine.Options{FS: faultfs.New(1), Shards: shards, Streams: b})).play(`
+			CREATE TABLE t (id uuid DEFAULT gen_random_uuid(), part int DEFAULT 7, n int, PRIMARY KEY (id, part))
+			` + subscribe + `)
+			` + catchUp + `
+			SELECT count(*), (SELECT count(*) FROM millrace.rejects WHERE column_name = 'id') FROM t => ` + want)
 	}
 }

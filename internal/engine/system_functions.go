@@ -26,6 +26,7 @@ func init() { // not an initializer, as they bind statements
 		{"start_scan", startScanParams, func(*execution, []*expr.Expr) ([]catalog.Column, error) { return startScanColumns, nil }, startScan},
 		{chunkFunction, chunkParams, chunkColumns, readChunk},
 	}
+	systemFunctions = append(systemFunctions, backupFunctions()...)
 }
 
 // systemSignatures describes systemFunctions to the binder.
@@ -45,8 +46,13 @@ func (x *execution) callSystem(ctx context.Context, name string, args []*vector.
 		if f.name != name {
 			continue
 		}
-		if args[0].IsNull(0) {
+		if len(args) > 0 && args[0].IsNull(0) {
 			return sqlerr.New(sqlerr.NullValueNotAllowed, "the %s given to %s is null", f.params[0].Name, name)
+		}
+		if name != chunkFunction { // the others take snapshots, or read every file
+			if err := x.session.refuseEffect(name); err != nil {
+				return err
+			}
 		}
 		inner := x.inner(ctx)
 		defer inner.release()
@@ -57,7 +63,7 @@ func (x *execution) callSystem(ctx context.Context, name string, args []*vector.
 
 // inner returns an execution within x that has a view and parameters of its own. It needs only to be released.
 func (x *execution) inner(ctx context.Context) *execution {
-	return &execution{db: x.db, session: x.session, user: x.user, settings: x.settings, env: x.env, afterWrites: x.afterWrites, ctx: ctx}
+	return &execution{db: x.db, session: x.session, user: x.user, settings: x.settings, env: x.env, afterWrites: x.afterWrites, tally: x.tally, ctx: ctx}
 }
 
 // valueOr returns an argument, or else its default.

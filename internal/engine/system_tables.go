@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 	"strings"
 
@@ -50,6 +49,10 @@ var virtualTables = []virtualTable{
 	rollupsTable,
 	snapshotsTable,
 	indexesTable,
+	nodesTable,
+	shardsTable,
+	columnSizesTable,
+	queriesTable,
 }
 
 // sees reports whether a schema is anything but another session's own.
@@ -61,29 +64,23 @@ func (s *tableSource) storedTables() []*catalog.Table {
 	return slices.DeleteFunc(s.catalog().Named(), func(t *catalog.Table) bool { return !s.sees(t.Schema) || !s.shows(t.ID) })
 }
 
-func tableRows(s *tableSource, add addRow) {
-	for _, t := range s.storedTables() {
-		var rows, bytes, segments int
-		var damage error
-		for _, snapshot := range s.view {
-			parts, err := snapshot.Parts(t.ID)
-			damage = cmp.Or(damage, err)
-			for _, part := range parts {
-				if rows += part.LiveRows(); part.File() != nil {
-					bytes, segments = bytes+part.File().Size, segments+1
-				}
-			}
-		}
+func tableRows(s *tableSource, add addRow) error {
+	tables := s.storedTables()
+	summaries, err := s.summarize(tables...)
+	if err != nil {
+		return err
+	}
+	for n, t := range tables {
 		key := make([]catalog.Order, len(t.Key))
 		for i, id := range t.Key {
 			key[i].Column = id
 		}
-		sizes := []any{rows, bytes, segments}
-		if damage != nil { // which must not hide the other tables
-			clear(sizes)
-		}
-		add(t.Schema, t.Name, orNull(orderText(t, key)), orNull(optionsText(t)), sizes[0], sizes[1], sizes[2], orNull(t.Comment), s.horizon(t.ID))
+		stored := summaries[n]
+		sum, segments := stored.total()
+		add(t.Schema, t.Name, orNull(orderText(t, key)), orNull(optionsText(t)), stored.unlessDamaged(sum.Live), stored.unlessDamaged(sum.Bytes),
+			stored.unlessDamaged(int64(segments)), orNull(t.Comment), onlyIf(stored.Horizon != types.NegInfinity, stored.Horizon))
 	}
+	return nil
 }
 
 // orderText writes columns as SQL lists them.
@@ -130,7 +127,7 @@ func spanText(micros int64) string {
 	return string(datetime.AppendInterval(nil, types.Span{Days: int32(micros / day), Micros: micros % day}))
 }
 
-func columnRows(s *tableSource, add addRow) {
+func columnRows(s *tableSource, add addRow) error {
 	list := func(schema, table string, columns []catalog.Column, key []catalog.ColumnID) {
 		for i, c := range columns {
 			add(schema, table, i+1, c.Name, c.Type.String(), !c.NotNull, orNull(slices.Index(key, c.ID)+1),
@@ -147,17 +144,18 @@ func columnRows(s *tableSource, add addRow) {
 			list(v.Schema, v.Name, v.Columns, nil)
 		}
 	}
+	return nil
 }
 
-func segmentRows(s *tableSource, add addRow) {
-	for _, t := range s.storedTables() {
-		for shard, snapshot := range s.view {
-			parts, _ := snapshot.Parts(t.ID) // a table that has failed has none
-			for _, part := range parts {
-				if file := part.File(); file != nil {
-					add(t.Schema, t.Name, shard, file.Name, part.LiveRows(), part.Rows()-part.LiveRows(), file.Size)
-				}
+func segmentRows(s *tableSource, add addRow) error {
+	tables := s.storedTables()
+	summaries, err := s.summarize(tables...)
+	for n, t := range tables {
+		for _, part := range summaries[n].Parts {
+			if part.File != "" {
+				add(t.Schema, t.Name, part.Shard, part.File, part.Live, part.Rows-part.Live, part.Bytes)
 			}
 		}
 	}
+	return err
 }

@@ -3,12 +3,15 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/setting"
 	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/telemetry"
 )
 
 // A transaction buffers its statements' changes, and lays them over the snapshots that it reads.
@@ -16,8 +19,8 @@ type transaction struct {
 	explicit bool // opened by BEGIN
 	failed   bool
 	start    int64
-	queries  int  // statements that have read or written rows
-	pinned   view // under REPEATABLE READ, from the first of those
+	queries  int   // statements that have read or written rows
+	pinned   *view // under REPEATABLE READ, from the first of those
 
 	overlays   []shard.Overlay // by shard
 	effects    []*effects      // behind the overlays' changes, and then the open ones
@@ -79,7 +82,7 @@ func (s *Session) EndImplicit(ctx context.Context) error {
 	}
 	var err error
 	if !s.txn.failed {
-		err = s.execute(ctx, nil, (*execution).commit)
+		err = s.executeAsIs(ctx, doing(telemetry.Other, "COMMIT", ""), nil, (*execution).commit)
 	}
 	if s.txn != nil {
 		s.rollback()
@@ -92,6 +95,9 @@ func (s *Session) EndImplicit(ctx context.Context) error {
 func (s *Session) Fail() {
 	if s.txn != nil {
 		s.txn.failed = true
+		s.presence.mu.Lock()
+		defer s.presence.mu.Unlock()
+		s.showState()
 	}
 }
 
@@ -103,7 +109,7 @@ func (s *Session) refuseInBlock(command string) error {
 }
 
 func (s *Session) begin() {
-	s.txn = &transaction{start: s.db.now(), overlays: make([]shard.Overlay, len(s.db.shards))}
+	s.txn = &transaction{start: s.db.now(), overlays: make([]shard.Overlay, len(s.db.ports))}
 	s.mark("")
 }
 
@@ -167,6 +173,9 @@ func (x *execution) commit() error {
 	s := x.session
 	err := cmp.Or(s.txn.seal(x.ctx), s.holdCursors(x.ctx))
 	r := s.txn.records()
+	if err == nil && x.db.cluster != nil {
+		err = x.db.cluster.foresee(x.ctx, r)
+	}
 	if err == nil {
 		err = x.commitRows(r, s.txn.effects, x.db.commit)
 	}
@@ -191,9 +200,9 @@ func (s *Session) endTransaction() {
 	s.settle()
 }
 
-// read returns the view for one statement that reads or writes rows.
-func (s *Session) read() (view, error) {
-	txn := s.txn
+// read returns the view for a statement that reads or writes rows.
+func (x *execution) read() (*view, error) {
+	s, txn := x.session, x.session.txn
 	if txn != nil {
 		txn.queries++
 	}
@@ -201,21 +210,25 @@ func (s *Session) read() (view, error) {
 	case s.current.snapshot != nil:
 		return s.readChosen()
 	case txn == nil:
-		return s.db.snapshot(), nil
+		return x.snapshot(), nil
+	case txn.pinned != nil:
+		return txn.pinned.with(txn.overlays), nil
 	}
-	base := txn.pinned
-	if base == nil {
-		if base = s.db.snapshot(); s.current.values[isolation] == repeatableRead {
-			txn.pinned = base
-		} else {
+	for {
+		base := x.snapshot()
+		if s.current.values[setting.Isolation] != setting.RepeatableRead {
 			defer base.release()
+			return base.with(txn.overlays), nil
+		}
+		err := base.fix(x.ctx)
+		if err == nil {
+			txn.pinned = base
+			return base.with(txn.overlays), nil
+		}
+		if base.release(); !errors.Is(err, errOvertaken) {
+			return nil, err
 		}
 	}
-	v := make(view, len(base))
-	for i, snapshot := range base {
-		v[i] = snapshot.With(&txn.overlays[i])
-	}
-	return v, nil
 }
 
 // catalog returns the tables that the session's next statement would see.
@@ -262,9 +275,9 @@ func (txn *transaction) records() records {
 func (txn *transaction) allowMode(name, value string) error {
 	nested := len(txn.savepoints) > 1
 	switch {
-	case name == isolation && txn.queries > 0:
+	case name == setting.Isolation && txn.queries > 0:
 		return sqlerr.New(sqlerr.ActiveTransaction, "SET TRANSACTION ISOLATION LEVEL must be called before any query")
-	case name == isolation && nested:
+	case name == setting.Isolation && nested:
 		return sqlerr.New(sqlerr.ActiveTransaction, "SET TRANSACTION ISOLATION LEVEL must not be called in a subtransaction")
 	case value == "off" && (nested || txn.queries > 0):
 		return sqlerr.New(sqlerr.ActiveTransaction, "transaction read-write mode must be set before any query")

@@ -1,12 +1,16 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/telemetry"
+	"github.com/millrace-db/millrace/internal/vector"
 )
 
 // MaxRequestID is the length in bytes of the longest Upload.RequestID.
@@ -23,6 +27,10 @@ type Upload struct {
 	Data     *ingest.Input
 	Settings []ingest.Setting
 	Partial  bool // an absent field keeps its stored value
+	IsFile   bool // it is read as a Load reads one, and not as one of many that a program writes
+
+	// Preview, if not nil, is shown a dry run's good rows, Flat, while it wants more. The first batch is empty.
+	Preview func(columns []Column, rows *vector.Batch) (more bool, _ error)
 
 	// RequestID, if not "", commits with the rows. While it is remembered, an Upload with the same id writes nothing.
 	RequestID   string
@@ -32,9 +40,9 @@ type Upload struct {
 // Upload loads all of the data or nothing. If it repeats one that has been committed, it returns what that one did,
 // less its Definition. The session must not be in a transaction.
 func (s *Session) Upload(ctx context.Context, u Upload) (loaded *Loaded, repeated bool, err error) {
-	err = s.execute(ctx, nil, func(x *execution) (err error) {
+	err = s.execute(ctx, doing(telemetry.Write, "load into", u.Table), nil, func(x *execution) (err error) {
 		u.RequestID = x.ownRequestID(u.RequestID)
-		if loaded, err = x.db.firstAnswer(u); loaded != nil || err != nil {
+		if loaded, err = x.firstAnswer(u); loaded != nil || err != nil {
 			repeated = true
 			return err
 		}
@@ -45,12 +53,15 @@ func (s *Session) Upload(ctx context.Context, u Upload) (loaded *Loaded, repeate
 		l := &loader{upload: &u}
 		failure := l.run(x, statement, ingest.Access{})
 		if failure == nil {
-			loaded = &l.loaded
+			loaded, x.activity.rows = &l.loaded, l.loaded.Rows
 			return nil
 		}
-		if loaded, err = x.db.firstAnswer(u); loaded != nil || err != nil { // a twin has won the race
+		if loaded, err = x.firstAnswer(u); loaded != nil || errors.Is(err, ErrRequestReused) { // a twin has won the race
 			repeated = true
 			return err
+		}
+		if errors.Is(failure, shard.ErrClaimed) { // which says nothing without that answer
+			return cmp.Or(err, failure)
 		}
 		return failure
 	})
@@ -58,11 +69,11 @@ func (s *Session) Upload(ctx context.Context, u Upload) (loaded *Loaded, repeate
 }
 
 // firstAnswer returns nil if the upload's id is new.
-func (db *DB) firstAnswer(u Upload) (*Loaded, error) {
+func (x *execution) firstAnswer(u Upload) (*Loaded, error) {
 	if u.RequestID == "" {
 		return nil, nil
 	}
-	first, err := db.receipt(u.RequestID)
+	first, err := x.receipt(u.RequestID)
 	if first == nil || err != nil {
 		return nil, err
 	}

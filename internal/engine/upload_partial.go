@@ -29,7 +29,7 @@ type patch struct {
 
 // writePartial is write for such an upload.
 func (l *loader) writePartial(into *plan.CopyFrom) error {
-	w, err := l.x.newMutator(l.table, true)
+	w, err := l.x.newMutator(l.table, true, false)
 	if err != nil {
 		return err
 	}
@@ -47,7 +47,7 @@ func (l *loader) writePartial(into *plan.CopyFrom) error {
 	if r, err = l.claim(r); err != nil {
 		return err
 	}
-	if err = l.commit(l.x.ctx, r); errors.Is(err, catalog.ErrStale) {
+	if err = l.commit(l.x.ctx, r); errors.Is(err, catalog.ErrStale) && !slices.Contains(r.committed(), true) {
 		return errRedefined
 	}
 	l.loaded.Stale, l.loaded.Expired = r.count().Stale, r.count().Expired

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/stream/streamtest"
 	"github.com/millrace-db/millrace/internal/vfs/faultfs"
 )
 
@@ -68,10 +69,10 @@ func TestACommitAfterAVersionedWriteSurvivesRecovery(t *testing.T) {
 }
 
 func TestDamagedMarkersLetNoStaleWriteIn(t *testing.T) {
-	dir, b := t.TempDir(), newBroker(1)
-	b.change(func() {
+	dir, b := t.TempDir(), streamtest.NewBroker(1)
+	b.Change(func() {
 		for id := range 3000 {
-			b.push(0, fmt.Append(nil, id*id), nil)
+			b.Push(0, fmt.Append(nil, id*id), nil)
 		}
 	})
 	db := open(t, dir, engine.Options{Streams: b})
@@ -86,7 +87,7 @@ func TestDamagedMarkersLetNoStaleWriteIn(t *testing.T) {
 	if err := os.Truncate(segments[0], 100); err != nil {
 		t.Fatal(err)
 	}
-	b.produce(0, `{"id":2}`)
+	b.Produce(0, `{"id":2}`)
 	c := connect(t, open(t, dir, engine.Options{Streams: b}))
 	c.await(`SELECT state, last_error LIKE '%`+filepath.Base(segments[0])+`%' FROM millrace.subscriptions`, "retrying|t")
 	c.play(`
@@ -98,14 +99,14 @@ func TestDamagedMarkersLetNoStaleWriteIn(t *testing.T) {
 }
 
 func TestDebeziumTombstonesDoNotOvertakeVersions(t *testing.T) {
-	eachBroker(t, 1, func(_ *testing.T, c *client, b *broker) {
+	eachBroker(t, 1, func(_ *testing.T, c *client, b *streamtest.Broker) {
 		deleteAt5 := func(id string) {
-			b.push(0, []byte(id), []byte(`{"op":"d","source":{"pos":5}}`))
-			b.push(0, []byte(id), nil)
+			b.Push(0, []byte(id), []byte(`{"op":"d","source":{"pos":5}}`))
+			b.Push(0, []byte(id), nil)
 		}
-		b.produce(0, `{"op":"c","after":{"id":1},"source":{"pos":6}}`)
-		b.change(func() { deleteAt5("1"); deleteAt5("2") })
-		b.produce(0, `{"op":"c","after":{"id":2},"source":{"pos":4}}`)
+		b.Produce(0, `{"op":"c","after":{"id":1},"source":{"pos":6}}`)
+		b.Change(func() { deleteAt5("1"); deleteAt5("2") })
+		b.Produce(0, `{"op":"c","after":{"id":2},"source":{"pos":4}}`)
 		c.play(`
 			CREATE TABLE t (id int PRIMARY KEY, pos bigint) WITH (version_column = 'pos')
 			` + subscribe + `, format = debezium, columns = 'pos = source.pos')

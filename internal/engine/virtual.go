@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"sync"
 
 	"github.com/millrace-db/millrace/internal/catalog"
@@ -14,7 +15,7 @@ import (
 type virtualTable struct {
 	name    string
 	columns []catalog.Column // views know them by position, so new ones go at the end
-	rows    func(s *tableSource, add addRow)
+	rows    func(s *tableSource, add addRow) error
 }
 
 // addRow takes one value for each column, as vector.Batch.PushRow does.
@@ -36,7 +37,7 @@ func init() { // not an initializer, as millrace.columns lists these too
 
 // A tableSource is what one session sees of a view: its stored tables, and the virtual ones, each computed at first need.
 type tableSource struct {
-	view
+	*view
 	session  *Session
 	x        *execution // nil for a glance
 	computed sync.Map   // by table id
@@ -61,16 +62,24 @@ func (s *tableSource) Parts(table catalog.TableID) ([]plan.Part, error) {
 	return parts.([]plan.Part), nil
 }
 
+func (s *tableSource) context() context.Context {
+	if s.x == nil {
+		return s.session.db.life
+	}
+	return s.x.ctx
+}
+
 func (s *tableSource) compute(table catalog.TableID) (*vector.Batch, error) {
 	switch i := int(table - catalog.FirstVirtualTable); {
 	case i < len(virtualTables):
 		rows := vector.NewBatch(catalog.Types(virtualTables[i].columns))
-		virtualTables[i].rows(s, rows.PushRow)
-		return rows, nil
+		return rows, virtualTables[i].rows(s, rows.PushRow)
 	case s.x == nil:
 		return s.session.describe(s.catalog(), s.session.current, s.session.user).Rows(table)
 	}
-	return s.session.describe(s.catalog(), s.x.settings, s.x.user).Rows(table)
+	described := s.session.describe(s.catalog(), s.x.settings, s.x.user)
+	described.Backends = s.backends
+	return described.Rows(table)
 }
 
 // A computedPart is the plan.Part of a virtual table.

@@ -9,10 +9,10 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/cluster"
 	"github.com/millrace-db/millrace/internal/expr"
 	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/plan"
-	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
@@ -87,28 +87,23 @@ func (w *Watch) News() (lines []byte, isNew bool) {
 
 // A Mark is how all that a query reads stood at one moment. It holds no snapshot.
 type Mark struct {
-	shards []shard.Mark
-	ticks  bool // the result can change without a commit
-	stale  bool // the query was bound to older definitions, in which its names may have meant other tables
+	awaits []func(context.Context) error // by shard
+	ticks  bool                          // the result can change without a commit
+	stale  bool                          // the query was bound to older definitions, in which its names may have meant other tables
 }
 
 // Mark comes between the Prepare and the Execute of a query.
 func (db *DB) Mark(p *Prepared) Mark {
 	ticks := p.files
 	var tables []catalog.TableID
-	var visit func(plan.Node)
-	visit = func(node plan.Node) {
+	plan.Visit(*p.plan.Rows(), func(node plan.Node) {
 		if scan, ok := node.(*plan.Scan); ok && scan.Table.IsVirtual() {
 			ticks = true
 		} else if ok {
 			tables = append(tables, scan.Table)
 		}
 		ticks = ticks || slices.ContainsFunc(node.Exprs(), func(e **expr.Expr) bool { return (*e).Contains(changesByItself) })
-		for _, input := range node.Inputs() {
-			visit(*input)
-		}
-	}
-	visit(*p.plan.Rows())
+	})
 	m := db.markTables(tables...)
 	m.ticks, m.stale = ticks, p.version != db.catalog().Version
 	return m
@@ -116,10 +111,29 @@ func (db *DB) Mark(p *Prepared) Mark {
 
 func (db *DB) markTables(tables ...catalog.TableID) (m Mark) {
 	for _, s := range db.shards {
-		m.shards = append(m.shards, s.Mark(tables))
+		m.awaits = append(m.awaits, s.Mark(tables).AwaitChange)
+	}
+	if db.cluster == nil {
+		return m
+	}
+	version := db.catalog().Version
+	for i, end := range db.cluster.ends() {
+		m.awaits = append(m.awaits, func(ctx context.Context) error {
+			_, err := awaitEdit.send(ctx, db, i, editRequest{tables, end, version})
+			return err
+		})
 	}
 	return m
 }
+
+type editRequest struct {
+	Tables            []catalog.TableID
+	Sequence, Catalog uint64
+}
+
+var awaitEdit = newErrand("await-edit", cluster.NearFirst, func(ctx context.Context, _ *DB, r *replica, q editRequest) (nothing, error) {
+	return nothing{}, r.AwaitEdit(ctx, q.Tables, q.Sequence, q.Catalog)
+})
 
 // changesByItself tells now() and age(t) from the other Stable functions, which depend only on the session.
 func changesByItself(e *expr.Expr) bool {
@@ -134,9 +148,9 @@ func (m Mark) AwaitChange(ctx context.Context) error {
 	}
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
-	woken := make(chan error, len(m.shards))
-	for _, mark := range m.shards {
-		go func() { woken <- sqlerr.Guard(func() error { return mark.AwaitChange(ctx) }) }()
+	woken := make(chan error, len(m.awaits))
+	for _, await := range m.awaits {
+		go func() { woken <- sqlerr.Guard(func() error { return await(ctx) }) }()
 	}
 	var tick <-chan time.Time
 	if m.ticks {

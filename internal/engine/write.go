@@ -1,14 +1,17 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/exec"
 	"github.com/millrace-db/millrace/internal/plan"
+	"github.com/millrace-db/millrace/internal/setting"
 	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/telemetry"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
@@ -24,7 +27,7 @@ func (x *execution) write(p *Prepared) (*rowWriter, error) {
 	if err := x.refresh(p, x.session.catalog()); err != nil {
 		return nil, err
 	}
-	if isBlind(p.plan) && x.session.current.values[isolation] != repeatableRead {
+	if isBlind(p.plan) && x.session.current.values[setting.Isolation] != setting.RepeatableRead {
 		return x.bufferBlind(p.plan.(plan.Write))
 	}
 	w, r, err := x.collect(p)
@@ -49,7 +52,7 @@ func isBlind(statement plan.Statement) bool {
 
 func scans(node plan.Node) bool {
 	_, isScan := node.(*plan.Scan)
-	return isScan || slices.ContainsFunc(node.Inputs(), func(input *plan.Node) bool { return scans(*input) })
+	return isScan || readsStored(node) || slices.ContainsFunc(node.Inputs(), func(input *plan.Node) bool { return scans(*input) })
 }
 
 // bufferBlind adds rows to the change that the transaction has open for their table, so that many small INSERTs
@@ -74,7 +77,11 @@ func (x *execution) bufferBlind(statement plan.Write) (*rowWriter, error) {
 }
 
 // writeAlone commits a statement by itself, and runs it again if another writer got there first.
-func (x *execution) writeAlone(p *Prepared) (*rowWriter, error) {
+func (x *execution) writeAlone(p *Prepared) (_ *rowWriter, err error) {
+	defer func() {
+		x.redo.returned.close()
+		err = explainPartial(err, x.redo.committed)
+	}()
 	var held catalog.TableID // the table whose whole gate is ours; ids start at 1
 	for try := 1; ; try++ {
 		w, r, err := x.collect(p)
@@ -85,19 +92,30 @@ func (x *execution) writeAlone(p *Prepared) (*rowWriter, error) {
 		if x.release(); held == w.table.ID {
 			commit = x.db.log
 		}
-		if r, err = x.claim(r, w.rows); err == nil {
+		if r, err = x.claim(r, w.rows); err == nil && p.rereads {
+			err = x.db.cluster.foresee(x.ctx, r)
+		}
+		if err == nil {
 			err = x.commitRows(r, []*effects{w.effects}, commit)
+		}
+		switch {
+		case err == nil:
+			err = x.redo.complete(w, r)
+		case errors.Is(err, shard.ErrConflict) || x.redo.committed != nil:
+			err = cmp.Or(x.redo.note(w, r), err)
 		}
 		if w.close(); err == nil {
 			x.announceSkipped(r.count())
 			return w, nil
 		}
-		if w.returned.close(); !errors.Is(err, shard.ErrConflict) {
+		if w.returned.close(); !errors.Is(err, shard.ErrConflict) || p.rereads && x.redo.committed != nil {
 			return nil, err
 		}
 		if try == optimisticTries {
 			gate := x.db.gate(w.table.ID)
-			if err := gate.Acquire(x.ctx, wholeGate); err != nil {
+			before := x.enter(telemetry.Wait)
+			err := gate.Acquire(x.ctx, wholeGate)
+			if x.enter(before); err != nil {
 				return nil, err
 			}
 			defer gate.Release(wholeGate)
@@ -119,7 +137,17 @@ func (x *execution) announceStale(rows int64) {
 }
 
 // collect works out a statement's changes from a fresh view. Unless it fails, the caller closes the writer.
-func (x *execution) collect(p *Prepared) (*rowWriter, records, error) {
+func (x *execution) collect(p *Prepared) (w *rowWriter, r records, err error) {
+	const mostTries = 10
+	for try := 1; ; try++ {
+		// Nothing has been logged, so it can start again if it has lost a node. Only COPY could not, and that reads no rows.
+		if w, r, err = x.collectOnce(p); !isLost(err) || try == mostTries || x.view == nil || x.view.spread.fixed {
+			return w, r, err
+		}
+	}
+}
+
+func (x *execution) collectOnce(p *Prepared) (*rowWriter, records, error) {
 	if err := x.readFor(p); err != nil {
 		return nil, nil, err
 	}
@@ -138,11 +166,11 @@ func (w *rowWriter) feed(statement plan.Statement) error {
 		if s.OnConflict != nil {
 			return w.insertOnConflict(s)
 		}
-		return w.each(s.Node, false, w.upsert)
+		return w.each(s.Node, false, false, w.upsert)
 	case *plan.Update:
 		return w.update(s)
 	case *plan.Delete:
-		return w.each(s.Node, s.Repeats, w.delete)
+		return w.each(s.Node, true, s.Repeats, w.delete)
 	}
 	return w.copyFrom(statement.(*plan.CopyFrom))
 }

@@ -38,7 +38,7 @@ func TestUpsertUpdateDelete(t *testing.T) {
 }
 
 func TestOnConflict(t *testing.T) {
-	eachLayout(t, func(t *testing.T, db *engine.DB) {
+	eachLocalLayout(t, func(t *testing.T, db *engine.DB) {
 		connect(t, db).play(`
 			CREATE TABLE t (id int PRIMARY KEY, n int NOT NULL)
 			INSERT INTO t VALUES (1, 1), (2, 2), (1, 9), (3, 3), (2, 9) ON CONFLICT DO NOTHING => INSERT 0 3
@@ -57,7 +57,7 @@ func TestOnConflict(t *testing.T) {
 }
 
 func TestChangingKeys(t *testing.T) {
-	eachLayout(t, func(t *testing.T, db *engine.DB) {
+	eachLocalLayout(t, func(t *testing.T, db *engine.DB) {
 		connect(t, db).play(`
 			CREATE TABLE t (v text, a int, b text, PRIMARY KEY (b, a))
 			INSERT INTO t VALUES ('one', 1, 'k'), ('two', 2, 'k'), ('three', 3, 'k'), ('four', 4, 'k')

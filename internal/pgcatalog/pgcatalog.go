@@ -22,6 +22,7 @@ type Source struct {
 	Access    *catalog.Catalog // of the present, whose roles and grants count whatever the snapshot
 	Virtual   []*catalog.Table // all, the Definitions among them
 	Functions udf.Set
+	Backends  func() []Backend // that the user may see; nil for none
 
 	Database   string
 	User       catalog.UserID

@@ -109,7 +109,7 @@ func TestSystemObjectsArePostgres(t *testing.T) {
 	ours, theirs := startMillrace(t), startPostgres(t)
 	for query, least := range map[string]int{
 		`SELECT nspname, relname, relkind, CASE WHEN c.oid < 12000 THEN c.oid END, array_agg(attname::text || ' ' || CASE
-			WHEN typname IN ('pg_node_tree', 'anyarray') THEN 'text' WHEN typname = '_aclitem' THEN '_text' WHEN typname = 'xid' THEN 'oid'
+			WHEN typname IN ('pg_node_tree', 'anyarray', 'inet') THEN 'text' WHEN typname = '_aclitem' THEN '_text' WHEN typname = 'xid' THEN 'oid'
 			ELSE coalesce((SELECT b.typname FROM pg_type b WHERE b.oid = t.typbasetype), typname) END::text ORDER BY attnum)
 		FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace JOIN pg_attribute ON attrelid = c.oid AND attnum > 0 JOIN pg_type t ON t.oid = atttypid
 		WHERE nspname IN ('pg_catalog', 'information_schema') GROUP BY 1, 2, 3, 4;`: 50,

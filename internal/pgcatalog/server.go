@@ -5,6 +5,7 @@ import (
 )
 
 var serverTables = []table{
+	activityTable,
 	{1262, "pg_database", `oid oid ?, datname name ?, datdba oid 10, encoding int4 6, datlocprovider char b, datistemplate bool f, datallowconn bool t,
 		dathasloginevt bool f, datconnlimit int4 -1, datfrozenxid|datminmxid oid 0, dattablespace oid 1663, datcollate|datctype text C,
 		datlocale text C.UTF-8, daticurules|datcollversion text, datacl _text`, func(c *Catalog, add addRow) { add(databaseOID, c.Database) }},

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace-db/millrace/internal/clustertest"
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/kernel"
@@ -18,6 +19,7 @@ type mode struct {
 	name     string
 	options  engine.Options
 	portable bool
+	nodes    int                   // of a cluster, or 0
 	short    bool                  // also runs with -short
 	after    func(*instance) error // follows each statement that leaves no transaction open
 }
@@ -34,6 +36,7 @@ var modes = []mode{
 	{name: "serialized", options: engine.Options{SerializePlans: true}},
 	{name: "sharded", options: engine.Options{Shards: 4}},
 	{name: "bulk", options: engine.Options{BulkRows: 1}},
+	{name: "cluster", nodes: 3, options: engine.Options{Shards: 4, BulkRows: 20}},
 	{name: "mixed", short: true, after: (*instance).resume, options: engine.Options{
 		Shards: 4, BulkRows: 3, FlushBytes: 200, SegmentRows: 3000, BatchRows: 100, SerializePlans: true,
 	}},
@@ -49,9 +52,7 @@ func TestSQL(t *testing.T) {
 				t.Cleanup(kernel.UsePortable())
 			}
 			eachFile(t, func(t *testing.T, file *File) {
-				db := openInstance(t, m)
-				defer db.close()
-				for _, failure := range file.Check(db) {
+				for _, failure := range m.check(t, file) {
 					t.Errorf("in mode %s, %v", m.name, failure)
 				}
 			})
@@ -59,11 +60,29 @@ func TestSQL(t *testing.T) {
 	}
 }
 
+// check runs a file. A cluster refuses to move a row to another shard, so a file that is right until it does that runs
+// again on a cluster of one shard.
+func (m mode) check(t *testing.T, file *File) []error {
+	db := openInstance(t, m)
+	failures := file.Check(db)
+	db.close()
+	if m.nodes > 0 && m.options.Shards > 1 && failures != nil && movesKey(failures[0]) {
+		m.options.Shards = 1
+		return m.check(t, file)
+	}
+	return failures
+}
+
+func movesKey(err error) bool {
+	return err != nil && strings.Contains(err.Error(), "changing a key to one of another shard")
+}
+
 // An instance is a Millrace database on a disk in memory.
 type instance struct {
 	mode
 	t        *testing.T
 	disk     *faultfs.FS
+	cluster  *clustertest.Cluster // or nil
 	db       *engine.DB
 	session  *engine.Session
 	input    string
@@ -76,6 +95,9 @@ func openInstance(t *testing.T, m mode) *instance {
 	must(t, err)
 	t.Cleanup(func() { must(t, files.Close()) })
 	in.options.Files.Root = files
+	if m.nodes > 0 {
+		in.cluster = clustertest.New(t, m.options.Shards, in.options)
+	}
 	must(t, in.open())
 	return in
 }
@@ -84,7 +106,9 @@ func (*instance) Dialect() Dialect { return Millrace }
 
 func (in *instance) open() (err error) {
 	in.options.FS = in.disk
-	if in.db, err = engine.Open("/data", in.options); err != nil {
+	if in.cluster != nil {
+		in.db = in.cluster.Start(in.nodes)[0]
+	} else if in.db, err = engine.Open("/data", in.options); err != nil {
 		return err
 	}
 	in.session, err = in.db.NewSession(engine.Client{
@@ -107,6 +131,9 @@ func (in *instance) close() {
 // Restart cuts the power, so that only what was synced is sure to survive.
 func (in *instance) Restart() error {
 	in.session.Close()
+	if in.cluster != nil { // its nodes never flush when they stop
+		in.cluster.Close()
+	}
 	in.db.Crash()
 	in.disk, in.settings = in.disk.Reboot(), nil
 	return in.open()

@@ -107,6 +107,7 @@ func (p pair) compare(ourSQL, theirSQL string, ordered bool) bool {
 		return true
 	case isAboutData(theirErr) && isAboutData(ourErr), theirErr != nil && sqlState(theirErr) == sqlState(ourErr):
 		p.tally.bothFailed++
+	case movesKey(ourErr): // which a cluster refuses
 	case theirErr == nil && isAboutData(ourErr), ourErr == nil && isAboutData(theirErr):
 		p.tally.oneFailed++
 		if *showOneSided {

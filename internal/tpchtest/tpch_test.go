@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/millrace-db/millrace/internal/clustertest"
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/format"
 )
@@ -37,7 +38,11 @@ type client struct {
 }
 
 func open(t *testing.T, dir string, opts engine.Options) *client {
-	db, c := must(engine.Open(dir, opts)), &client{}
+	return connect(t, must(engine.Open(dir, opts)))
+}
+
+func connect(t *testing.T, db *engine.DB) *client {
+	c := &client{}
 	c.Session = must(db.NewSession(engine.Client{
 		CopyIn: func(context.Context, int, bool) (io.Reader, error) { return c.input, nil },
 	}))
@@ -137,6 +142,11 @@ func TestAnswers(t *testing.T) {
 		}
 	}
 	t.Run("in memory", func(t *testing.T) { checkAll(t, open(t, dir, engine.Options{})) })
+	t.Run("cluster", func(t *testing.T) {
+		c := connect(t, clustertest.New(t, 4, engine.Options{}).Start(3)[0])
+		c.load(t)
+		checkAll(t, c)
+	})
 	t.Run("spilling", func(t *testing.T) {
 		c := open(t, dir, engine.Options{MemoryLimit: 512 << 10})
 		checkAll(t, c)

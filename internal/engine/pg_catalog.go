@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/function"
 	"github.com/millrace-db/millrace/internal/pgcatalog"
+	"github.com/millrace-db/millrace/internal/setting"
 	"github.com/millrace-db/millrace/internal/sql/bind"
 )
 
@@ -49,38 +50,30 @@ func (catalogHost) Options(t *catalog.Table) [][2]string { return tableOptions(t
 
 func (h catalogHost) Measure(t *catalog.Table) pgcatalog.Measures {
 	size := pgcatalog.Measures{IndexBytes: map[catalog.ColumnID]int64{}}
-	present := h.session.db.snapshot()
-	defer present.release()
-	for _, snapshot := range present {
-		parts, _ := snapshot.Parts(t.ID) // a table that has failed, or been dropped, has none
-		for _, part := range parts {
-			size.Rows += int64(part.LiveRows())
-			size.DeletedRows += int64(part.Rows() - part.LiveRows())
-			if part.File() != nil {
-				size.Bytes += int64(part.File().Size)
-			}
-			for _, column := range t.Columns {
-				if t.IndexOn(column.ID) != nil {
-					size.IndexBytes[column.ID] += int64(part.IndexState(column.ID).Bytes)
-				}
-			}
+	db := h.session.db
+	// A table that cannot be read counts as empty.
+	summaries, _ := onView(h.session.snapshot, func(v *view) ([]summary, error) { return v.summarize(db.life, db.now(), t) })
+	for _, part := range summaries[0].Parts {
+		size.Rows, size.DeletedRows, size.Bytes = size.Rows+part.Live, size.DeletedRows+part.Rows-part.Live, size.Bytes+part.Bytes
+		for column, index := range part.Indexes {
+			size.IndexBytes[column] += index.Bytes
 		}
 	}
 	return size
 }
 
 func (h catalogHost) Settings() []pgcatalog.Setting {
-	all := make([]pgcatalog.Setting, len(definitions))
-	for i, d := range definitions {
+	all := make([]pgcatalog.Setting, len(setting.All))
+	for i, d := range setting.All {
 		s := &all[i]
 		*s = pgcatalog.Setting{
-			Name: d.name, Description: d.description, Fixed: d.check == nil,
-			Value: h.settings.values[d.name], Reset: h.session.initial.values[d.name], Factory: d.initial,
+			Name: d.Name, Description: d.Description, Fixed: d.IsFixed(),
+			Value: h.settings.values[d.Name], Reset: h.session.initial.values[d.Name], Factory: d.Initial,
 		}
-		if strings.HasSuffix(d.name, "_timeout") {
+		if strings.HasSuffix(d.Name, "_timeout") || d.Name == setting.SlowQuery {
 			s.Unit = "ms"
 			for _, value := range []*string{&s.Value, &s.Reset, &s.Factory} {
-				millis, _ := parseMillis(*value)
+				millis, _ := setting.ParseMillis(*value)
 				*value = strconv.Itoa(int(millis))
 			}
 		}
