@@ -90,7 +90,7 @@ func (b *body) Read(p []byte) (n int, err error) {
 		b.err = withStatus(http.StatusRequestTimeout,
 			sqlerr.New(sqlerr.ConnectionFailure, "no more of the body came for %s", b.request.answer.limits.stall))
 	default:
-		b.err = sqlerr.New(sqlerr.ConnectionFailure, "the body is cut short: %v", err)
+		b.err = withStatus(http.StatusBadRequest, sqlerr.New(sqlerr.ConnectionFailure, "the body is cut short: %v", err))
 	}
 	return n, b.err
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/export"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
@@ -108,7 +109,7 @@ func (c *changeWriter) print(dst *bytes.Buffer, rows *vector.Batch, has, wanted 
 		columns[i], positions[i] = export.Column{Name: column.Name, Type: column.Type}, catalog.Position(has, column.ID)
 	}
 	dst.Reset()
-	lines, err := export.New(dst, columns, export.Options{Format: export.JSON, Zone: c.zone})
+	lines, err := export.New(dst, columns, export.Options{Format: fileformat.JSON, Zone: c.zone})
 	if err != nil {
 		return err
 	}

@@ -12,14 +12,24 @@ import (
 
 func TestConnectionsPastTheLimitAreClosed(t *testing.T) {
 	c := start(t, func(s *server) { s.connections = 1 })
-	c.do(http.MethodGet, "/v1/health", "").has(http.StatusOK)
+	watch := c.open(watchPath("SELECT 1"))
+	watch.event("result")
 	second := must(net.Dial("tcp", c.address))
 	defer second.Close()
 	_, _ = io.WriteString(second, "GET /v1/health HTTP/1.0\r\nHost: localhost\r\n\r\n") // it may be closed already
 	if answer, _ := io.ReadAll(second); len(answer) > 0 {
 		t.Errorf("a second connection was answered: %s", answer)
 	}
+}
+
+func TestSilentConnectionsGiveWay(t *testing.T) {
+	c := start(t, func(s *server) { s.connections = 1 })
+	silent := must(net.Dial("tcp", c.address))
+	defer silent.Close()
 	c.do(http.MethodGet, "/v1/health", "").has(http.StatusOK)
+	if _, err := silent.Read(make([]byte, 1)); err == nil {
+		t.Error("the silent connection is still open")
+	}
 }
 
 func TestCredentialsAreAsDescribed(t *testing.T) {

@@ -29,7 +29,10 @@ func (s *server) authenticate(w *response, r *request) (err error) {
 	case errors.Is(err, auth.ErrTooManyFailures):
 		return retryLater(w, auth.FailureWindow, auth.ErrTooManyFailures)
 	}
-	w.Header()["Www-Authenticate"] = []string{`Basic realm="millrace", charset="UTF-8"`, `Bearer realm="millrace"`}
+	if !r.isFromScript() { // or the browser would open a dialog over the page's own form
+		w.Header().Add("Www-Authenticate", `Basic realm="millrace", charset="UTF-8"`)
+	}
+	w.Header().Add("Www-Authenticate", `Bearer realm="millrace"`)
 	return withStatus(http.StatusUnauthorized, sqlerr.From(err))
 }
 

@@ -63,6 +63,7 @@ var statuses = map[sqlerr.Code]int{
 	"58":                              http.StatusInternalServerError,
 	"XX":                              http.StatusInternalServerError,
 	"53":                              http.StatusServiceUnavailable,
+	sqlerr.ConnectionFailure:          http.StatusServiceUnavailable,
 	sqlerr.AdminShutdown:              http.StatusServiceUnavailable,
 	sqlerr.QueryCanceled:              http.StatusGatewayTimeout,
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/export"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
@@ -16,23 +17,28 @@ import (
 type dataFormat struct {
 	name       string // as the parameter format has it
 	mediaTypes []string
-	writtenAs  export.Format
-	readAs     string // the value of a load's option format
+	file       fileformat.Format
 }
 
 // document is the one format that has room for more than rows. It is the default.
-var document = &dataFormat{"json", []string{jsonType}, export.JSON, "json"}
+var document = &dataFormat{"json", []string{jsonType}, fileformat.JSON}
 
-var formats = []*dataFormat{
-	document,
-	{"jsonl", []string{linesType, "application/jsonl"}, export.JSON, "json"},
-	{"csv", []string{"text/csv"}, export.CSV, "csv"},
-	{"arrows", []string{"application/vnd.apache.arrow.stream"}, export.ArrowStream, "arrow"},
-	{"arrow", []string{"application/vnd.apache.arrow.file"}, export.Arrow, "arrow"},
-	{"parquet", []string{"application/vnd.apache.parquet"}, export.Parquet, "parquet"},
+var formats, formatNames = offeredFormats()
+
+// offeredFormats returns the document, and each file format that has a media type.
+func offeredFormats() ([]*dataFormat, fileformat.Names) {
+	offered, names := []*dataFormat{document}, fileformat.Names{document.name}
+	for _, e := range fileformat.All {
+		name := string(e.Format)
+		if name == document.name {
+			name = "jsonl"
+		}
+		if len(e.MediaTypes) > 0 {
+			offered, names = append(offered, &dataFormat{name, e.MediaTypes, e.Format}), append(names, name)
+		}
+	}
+	return offered, names
 }
-
-const formatNames = "json, jsonl, csv, arrows, arrow or parquet"
 
 func formatNamed(name string) (*dataFormat, error) {
 	if i := slices.IndexFunc(formats, func(f *dataFormat) bool { return f.name == name }); i >= 0 {

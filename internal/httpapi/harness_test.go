@@ -61,6 +61,10 @@ func startIn(t testing.TB, dir string, opts engine.Options, adjust ...func(*serv
 	t.Helper()
 	db := must(engine.Open(dir, opts))
 	t.Cleanup(db.Crash)
+	return startOn(t, db, adjust...)
+}
+
+func startOn(t testing.TB, db *engine.DB, adjust ...func(*server)) *client {
 	s, listener := newServer(db), must(net.Listen("tcp", "127.0.0.1:0"))
 	for _, change := range adjust {
 		change(s)
@@ -224,12 +228,17 @@ type stream struct {
 
 func (c *client) open(path string, headers ...string) stream {
 	c.t.Helper()
-	response := must(c.http.Do(c.request(http.MethodGet, path, "", headers...))) //nolint:bodyclose // closed at cleanup
+	return c.openBy(http.MethodGet, path, "", headers...)
+}
+
+func (c *client) openBy(method, path, body string, headers ...string) stream {
+	c.t.Helper()
+	response := must(c.http.Do(c.request(method, path, body, headers...))) //nolint:bodyclose // closed at cleanup
 	c.t.Cleanup(func() { response.Body.Close() })
 	if response.StatusCode != http.StatusOK {
-		c.t.Fatalf("GET %s gave %d %s", path, response.StatusCode, must(io.ReadAll(response.Body)))
+		c.t.Fatalf("%s %s gave %d %s", method, path, response.StatusCode, must(io.ReadAll(response.Body)))
 	}
-	c.conform(c.request(http.MethodGet, path, "", headers...), answer{status: response.StatusCode, header: response.Header})
+	c.conform(c.request(method, path, body, headers...), answer{status: response.StatusCode, header: response.Header})
 	return stream{bufio.NewReader(response.Body), response.Body, c.t}
 }
 

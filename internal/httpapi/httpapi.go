@@ -11,20 +11,21 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
 
 	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/lobby"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/telemetry"
 )
 
 // limits are stated in docs/http.md. Tests lower them.
 type limits struct {
-	sqlBodies, rowsBodies *bodyLimit
-	connections           int64
-	requests              int64 // at once, for each route
+	sqlBodies, rowsBodies, watchBodies *bodyLimit
+	connections                        int
+	requests                           int64 // at once, for each route
 
 	header    time.Duration // in which a client must send one
 	stall     time.Duration // in which a client must send or take some of a body
@@ -47,6 +48,7 @@ type server struct {
 	db      *engine.DB
 	address net.Addr
 	loading *semaphore.Weighted // see largeLoads
+	watched *semaphore.Weighted // see maxWatchedInAll
 }
 
 // Serve answers requests until ctx ends. It then cancels those that are running, and closes the listener.
@@ -56,8 +58,9 @@ func Serve(ctx context.Context, listener net.Listener, db *engine.DB) error {
 }
 
 func newServer(db *engine.DB) *server {
-	return &server{db: db, loading: semaphore.NewWeighted(largeLoads), limits: limits{
-		sqlBodies: newBodyLimit(16 << 20), rowsBodies: newBodyLimit(1 << 30), connections: 4096, requests: 256,
+	return &server{db: db, loading: semaphore.NewWeighted(largeLoads), watched: semaphore.NewWeighted(maxWatchedInAll), limits: limits{
+		sqlBodies: newBodyLimit(16 << 20), rowsBodies: newBodyLimit(1 << 30), watchBodies: newBodyLimit(1 << 20),
+		connections: 4096, requests: 256,
 		header: 10 * time.Second, stall: 30 * time.Second, keepAlive: 15 * time.Second,
 		quickWatch: newLane(2, 250*time.Millisecond), slowWatch: newLane(1, 10*time.Second),
 	}}
@@ -68,7 +71,7 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	defer stop(errShutdown)
 	s.address = listener.Addr()
 	web := &http.Server{
-		ConnState: closingBeyond(s.connections),
+		ConnState: closingBeyond(s.connections, s.db.Telemetry()),
 		Handler:   s.router(), BaseContext: func(net.Listener) context.Context { return serving },
 		MaxHeaderBytes: headerBytes, ReadHeaderTimeout: s.header, IdleTimeout: idleTime,
 		ErrorLog: slog.NewLogLogger(slog.Default().Handler(), slog.LevelWarn),
@@ -91,17 +94,19 @@ func (s *server) serve(ctx context.Context, listener net.Listener) error {
 	return nil
 }
 
-// closingBeyond closes each new connection while so many others are open.
-func closingBeyond(limit int64) func(net.Conn, http.ConnState) {
-	var open atomic.Int64
+// closingBeyond keeps so many connections open. One without a request gives way to a new one.
+func closingBeyond(limit int, recorder *telemetry.Recorder) func(net.Conn, http.ConnState) {
+	open := lobby.New(limit)
 	return func(conn net.Conn, state http.ConnState) {
 		switch state {
 		case http.StateNew:
-			if open.Add(1) > limit {
-				_ = conn.Close()
-			}
+			recorder.CountConnections(telemetry.HTTP, 1)
+			open.Enter(conn)
+		case http.StateActive, http.StateIdle:
+			open.SetBusy(conn, state == http.StateActive)
 		case http.StateClosed, http.StateHijacked:
-			open.Add(-1)
+			open.Leave(conn)
+			recorder.CountConnections(telemetry.HTTP, -1)
 		}
 	}
 }

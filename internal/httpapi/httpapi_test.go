@@ -74,6 +74,17 @@ func TestOtherOriginsAreRefused(t *testing.T) {
 	}
 }
 
+func TestALinkFromAnotherSiteOpensTheConsole(t *testing.T) {
+	c := start(t)
+	c.sql("ALTER ROLE millrace PASSWORD 'secret'")
+	c.answerOn(c.raw("GET /", "Sec-Fetch-Site: cross-site")).has(200, "<title>Millrace</title>")
+	c.answerOn(c.raw("GET /console/main.js")).has(200)
+	challenges := c.post("/v1/sql", "SELECT 1", asText, "X-Requested-With: console").has(401).header.Values("Www-Authenticate")
+	if !slices.Equal(challenges, []string{`Bearer realm="millrace"`}) {
+		t.Errorf("a page's script is challenged with %q", challenges)
+	}
+}
+
 func TestBodiesAreLimited(t *testing.T) {
 	c := start(t, func(s *server) { s.sqlBodies, s.rowsBodies = newBodyLimit(100), newBodyLimit(smallBodyBytes+100) })
 	c.sql("CREATE TABLE t (n int)")
@@ -187,4 +198,13 @@ func TestAQueryMayOutlastTheStallTime(t *testing.T) {
 	c := start(t, func(s *server) { s.stall = 200 * time.Millisecond })
 	c.post("/v1/sql?statement_timeout=500ms", endlessQuery).
 		fails(504, sqlerr.QueryCanceled, "statement timeout")
+}
+
+func TestEveryFormatIsDescribed(t *testing.T) {
+	content := spec().Paths.Find("/v1/sql").Post.Responses.Status(200).Value.Content
+	for _, f := range formats {
+		if content[f.mediaTypes[0]] == nil {
+			t.Errorf("openapi.yaml lacks the format %s, of the type %s", f.name, f.mediaTypes[0])
+		}
+	}
 }

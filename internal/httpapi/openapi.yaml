@@ -34,7 +34,12 @@ paths:
           in: query
           description: In CSV, put an apostrophe before text that a spreadsheet would evaluate.
           schema: {type: boolean, default: false}
+        - name: read_only
+          in: query
+          description: Refuse, with SQLSTATE 25006, all but queries, EXPLAIN and SHOW, and those too if they would change anything.
+          schema: {type: boolean, default: false}
         - $ref: "#/components/parameters/snapshot"
+        - $ref: "#/components/parameters/consistency"
         - $ref: "#/components/parameters/timezone"
         - $ref: "#/components/parameters/search_path"
         - $ref: "#/components/parameters/statement_timeout"
@@ -43,17 +48,7 @@ paths:
         description: At most 16 MiB of UTF-8. A body of any type but JSON is the SQL itself.
         content:
           application/json:
-            schema:
-              type: object
-              required: [sql]
-              additionalProperties: false
-              properties:
-                sql: {type: string}
-                params:
-                  type: array
-                  nullable: true
-                  description: The values of $1, $2 and so on, which take their types from the statement.
-                  items: {$ref: "#/components/schemas/Value"}
+            schema: {$ref: "#/components/schemas/Script"}
             example: {sql: "SELECT $1 + 1 AS answer", params: [41]}
           text/plain:
             schema: {type: string}
@@ -91,7 +86,7 @@ paths:
       description: |
         Server-sent events. A `result` event, whose data is a Rows, comes at once and then whenever the result has
         changed. Results in between may be left out. An `error` event, whose data is an Error, ends the stream.
-        A result may take 4 MiB and 10 seconds.
+        A result may take 4 MiB and 10 seconds. The query runs as with `read_only`.
       parameters:
         - name: sql
           in: query
@@ -107,6 +102,7 @@ paths:
           in: query
           description: The least time between two runs, from 10ms up.
           schema: {type: string, default: 100ms}
+        - $ref: "#/components/parameters/consistency"
         - $ref: "#/components/parameters/timezone"
         - $ref: "#/components/parameters/search_path"
         - $ref: "#/components/parameters/statement_timeout"
@@ -118,6 +114,44 @@ paths:
         "400": {$ref: "#/components/responses/Invalid"}
         "401": {$ref: "#/components/responses/Unauthorized"}
         "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Busy"}
+        5XX: {$ref: "#/components/responses/Failed"}
+    post:
+      operationId: watchMany
+      summary: Follow the results of several queries on one connection
+      description: |
+        The events are those of GET, and their data also has `query`, the query's place in the list from 0.
+        An `error` event with it ends only that query, and one without ends the stream. The stream also ends
+        when every query has.
+      parameters:
+        - {name: interval, in: query, schema: {type: string, default: 100ms}, description: "The least time between two runs of a query, from 10ms up."}
+        - $ref: "#/components/parameters/consistency"
+        - $ref: "#/components/parameters/timezone"
+        - $ref: "#/components/parameters/search_path"
+        - $ref: "#/components/parameters/statement_timeout"
+      requestBody:
+        required: true
+        description: At most 1 MiB.
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [queries]
+              additionalProperties: false
+              properties:
+                queries: {type: array, minItems: 1, maxItems: 64, items: {$ref: "#/components/schemas/Script"}}
+          "*/*": {}
+      responses:
+        "200":
+          description: The stream of events.
+          content:
+            text/event-stream: {}
+        "400": {$ref: "#/components/responses/Invalid"}
+        "401": {$ref: "#/components/responses/Unauthorized"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "408": {$ref: "#/components/responses/Stalled"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/Unsupported"}
         "429": {$ref: "#/components/responses/Busy"}
         5XX: {$ref: "#/components/responses/Failed"}
   /v1/tables/{table}/rows:
@@ -147,6 +181,8 @@ paths:
         - {name: key, in: query, schema: {type: string}, description: "The key columns of a new table, joined by commas."}
         - {name: with, in: query, schema: {type: array, items: {type: string}}, description: "Options of the table, each as name=value."}
         - {name: dry_run, in: query, schema: {type: boolean, default: false}, description: "Change nothing, and answer with the definition that would run."}
+        - {name: preview, in: query, schema: {type: integer, minimum: 1, maximum: 1000}, description: "With dry_run, how many of the first rows to answer with. All are read, and counted in rows and rejected."}
+        - {name: file, in: query, schema: {type: string, maxLength: 1024}, description: "The body is a file of this name. Its packing, format and layout are guessed as by millrace load, and the defaults for CSV do not apply."}
         - {name: type, in: query, schema: {type: array, items: {type: string}}, description: "Types of new columns, each as column=type."}
         - {name: encoding, in: query, schema: {type: string, default: utf-8}, description: "The character set, in place of that of Content-Type."}
         - {name: timezone, in: query, schema: {type: string, default: UTC}, description: The zone of times that name none.}
@@ -216,6 +252,7 @@ paths:
       summary: Get the row that has a key
       parameters:
         - $ref: "#/components/parameters/snapshot"
+        - $ref: "#/components/parameters/consistency"
       responses:
         "200":
           description: The row, with a field for each column.
@@ -342,7 +379,7 @@ paths:
         - $ref: "#/components/parameters/statement_timeout"
       responses:
         "200":
-          description: A row for each split, in order, with the columns split, token and snapshot.
+          description: A row for each split, in order, with the columns split, token, snapshot, pg_nodes and http_nodes.
           content:
             application/json:
               schema: {$ref: "#/components/schemas/Result"}
@@ -460,6 +497,33 @@ paths:
           content:
             application/yaml: {}
         4XX: {$ref: "#/components/responses/Invalid"}
+  /metrics:
+    get:
+      operationId: metrics
+      summary: This process's metrics, for Prometheus
+      responses:
+        "200":
+          description: The text format, version 0.0.4.
+          content:
+            text/plain: {}
+        4XX: {$ref: "#/components/responses/Invalid"}
+        5XX: {$ref: "#/components/responses/Failed"}
+  /debug/pprof/{name}:
+    get:
+      operationId: profile
+      summary: A profile of this process, for a superuser
+      parameters:
+        - {name: name, in: path, required: true, schema: {type: string, enum: [profile, heap, allocs, goroutine]}}
+        - {name: seconds, in: query, description: How long to profile the CPU., schema: {type: integer, minimum: 1, maximum: 300, default: 30}}
+        - {name: debug, in: query, description: "Above 0, the other profiles are text.", schema: {type: integer, minimum: 0, maximum: 2, default: 0}}
+      responses:
+        "200":
+          description: What `go tool pprof` reads, or text.
+          content:
+            application/octet-stream: {}
+            text/plain: {}
+        4XX: {$ref: "#/components/responses/Invalid"}
+        5XX: {$ref: "#/components/responses/Failed"}
 components:
   securitySchemes:
     basic: {type: http, scheme: basic, description: A role and its password.}
@@ -481,6 +545,11 @@ components:
       in: query
       description: The named snapshot to read, in place of the present. Writes are then refused.
       schema: {type: string}
+    consistency:
+      name: consistency
+      in: query
+      description: With stale, a cluster's queries read what its nodes have, also while Kafka is down. Writes ignore it.
+      schema: {type: string, enum: [fresh, stale], default: fresh}
     search_path:
       name: search_path
       in: query
@@ -548,10 +617,22 @@ components:
     Value:
       nullable: true
       description: Numbers, booleans, arrays, jsonb and NULL are JSON's own. Any other value is a string of its text form.
+    Script:
+      type: object
+      required: [sql]
+      additionalProperties: false
+      properties:
+        sql: {type: string}
+        params:
+          type: array
+          nullable: true
+          description: The values of $1, $2 and so on, which take their types from the statement.
+          items: {$ref: "#/components/schemas/Value"}
     Rows:
       type: object
       required: [columns, rows]
       properties:
+        query: {type: integer, description: "In a watch of several queries, the place of the one whose result this is."}
         columns:
           type: array
           items:
@@ -582,6 +663,7 @@ components:
         rejected: {type: integer, format: int64, description: The bad rows that on_error=ignore set aside.}
         rejects_query: {type: string, description: The SQL that shows them.}
         definition: {type: string, description: The CREATE TABLE or ALTER TABLE that was run. A replay leaves it out.}
+        preview: {$ref: "#/components/schemas/Rows"}
         notices: {$ref: "#/components/schemas/Notices"}
     Change:
       type: object
@@ -614,6 +696,7 @@ components:
       type: object
       required: [error]
       properties:
+        query: {type: integer, description: "In a watch of several queries, the place of the one that has failed."}
         error: {$ref: "#/components/schemas/Message"}
     Message:
       type: object

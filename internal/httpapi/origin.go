@@ -29,3 +29,6 @@ func (s *server) checkOrigin(r *http.Request) error {
 	}
 	return nil
 }
+
+// isFromScript reports whether the request says that a page's script has sent it.
+func (r *request) isFromScript() bool { return r.Header.Get("X-Requested-With") != "" }

@@ -20,13 +20,16 @@ import (
 // A request is one whose query has been checked against its route.
 type request struct {
 	*http.Request
-	user    *catalog.User // nil on the routes that are open to all
-	token   string        // if that is how the user was found
-	query   url.Values
-	sql     string    // in which errors have their position
-	notices []message // of its session
-	answer  *response
-	body    body
+	user     *catalog.User // nil on the routes that are open to all
+	token    string        // if that is how the user was found
+	query    url.Values
+	readOnly bool      // its SQL may change nothing
+	sql      string    // in which errors have their position
+	notices  []message // of its session
+	answer   *response
+	body     body
+
+	observed observation
 }
 
 func newRequest(in *http.Request, answer *response) *request {
@@ -105,24 +108,28 @@ func (s *server) session(r *request) (*engine.Session, error) {
 			settings[name] = r.query.Get(name)
 		}
 	}
+	if r.query.Has("consistency") {
+		settings["millrace.consistency"] = r.query.Get("consistency")
+	}
 	if r.query.Has("snapshot") {
 		if settings["millrace.snapshot"] = r.query.Get("snapshot"); r.query.Get("snapshot") == "" { // which would mean the present
 			return nil, sqlerr.New(sqlerr.InvalidParameterValue, "parameter \"snapshot\" is empty")
 		}
 	}
-	return s.db.NewSession(engine.Client{
-		User:     r.user.ID,
-		Token:    r.token,
-		Settings: settings,
-		CopyIn:   func(context.Context, int, bool) (io.Reader, error) { return nil, errCopyIn },
-		CopyOut:  func(int, bool) (io.WriteCloser, error) { return nil, errCopyOut },
+	return s.db.NewSession(r.introduce(engine.Client{
+		User:        r.user.ID,
+		Token:       r.token,
+		QueriesOnly: r.readOnly,
+		Settings:    settings,
+		CopyIn:      func(context.Context, int, bool) (io.Reader, error) { return nil, errCopyIn },
+		CopyOut:     func(int, bool) (io.WriteCloser, error) { return nil, errCopyOut },
 		Notice: func(n engine.Notice) {
 			if m := messageOf(n.Error, ""); len(r.notices) < maxNotices {
 				m.Severity = n.Severity
 				r.notices = append(r.notices, m)
 			}
 		},
-	})
+	}))
 }
 
 // contentType returns the body's media type and character set in lower case, or "" for each that is not stated.

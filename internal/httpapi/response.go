@@ -24,7 +24,7 @@ const (
 const heldBytes = 64 << 10
 
 // A response is an answer with the status 200, unless its handler fails before any of it has been sent.
-// It is for the handler's goroutine alone.
+// It is for the handler's goroutine alone, but for send.
 type response struct {
 	out     http.ResponseWriter
 	control *http.ResponseController
@@ -32,9 +32,12 @@ type response struct {
 	held    []byte
 	midLine bool // what has been written does not end a line
 
-	sending sync.Mutex // against keepAlive
+	sending sync.Mutex // against keepAlive, and among the queries of a watch
 	begun   bool
 	gone    error // why the client takes no more
+
+	status  int // that it has ended with, or would have if it had not begun
+	failure error
 }
 
 func newResponse(out http.ResponseWriter, limits limits) *response {
@@ -145,9 +148,10 @@ func (w *response) finish(r *request, err error) {
 	if cause := r.interruption(); cause != nil && sqlerr.Is(err, sqlerr.QueryCanceled) {
 		err = cause
 	}
+	w.failure = err
 	status, body := statusOf(r, err), marshal(errorBody{messageOf(sqlerr.From(err), r.sql)})
 	if status == http.StatusInternalServerError {
-		slog.Error("a request failed", "path", r.Pattern, "error", err)
+		slog.Error("a request failed", "path", r.Pattern, "cause", err)
 	}
 	switch {
 	case !w.begun:
@@ -167,7 +171,10 @@ func (w *response) finish(r *request, err error) {
 		}
 		w.held = append(append(w.held, body...), '\n')
 		w.end(status)
-		w.cut(r)
+		// A browser throws away what a script has yet to read of a broken transfer, and JSON shows that it is unfinished.
+		if !r.isFromScript() || w.Header().Get("Content-Type") != jsonType {
+			w.cut(r)
+		}
 	}
 }
 
@@ -186,7 +193,7 @@ func (w *response) cut(r *request) {
 }
 
 func (w *response) end(status int) {
-	if !w.begun {
+	if w.status = status; !w.begun {
 		w.Header().Set("Content-Length", strconv.Itoa(len(w.held)))
 		w.out.WriteHeader(status)
 	}

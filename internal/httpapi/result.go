@@ -10,6 +10,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/export"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
@@ -30,7 +31,7 @@ func newResultWriter(w *response, r *request) (_ *resultWriter, err error) {
 	if o.escapeFormulas, err = r.flag("escape_formulas", false); err != nil {
 		return nil, err
 	}
-	if o.escapeFormulas && o.format.writtenAs != export.CSV {
+	if o.escapeFormulas && o.format.file != fileformat.CSV {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "escape_formulas needs the format csv")
 	}
 	return o, nil
@@ -64,7 +65,7 @@ func (o *resultWriter) rows(result *engine.Result, zone *time.Location) (err err
 	}
 	var to io.Writer = o.w
 	contentType := o.format.mediaTypes[0]
-	if o.format.writtenAs == export.CSV {
+	if o.format.file == fileformat.CSV {
 		contentType += "; charset=utf-8"
 	}
 	if o.w.Header().Set("Content-Type", contentType); o.format == document {
@@ -74,7 +75,7 @@ func (o *resultWriter) rows(result *engine.Result, zone *time.Location) (err err
 		o.w.Header().Set("Millrace-Notice", noticeHeader(o.r.notices))
 	}
 	o.out, err = export.New(to, exported(result.Columns), export.Options{
-		Format: o.format.writtenAs, Zone: zone, Arrays: o.format == document,
+		Format: o.format.file, Zone: zone, Arrays: o.format == document,
 		Delimiter: ',', Quote: '"', Escape: '"', Header: true, QuotePadded: true, EscapeFormulas: o.escapeFormulas,
 	})
 	if err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"github.com/millrace-db/millrace/internal/console"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
@@ -19,10 +20,11 @@ type route struct {
 }
 
 var routes = []route{
-	{http.MethodPost, "/v1/sql", withSettings("format", "escape_formulas", "snapshot"), (*server).sql},
-	{http.MethodGet, "/v1/watch", withSettings("sql", "param...", "interval"), (*server).watch},
+	{http.MethodPost, "/v1/sql", withSettings("format", "escape_formulas", "snapshot", "consistency", "read_only"), (*server).sql},
+	{http.MethodGet, "/v1/watch", withSettings("sql", "param...", "interval", "consistency"), (*server).watch},
+	{http.MethodPost, "/v1/watch", withSettings("interval", "consistency"), (*server).watchMany},
 	{http.MethodPost, "/v1/tables/{table}/rows", rowsParameters(), (*server).writeRows},
-	{http.MethodGet, "/v1/tables/{table}/row", withSettings("key...", "snapshot"), (*server).getRow},
+	{http.MethodGet, "/v1/tables/{table}/row", withSettings("key...", "snapshot", "consistency"), (*server).getRow},
 	{http.MethodDelete, "/v1/tables/{table}/row", withSettings("key...", "version"), (*server).deleteRow},
 	{http.MethodGet, "/v1/tables/{table}/changes", []string{"from", "follow", "timezone"}, (*server).changes},
 	{http.MethodGet, "/v1/splits", []string{"n", "scheme", "format"}, (*server).splits},
@@ -30,6 +32,8 @@ var routes = []route{
 	{http.MethodGet, "/v1/chunk", []string{"token", "rows", "format", "escape_formulas", "timezone", "statement_timeout"}, (*server).chunk},
 	{http.MethodDelete, "/v1/scan", []string{"token"}, (*server).endScan},
 	{http.MethodPost, "/v1/tokens", []string{"lifetime"}, (*server).createToken},
+	{http.MethodGet, "/metrics", nil, (*server).metrics},
+	{http.MethodGet, "/debug/pprof/{name}", []string{"seconds", "debug"}, (*server).profile},
 }
 
 // openRoutes need no credentials, and have no session.
@@ -52,6 +56,9 @@ func (s *server) router() http.Handler {
 				WithHint("Use %s.", strings.Join(allowed, " or ")))
 		}))
 	}
+	// Its files are the same for everyone and do nothing, so a link from any site may lead to them.
+	mux.Handle("GET /{$}", console.Handler())
+	mux.Handle("GET /console/", console.Handler())
 	mux.Handle("/", s.handler(func(_ *response, r *request) error {
 		return withStatus(http.StatusNotFound, sqlerr.New(sqlerr.UndefinedObject, "there is nothing at %q", r.URL.Path).
 			WithHint("The paths are listed at /v1/openapi.yaml."))
@@ -64,6 +71,8 @@ func (s *server) handler(handle func(*response, *request) error) http.HandlerFun
 	return func(out http.ResponseWriter, in *http.Request) {
 		w := newResponse(out, s.limits)
 		r := newRequest(in, w)
+		s.observe(r)
+		defer s.account(r)
 		err := s.checkOrigin(in)
 		if err == nil {
 			err = sqlerr.Guard(func() error { return handle(w, r) })

@@ -5,6 +5,7 @@ import (
 	"net/http"
 
 	"github.com/millrace-db/millrace/internal/export"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
@@ -24,7 +25,7 @@ func (s *server) getRow(w *response, r *request) error {
 		return withStatus(http.StatusNotFound, sqlerr.New(sqlerr.NoData, "no row has that key"))
 	}
 	w.Header().Set("Content-Type", jsonType)
-	out, err := export.New(w, exported(columns), export.Options{Format: export.JSON, Zone: session.Zone()})
+	out, err := export.New(w, exported(columns), export.Options{Format: fileformat.JSON, Zone: session.Zone()})
 	if err != nil {
 		return err
 	}

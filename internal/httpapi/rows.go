@@ -2,7 +2,9 @@ package httpapi
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -11,7 +13,7 @@ import (
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/engine"
-	"github.com/millrace-db/millrace/internal/export"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
@@ -21,6 +23,7 @@ const (
 	largeLoads = 4
 	// largePackedBytes is the size past which a compressed body is likely to be large inside.
 	largePackedBytes = 64 << 10
+	maxFileName      = 1024
 )
 
 // bodyName stands where errors and millrace.rejects name a file.
@@ -32,7 +35,7 @@ const fingerprintHeader = "Idempotency-Fingerprint"
 
 // rowsParameters are the options of a load.
 func rowsParameters() []string {
-	names := []string{"partial", "on_error", "reject_limit", "evolve", "create", "key", "with...", "dry_run"}
+	names := []string{"partial", "on_error", "reject_limit", "evolve", "create", "key", "with...", "dry_run", "file", "preview"}
 	for _, option := range ingest.KnownOptions {
 		if option.Repeats {
 			option.Name += "..."
@@ -49,21 +52,26 @@ var csvDefaults = map[string]string{
 }
 
 type written struct {
-	Rows         int64     `json:"rows"`
-	Stale        int64     `json:"stale"`
-	Expired      int64     `json:"expired,omitempty"`
-	Rejected     int64     `json:"rejected"`
-	RejectsQuery string    `json:"rejects_query,omitempty"`
-	Definition   string    `json:"definition,omitempty"`
-	Notices      []message `json:"notices,omitempty"`
+	Rows         int64           `json:"rows"`
+	Stale        int64           `json:"stale"`
+	Expired      int64           `json:"expired,omitempty"`
+	Rejected     int64           `json:"rejected"`
+	RejectsQuery string          `json:"rejects_query,omitempty"`
+	Definition   string          `json:"definition,omitempty"`
+	Notices      []message       `json:"notices,omitempty"`
+	Preview      json.RawMessage `json:"preview,omitempty"`
 }
 
 func (s *server) writeRows(w *response, r *request) (err error) {
-	upload := engine.Upload{Table: r.PathValue("table")}
+	upload := engine.Upload{Table: r.PathValue("table"), IsFile: r.query.Has("file")}
 	if upload.Partial, err = r.flag("partial", false); err != nil {
 		return err
 	}
 	if upload.Settings, err = r.loadSettings(); err != nil {
+		return err
+	}
+	shown, err := r.previewFor(&upload)
+	if err != nil {
 		return err
 	}
 	if upload.RequestID, err = r.idempotencyKey(); err != nil {
@@ -80,7 +88,7 @@ func (s *server) writeRows(w *response, r *request) (err error) {
 	if err := r.body.receive(&upload, &spool); err != nil {
 		return err
 	}
-	if r.body.read > smallBodyBytes || r.body.read > largePackedBytes && r.Header.Get("Content-Encoding") != "" {
+	if r.body.read > smallBodyBytes || r.body.read > largePackedBytes && (upload.IsFile || r.Header.Get("Content-Encoding") != "") {
 		if err := s.loading.Acquire(r.Context(), 1); err != nil {
 			return err
 		}
@@ -102,7 +110,7 @@ func (s *server) writeRows(w *response, r *request) (err error) {
 	for i := range r.notices {
 		r.notices[i].Hint = ingest.ForURL(r.notices[i].Hint)
 	}
-	return w.json(written{loaded.Rows, loaded.Stale, loaded.Expired, loaded.Rejected, loaded.RejectsQuery, loaded.Definition, r.notices})
+	return w.json(written{loaded.Rows, loaded.Stale, loaded.Expired, loaded.Rejected, loaded.RejectsQuery, loaded.Definition, r.notices, shown.json()})
 }
 
 func uploadError(err error) error {
@@ -128,19 +136,25 @@ func (s *server) checkRoom(w *response) error {
 
 // loadSettings returns the request's options in an order that depends only on what they say.
 func (r *request) loadSettings() (settings []ingest.Setting, _ error) {
-	format, err := r.sentFormat()
-	if err != nil {
-		return nil, err
-	}
 	options := maps.Clone(r.query)
-	options.Del("partial")
-	options.Set("format", format.readAs)
+	for _, own := range []string{"partial", "file", "preview"} {
+		options.Del(own)
+	}
 	if _, charset := r.contentType(); charset != "" && charset != "utf-8" && !options.Has("encoding") {
 		options.Set("encoding", charset)
 	}
-	if format.writtenAs == export.CSV {
+	isFile := r.query.Has("file")
+	if name := r.query.Get("file"); isFile && (name == "" || len(name) > maxFileName) {
+		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "file must be a name of 1 to %d bytes", maxFileName)
+	}
+	if !isFile || options.Has("format") {
+		format, err := r.sentFormat()
+		if err != nil {
+			return nil, err
+		}
+		options.Set("format", string(format.file))
 		for name, value := range csvDefaults {
-			if !options.Has(name) {
+			if format.file == fileformat.CSV && !isFile && !options.Has(name) {
 				options.Set(name, value)
 			}
 		}
@@ -176,9 +190,13 @@ func (r *request) refuseIdempotencyKey() error {
 // nothing of the database waiting. Unless it is small, it goes to a temporary file.
 func (b *body) receive(upload *engine.Upload, spool *ingest.Spool) error {
 	var content io.Reader = b
+	name := cmp.Or(b.request.query.Get("file"), bodyName)
 	if upload.RequestID != "" {
 		fingerprint := sha256.New()
 		fmt.Fprintf(fingerprint, "%q %q %t", upload.Table, upload.Settings, upload.Partial)
+		if upload.IsFile {
+			fmt.Fprintf(fingerprint, " file %q", name)
+		}
 		if given := b.request.Header.Get(fingerprintHeader); given != "" {
 			fmt.Fprintf(fingerprint, " %q", given)
 		} else {
@@ -192,10 +210,10 @@ func (b *body) receive(upload *engine.Upload, spool *ingest.Spool) error {
 		return err
 	}
 	if len(start) <= smallBodyBytes {
-		upload.Data = ingest.InputOf(bodyName, bytes.NewReader(start), int64(len(start)))
+		upload.Data = ingest.InputOf(name, bytes.NewReader(start), int64(len(start)))
 		return nil
 	}
-	upload.Data, err = spool.Add(b.request.Context(), bodyName, io.MultiReader(bytes.NewReader(start), content))
+	upload.Data, err = spool.Add(b.request.Context(), name, io.MultiReader(bytes.NewReader(start), content))
 	if !errors.Is(b.err, io.EOF) && b.err != nil {
 		return b.err // with its status
 	}

@@ -34,6 +34,9 @@ func (s *server) sql(w *response, r *request) error {
 	if err != nil {
 		return err
 	}
+	if r.readOnly, err = r.flag("read_only", false); err != nil {
+		return err
+	}
 	script, err := r.readScript(s.sqlBodies)
 	if err != nil {
 		return err
@@ -62,17 +65,10 @@ func (s *server) sql(w *response, r *request) error {
 }
 
 func (r *request) readScript(limit *bodyLimit) (s script, _ error) {
-	if err := r.body.open(limit); err != nil {
-		return s, err
-	}
-	text, err := io.ReadAll(&r.body)
+	text, err := r.readText(limit)
 	if err != nil {
 		return s, err
 	}
-	if !utf8.Valid(text) { // which package json would mend in silence
-		return s, sqlerr.New(sqlerr.CharacterNotInRepertoire, "the body is not valid UTF-8")
-	}
-	text = bytes.TrimPrefix(text, []byte("\ufeff"))
 	if mediaType, _ := r.contentType(); mediaType != jsonType {
 		if bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
 			return s, withStatus(http.StatusUnsupportedMediaType, sqlerr.New(sqlerr.ProtocolViolation, "the body is JSON, but its type says SQL").
@@ -80,24 +76,44 @@ func (r *request) readScript(limit *bodyLimit) (s script, _ error) {
 		}
 		return script{SQL: string(text)}, nil
 	}
+	err = decodeBody(text, &s, `{"sql": "SELECT $1 + 1", "params": [41]}`)
+	return s, err
+}
+
+func (r *request) readText(limit *bodyLimit) ([]byte, error) {
+	if err := r.body.open(limit); err != nil {
+		return nil, err
+	}
+	text, err := io.ReadAll(&r.body)
+	if err != nil {
+		return nil, err
+	}
+	if !utf8.Valid(text) { // which package json would mend in silence
+		return nil, sqlerr.New(sqlerr.CharacterNotInRepertoire, "the body is not valid UTF-8")
+	}
+	return bytes.TrimPrefix(text, []byte("\ufeff")), nil
+}
+
+// decodeBody reads one JSON object, which should look like the example.
+func decodeBody(text []byte, into any, example string) error {
 	decoder := json.NewDecoder(bytes.NewReader(text))
 	decoder.DisallowUnknownFields()
-	if err = decoder.Decode(&s); err == nil && len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
+	err := decoder.Decode(into)
+	if err == nil && len(bytes.TrimSpace(text[decoder.InputOffset():])) > 0 {
 		err = errors.New("more follows the object")
 	}
 	if err != nil {
-		return s, sqlerr.New(sqlerr.ProtocolViolation, "the body is not a request: %v", err).
-			WithHint(`It looks like {"sql": "SELECT $1 + 1", "params": [41]}.`)
+		return sqlerr.New(sqlerr.ProtocolViolation, "the body is not a request: %v", err).WithHint("It looks like %s.", example)
 	}
 	if surrogate.Match(text) { // package json would put U+FFFD for one that has no partner
 		_, err = format.ParseValue(types.JSONB.Type(), time.UTC, string(text))
 	}
-	return s, err
+	return err
 }
 
 // run returns the last statement's result. If there are several, their transaction is still to be ended.
 func (s script) run(r *request, session *engine.Session) (result *engine.Result, _ error) {
-	statements, err := engine.Parse(s.SQL)
+	statements, err := session.Parse(s.SQL)
 	switch {
 	case err != nil:
 		return nil, err

@@ -121,6 +121,23 @@ func TestHalfASurrogatePairIsRefused(t *testing.T) {
 	c.post("/v1/sql", `{"sql":"SELECT $1","params":["\ud83d"]}`, asJSON).fails(400, sqlerr.InvalidTextRepresentation)
 }
 
+func TestAScriptCanReadALateError(t *testing.T) {
+	c := start(t)
+	const sql, fromScript = "SELECT g, 1 / (g - 300000) FROM generate_series(1, 300000) g", "X-Requested-With: page"
+	// Not by c.post, as the description knows only JSON that is whole.
+	answer := func(format string) answer {
+		conn := c.raw("POST /v1/sql?format="+format, asText, fromScript, fmt.Sprint("Content-Length: ", len(sql)))
+		must(io.WriteString(conn, sql))
+		return c.answerOn(conn)
+	}
+	if a := answer("json"); a.cut != nil || json.Valid([]byte(a.body)) || !strings.Contains(a.body, "\n"+`{"error":{"sqlstate":"22012"`) {
+		t.Errorf("JSON ends in %q (%v)", a.body[max(0, len(a.body)-100):], a.cut)
+	}
+	if answer("csv").cut == nil {
+		t.Error("CSV that lacks rows seems whole")
+	}
+}
+
 func TestALateErrorCannotPassForTheEnd(t *testing.T) {
 	c := start(t)
 	for _, f := range formats {

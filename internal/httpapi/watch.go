@@ -12,7 +12,10 @@ import (
 
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/export"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/types"
+	"github.com/millrace-db/millrace/internal/vector"
 )
 
 const defaultWatchInterval = 100 * time.Millisecond
@@ -30,15 +33,22 @@ func newLane(turns int64, runTime time.Duration) *lane {
 	return &lane{semaphore.NewWeighted(turns), runTime}
 }
 
+// restAfter counts no more than the lane allows a run. One that took longer was held up, as by a paused machine, and
+// resting for all of that would keep every watcher waiting long after.
+func (l *lane) restAfter(took time.Duration) time.Duration {
+	return engine.WatchRest * min(took, l.runTime)
+}
+
 var errTooSlow = sqlerr.New(sqlerr.QueryCanceled, "the query takes too long to be watched")
 
-// A watcher is one client of GET /v1/watch.
+// A watcher follows one query, in a session of its own.
 type watcher struct {
 	*engine.Watch
 	server   *server
 	request  *request
 	session  *engine.Session
 	interval time.Duration
+	params   func(wanted []types.Type, zone *time.Location) ([]*vector.Vector, error)
 
 	mark engine.Mark   // of the last run
 	took time.Duration // likewise
@@ -49,14 +59,13 @@ type watcher struct {
 // before any of it is sent. So a slow client holds nothing but those bytes, and gets fewer results.
 func (s *server) watch(w *response, r *request) (err error) {
 	r.sql = r.query.Get("sql")
-	c := &watcher{server: s, request: r}
+	c := &watcher{server: s, request: r, params: func(wanted []types.Type, zone *time.Location) ([]*vector.Vector, error) {
+		return bindParams(wanted, r.query["param"], zone, textParam)
+	}}
 	if c.interval, err = r.watchInterval(); err != nil {
 		return err
 	}
-	if c.Watch, err = engine.NewWatch(r.sql); err != nil {
-		return err
-	}
-	if c.session, err = s.session(r); err != nil {
+	if err := c.open(); err != nil {
 		return err
 	}
 	defer c.session.Close()
@@ -67,9 +76,24 @@ func (s *server) watch(w *response, r *request) (err error) {
 		return w.flush()
 	}
 	defer w.keepAlive(":\n\n")()
+	return c.follow(w, "")
+}
+
+// open takes the query from the request. The caller closes the session.
+func (c *watcher) open() (err error) {
+	if c.Watch, err = engine.NewWatch(c.request.sql); err != nil {
+		return err
+	}
+	c.request.readOnly = true
+	c.session, err = c.server.session(c.request)
+	return err
+}
+
+// follow sends the result of the first run, and goes on until something fails. Each result begins with the given fields.
+func (c *watcher) follow(w *response, fields string) error {
 	for {
 		if lines, isNew := c.News(); isNew {
-			if err := w.send(appendEvent(nil, "result", resultOf(lines))); err != nil {
+			if err := w.send(appendEvent(nil, "result", resultOf(fields, lines))); err != nil {
 				return err
 			}
 		}
@@ -130,7 +154,7 @@ func (c *watcher) runIn(l *lane) error {
 	start := time.Now()
 	defer func() {
 		c.took = time.Since(start)
-		rest := engine.WatchRest * c.took
+		rest := l.restAfter(c.took)
 		c.next = time.Now().Add(max(c.interval, rest))
 		time.AfterFunc(rest, func() { l.turns.Release(1) })
 	}()
@@ -149,7 +173,7 @@ func (c *watcher) query(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	params, err := bindParams(p.Params, c.request.query["param"], c.session.Zone(), textParam)
+	params, err := c.params(p.Params, c.session.Zone())
 	if err != nil {
 		return err
 	}
@@ -162,7 +186,7 @@ func (c *watcher) query(ctx context.Context) error {
 	if _, err := c.Write(append(columnsJSON(result.Columns), '\n')); err != nil {
 		return err
 	}
-	out, err := export.New(c.Watch, exported(result.Columns), export.Options{Format: export.JSON, Zone: c.session.Zone(), Arrays: true})
+	out, err := export.New(c.Watch, exported(result.Columns), export.Options{Format: fileformat.JSON, Zone: c.session.Zone(), Arrays: true})
 	if err != nil {
 		return err
 	}
@@ -170,8 +194,8 @@ func (c *watcher) query(ctx context.Context) error {
 }
 
 // resultOf puts what query wrote on one line.
-func resultOf(lines []byte) []byte {
+func resultOf(fields string, lines []byte) []byte {
 	newline := []byte("\n")
 	columns, rows, _ := bytes.Cut(bytes.TrimSuffix(lines, newline), newline)
-	return fmt.Appendf(nil, `{"columns":%s,"rows":[%s]}`, columns, bytes.ReplaceAll(rows, newline, comma))
+	return fmt.Appendf(nil, `{%s"columns":%s,"rows":[%s]}`, fields, columns, bytes.ReplaceAll(rows, newline, comma))
 }

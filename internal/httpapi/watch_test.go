@@ -124,6 +124,13 @@ func TestAQueryTooSlowForOneLaneRunsInTheOther(t *testing.T) {
 	c.get(watchPath(endlessQuery)).fails(504, sqlerr.QueryCanceled, "too long to be watched", "1s")
 }
 
+func TestAPauseDoesNotCloseALane(t *testing.T) {
+	l := newLane(1, time.Second)
+	if usual, paused := l.restAfter(100*time.Millisecond), l.restAfter(time.Hour); usual != 300*time.Millisecond || paused != 3*time.Second {
+		t.Errorf("a turn rests for %v, and for %v after a pause", usual, paused)
+	}
+}
+
 func TestAStalledWatcherHoldsUpNobody(t *testing.T) {
 	c := start(t, func(s *server) { s.requests, s.stall = 1, 300*time.Millisecond })
 	c.sql("CREATE TABLE t (n int)")

@@ -49,6 +49,10 @@ func listen(t testing.TB) net.Listener {
 func startServerOn(t testing.TB, listener net.Listener, opts Options) *testServer {
 	db, err := engine.Open(t.TempDir(), engine.Options{})
 	must(t, err)
+	return serveDatabase(t, listener, db, opts)
+}
+
+func serveDatabase(t testing.TB, listener net.Listener, db *engine.DB, opts Options) *testServer {
 	ctx, cancel := context.WithCancel(context.Background())
 	served := make(chan error)
 	go func() { served <- Serve(ctx, listener, db, opts) }()

@@ -13,6 +13,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/telemetry"
 )
 
 // farewellTimeout is how long a connection that has to end waits for its client to take the last messages.
@@ -43,6 +44,7 @@ type conn struct {
 	in     input
 	out    output
 
+	accepted    net.Conn         // beneath any TLS
 	certificate *tls.Certificate // that TLS has shown
 
 	key     pgproto3.BackendKeyData
@@ -58,13 +60,16 @@ type conn struct {
 
 func (s *server) serve(ctx context.Context, socket net.Conn) {
 	defer socket.Close()
+	s.db.Telemetry().CountConnections(telemetry.Wire, 1)
+	defer s.db.Telemetry().CountConnections(telemetry.Wire, -1)
 	ctx, end := context.WithCancelCause(ctx)
 	defer end(nil)
 	c := &conn{
-		server: s, ctx: ctx, end: end, portals: map[string]*portal{},
+		server: s, ctx: ctx, end: end, accepted: socket, portals: map[string]*portal{},
 		in:  input{socket: socket, ctx: ctx, end: end, reader: bufio.NewReaderSize(socket, inputBuffer)},
 		out: output{socket: socket, end: end},
 	}
+	c.in.stall.ring, c.out.stall.ring = c.endStalled, c.endStalled
 	defer context.AfterFunc(ctx, func() {
 		c.in.interrupt()
 		_ = socket.SetWriteDeadline(time.Now().Add(farewellTimeout))
@@ -74,6 +79,9 @@ func (s *server) serve(ctx context.Context, socket net.Conn) {
 		end(err) // unless there was an earlier cause
 	}
 	if cause := context.Cause(ctx); cause != nil && !errors.Is(cause, errClientGone) {
+		if c.session == nil { // which counts its own
+			s.db.Telemetry().CountError(telemetry.Wire, cause)
+		}
 		c.out.send(response("FATAL", sqlerr.From(cause), ""))
 		c.out.flush()
 	}
@@ -180,6 +188,7 @@ func (c *conn) ready() {
 	if c.inBlock = status != engine.Idle; !c.inBlock {
 		c.closePortals()
 	}
+	c.setStallLimit()
 	c.reportSettings()
 	c.out.send(&pgproto3.ReadyForQuery{TxStatus: byte(status)})
 	c.out.flush()

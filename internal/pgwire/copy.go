@@ -65,7 +65,11 @@ func (r *copyReader) Read(p []byte) (n int, _ error) {
 }
 
 func (r *copyReader) nextData() error {
+	if !r.in.hasNext() {
+		r.in.stall.start()
+	}
 	kind, err := r.in.next()
+	r.in.stall.stop()
 	switch {
 	case err != nil || kind == copyDataMessage:
 		return err

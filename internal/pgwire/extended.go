@@ -34,7 +34,7 @@ func (c *conn) parse(message *pgproto3.Parse) error {
 	if c.script = message.Query; message.Name == "" {
 		c.unnamed = nil
 	}
-	statements, err := engine.Parse(message.Query)
+	statements, err := c.session.Parse(message.Query)
 	if err != nil {
 		return err
 	}

@@ -10,8 +10,7 @@ import (
 
 // nextMessage waits for one, but not for ever while a transaction holds its writes and snapshots.
 func (c *conn) nextMessage() (kind byte, err error) {
-	const header = 5
-	if c.in.reader.Buffered() >= c.in.unread+header {
+	if c.in.hasNext() {
 		return c.in.next()
 	}
 	limit := c.session.IdleLimit()

@@ -16,6 +16,7 @@ import (
 
 const (
 	inputBuffer = 32 << 10
+	headerBytes = 5 // a message's type and length
 	// watchAfter is how long a statement runs before its connection is watched. Quicker ones pay only for a timer.
 	watchAfter = 100 * time.Millisecond
 	// nextMessageWait is how long nextIs waits for a message that is probably on its way.
@@ -33,6 +34,7 @@ type input struct {
 	reader *bufio.Reader
 	unread int // bytes of the current message's body
 	body   bytes.Buffer
+	stall  stallAlarm
 
 	watchTimer *time.Timer
 	watching   bool
@@ -60,6 +62,9 @@ func (in *input) checked(err error) error {
 	return errClientGone
 }
 
+// hasNext reports whether next would return without waiting.
+func (in *input) hasNext() bool { return in.reader.Buffered() >= in.unread+headerBytes }
+
 // next skips what is left of the current message and returns the type of the next. It can be interrupted and
 // called again.
 func (in *input) next() (kind byte, err error) {
@@ -67,7 +72,7 @@ func (in *input) next() (kind byte, err error) {
 	if in.unread -= skipped; err != nil {
 		return 0, in.checked(err)
 	}
-	header, err := in.reader.Peek(5)
+	header, err := in.reader.Peek(headerBytes)
 	if err != nil {
 		return 0, in.checked(err)
 	}
@@ -85,6 +90,10 @@ func (in *input) next() (kind byte, err error) {
 func (in *input) Read(p []byte) (int, error) {
 	if in.unread == 0 {
 		return 0, io.EOF
+	}
+	if in.reader.Buffered() == 0 {
+		in.stall.start()
+		defer in.stall.stop()
 	}
 	n, err := in.reader.Read(p[:min(len(p), in.unread)])
 	in.unread -= n

@@ -5,14 +5,14 @@ import (
 	"testing"
 )
 
-func TestSocketsPastTheLimitAreClosed(t *testing.T) {
+func TestSocketsThatNeverLogInGiveWay(t *testing.T) {
 	s := startServer(t, Options{MaxSessions: 1})
 	session := s.connect()
-	var last *client
+	first, last := s.dial(), session
 	for range spareSockets {
 		last = s.dial()
 	}
-	s.dial().expect("closed")
+	first.expect("closed")
 	session.expect("CREATE TABLE; ready I", query("CREATE TABLE t (id int)"))
 	last.expect("FATAL 53300; closed", startup(v30))
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"io"
 	"math"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -26,6 +27,7 @@ type output struct {
 	socket io.Writer
 	end    context.CancelCauseFunc
 	buffer []byte
+	stall  stallAlarm
 	broken bool // a write failed, perhaps within a message
 }
 
@@ -41,8 +43,13 @@ func (out *output) send(message pgproto3.BackendMessage) {
 }
 
 func (out *output) flush() {
-	if len(out.buffer) > 0 && !out.broken {
-		if _, err := out.socket.Write(out.buffer); err != nil {
+	for piece := range slices.Chunk(out.buffer, 4*flushAt) { // so that a long row is not taken for a stall
+		if out.broken {
+			break
+		}
+		out.stall.start()
+		_, err := out.socket.Write(piece)
+		if out.stall.stop(); err != nil {
 			out.broken = true
 			out.end(errClientGone)
 		}

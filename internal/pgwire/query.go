@@ -97,6 +97,7 @@ func (c *conn) complete(tag string) {
 	} else {
 		c.out.send(&pgproto3.CommandComplete{CommandTag: []byte(tag)})
 	}
+	c.setStallLimit()
 	wasInBlock := c.inBlock
 	if c.inBlock = c.session.Status() != engine.Idle; wasInBlock && !c.inBlock {
 		c.closePortals()

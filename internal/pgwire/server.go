@@ -18,9 +18,9 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5/pgproto3"
-	"golang.org/x/sync/semaphore"
 
 	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/lobby"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
@@ -42,6 +42,7 @@ type server struct {
 	Options
 	db      *engine.DB
 	address net.Addr
+	sockets *lobby.Lobby // each is busy once it has logged in
 
 	mu       sync.Mutex
 	sessions map[uint32]*conn // by process id
@@ -53,7 +54,7 @@ func Serve(ctx context.Context, listener net.Listener, db *engine.DB, opts Optio
 	opts.MaxSessions = cmp.Or(opts.MaxSessions, 1000)
 	opts.MaxMessage = cmp.Or(opts.MaxMessage, 128<<20)
 	opts.StartupTimeout = cmp.Or(opts.StartupTimeout, time.Minute)
-	s := &server{Options: opts, db: db, address: listener.Addr(), sessions: map[uint32]*conn{}}
+	s := &server{Options: opts, db: db, address: listener.Addr(), sockets: lobby.New(opts.MaxSessions + spareSockets), sessions: map[uint32]*conn{}}
 
 	var conns sync.WaitGroup
 	defer conns.Wait()
@@ -67,15 +68,13 @@ func Serve(ctx context.Context, listener net.Listener, db *engine.DB, opts Optio
 	defer shutDown()
 	defer context.AfterFunc(ctx, shutDown)()
 
-	room := semaphore.NewWeighted(int64(opts.MaxSessions + spareSockets))
 	for {
 		socket, err := listener.Accept() // Go turns on TCP_NODELAY and keep-alives
 		switch {
-		case err == nil && !room.TryAcquire(1):
-			_ = socket.Close()
 		case err == nil:
+			s.sockets.Enter(socket)
 			conns.Go(func() {
-				defer room.Release(1)
+				defer s.sockets.Leave(socket)
 				s.serve(serving, socket)
 			})
 		case ctx.Err() != nil:
@@ -83,7 +82,7 @@ func Serve(ctx context.Context, listener net.Listener, db *engine.DB, opts Optio
 		case errors.Is(err, net.ErrClosed):
 			return err
 		default:
-			slog.Warn("cannot accept a connection", "error", err)
+			slog.Warn("cannot accept a connection", "cause", err)
 			time.Sleep(acceptPause)
 		}
 	}
@@ -103,6 +102,7 @@ func (s *server) admit(c *conn, secretBytes int) error {
 		c.key = pgproto3.BackendKeyData{ProcessID: binary.BigEndian.Uint32(random) >> 1, SecretKey: random[4:]}
 	}
 	s.sessions[c.key.ProcessID] = c
+	s.sockets.SetBusy(c.accepted, true)
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"net/netip"
 	"os"
 	"slices"
 	"strings"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/telemetry"
 )
 
 const (
@@ -118,7 +120,11 @@ func (c *conn) openSession(version uint32, packet []byte) error {
 	if err := c.server.admit(c, secretBytes); err != nil {
 		return err
 	}
-	client := engine.Client{User: user.ID, Notice: c.notice, CopyIn: c.copyIn, CopyOut: c.copyOut, Settings: settings, ProcessID: c.key.ProcessID}
+	client := engine.Client{
+		User: user.ID, Notice: c.notice, CopyIn: c.copyIn, CopyOut: c.copyOut, Settings: settings, ProcessID: c.key.ProcessID,
+		Door: telemetry.Wire, Terminate: c.end,
+	}
+	client.Address, _ = netip.ParseAddrPort(c.in.socket.RemoteAddr().String()) // not every socket has one
 	c.out.send(&pgproto3.AuthenticationOk{})
 	if c.session, err = c.server.db.NewSession(client); err != nil {
 		return err
