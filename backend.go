@@ -135,8 +135,9 @@ func checkCall(sql string, args []any, data transfer) error {
 }
 
 // parseOne reads SQL that must be a single statement.
-func parseOne(sql string) (engine.Statement, error) {
-	statements, err := engine.Parse(sql)
+func parseOne(sql string) (engine.Statement, error) { return onlyOne(engine.Parse(sql)) }
+
+func onlyOne(statements []engine.Statement, err error) (engine.Statement, error) {
 	if err != nil {
 		return engine.Statement{}, err
 	}

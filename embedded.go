@@ -76,7 +76,7 @@ func (s *embeddedSession) query(ctx context.Context, sql string, args []any) (re
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	statement, err := parseOne(sql)
+	statement, err := onlyOne(s.Parse(sql))
 	if err != nil {
 		return nil, s.fail(err)
 	}

@@ -45,9 +45,10 @@ func Connect(ctx context.Context, url string) (*DB, error) {
 
 // remote is the backend that talks to a server.
 type remote struct {
-	pool *puddle.Pool[*pgconn.PgConn]
-	life context.Context // until close
-	end  context.CancelFunc
+	config *pgconn.Config
+	pool   *puddle.Pool[*pgconn.PgConn]
+	life   context.Context // until close
+	end    context.CancelFunc
 }
 
 func newRemote(url string) (*remote, error) {
@@ -61,10 +62,14 @@ func newRemote(url string) (*remote, error) {
 	if err != nil || size < 1 {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "%s must be a positive number, not %q", poolParameter, given)
 	}
-	r := new(remote)
+	return newPool(config, int32(size))
+}
+
+func newPool(config *pgconn.Config, size int32) (_ *remote, err error) {
+	r := &remote{config: config}
 	r.life, r.end = context.WithCancel(context.Background())
 	r.pool, err = puddle.NewPool(&puddle.Config[*pgconn.PgConn]{
-		MaxSize: int32(size),
+		MaxSize: size,
 		Constructor: func(ctx context.Context) (*pgconn.PgConn, error) {
 			return pgclient.Connect(ctx, config, "Check the URL, or start the server with millrace serve.")
 		},

@@ -43,6 +43,8 @@ type Work struct {
 	InFlight int
 	// Patience is how long a chunk is tried again while the server cannot be reached. It is a minute by default.
 	Patience time.Duration
+	// Indirect sends every request to the DB's own address. Otherwise, in a cluster, a chunk is asked of a node that holds it.
+	Indirect bool
 
 	// Progress is called after each chunk has been added, one call at a time, with the sum over all workers and
 	// the number of splits that Run has to read.

@@ -13,6 +13,7 @@ import (
 type crew struct {
 	Work
 	db       *DB
+	nodes    *nodes
 	add      func(worker, split int, chunk *Chunk) error
 	schedule *schedule
 	requests *semaphore.Weighted
@@ -39,6 +40,8 @@ func runWorkers(ctx context.Context, db *DB, work Work, add func(worker, split i
 	if err != nil {
 		return c.summaries, err
 	}
+	c.nodes = db.findNodes(ctx, !work.Indirect)
+	defer c.nodes.close()
 	group, ctx := errgroup.WithContext(ctx)
 	for _, own := range lanes {
 		switch {
@@ -164,7 +167,7 @@ func (c *crew) fetch(ctx context.Context, token Token, d *delivery) error {
 	var tries int64
 	err := retry(ctx, c.Patience, c.db.isTransient, func() (err error) {
 		tries++
-		d.chunk, d.cost.Rows, err = c.db.wholeChunk(ctx, token, c.ChunkRows)
+		d.chunk, d.cost.Rows, err = c.nodes.wholeChunk(ctx, token, c.ChunkRows)
 		return err
 	})
 	if d.cost.Retries, d.cost.Reading = tries-1, time.Since(start); err != nil {

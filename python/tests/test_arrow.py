@@ -2,6 +2,7 @@
 
 import contextlib
 import http.server
+import io
 import threading
 import traceback
 import uuid
@@ -206,3 +207,16 @@ def test_no_error_shows_the_password(form: str) -> None:
     with pytest.raises((Error, ValueError)) as failure:
         read_table(form.format(secret=secret, port=free_port()), "orders")
     assert secret not in "".join(traceback.format_exception(failure.value))
+
+
+def test_a_split_is_read_from_its_nodes_or_else_from_the_given_address(plain: Database, relay: Relay) -> None:
+    def read(url: str, nodes: list[str]) -> list[int]:
+        stream = io.BytesIO()
+        Server(url).arrow("SELECT id FROM orders", stream, nodes)
+        return ids(pa.ipc.open_stream(stream.getvalue()).read_all())
+
+    absent, node, everything = f"127.0.0.1:{free_port()}", relay.url.removeprefix("http://"), list(range(1, ROWS + 1))
+    assert read(f"http://{absent}", [absent, node]) == everything
+    relay.cut["answer"] = 20_000
+    assert read(plain.url, [node]) == everything
+    assert not relay.cut

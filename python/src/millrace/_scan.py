@@ -16,6 +16,7 @@ from millrace._server import Error, Server
 class Scan:
     server: Server
     tokens: list[str]  # one for each split
+    nodes: list[list[str]]  # likewise: the addresses in a cluster that hold it, the best first
     columns: pa.Schema
 
     @staticmethod
@@ -27,13 +28,16 @@ class Scan:
         where: str | None,
         snapshot: str | None,
         expiry: str | None = None,
+        direct: bool = True,
     ) -> "Scan":
         if isinstance(columns, str) or (columns is not None and not columns):
             raise ValueError("columns must be a list of one or more names")
-        sql = "SELECT token FROM millrace.start_scan($1, $2, columns => $3, filter => $4, snapshot => $5, expiry => $6)"
-        tokens = [token for (token,) in server.sql(sql, table, splits, columns, where, snapshot, expiry)]
+        call = "millrace.start_scan($1, $2, columns => $3, filter => $4, snapshot => $5, expiry => $6)"
+        rows = server.sql(f"SELECT token, http_nodes FROM {call}", table, splits, columns, where, snapshot, expiry)
+        tokens = [token for token, _ in rows]
+        nodes: list[list[str]] = [held if direct and held else [] for _, held in rows]
         schema = _fetch(server, f"SELECT * FROM {_chunk(tokens[0])} LIMIT 0").schema
-        return Scan(server, tokens, schema.remove(len(schema) - 1))  # less _token
+        return Scan(server, tokens, nodes, schema.remove(len(schema) - 1))  # less _token
 
     def query(self, token: str, casts: Mapping[str, str]) -> str:
         """Return the SQL that reads a split's columns, which are given by name, each with a cast or nothing."""
@@ -53,9 +57,9 @@ def _quoted(name: str) -> str:
     return '"' + name.replace('"', '""') + '"'
 
 
-def _fetch(server: Server, sql: str) -> pa.Table:
+def _fetch(server: Server, sql: str, nodes: Sequence[str] = ()) -> pa.Table:
     stream = io.BytesIO()
-    server.arrow(sql, stream)
+    server.arrow(sql, stream, nodes)
     return pa.ipc.open_stream(pa.py_buffer(stream.getbuffer())).read_all()
 
 
@@ -68,18 +72,22 @@ def read_table(
     splits: int | None = None,
     snapshot: str | None = None,
     password: str | None = None,
+    direct: bool = True,
 ) -> pa.Table:
     """Read one snapshot of a table in parallel. The rows are in no particular order.
 
     table is a name as SQL would write it, columns are exact names, and where is a condition in SQL. There is one split
-    for each core unless splits says otherwise. snapshot names one to read in place of the present.
+    for each core unless splits says otherwise. snapshot names one to read in place of the present. In a cluster each split
+    is read from a node that holds it, unless direct is false.
     """
     cores = os.cpu_count() or 1
-    scan = Scan.start(Server(url, password), table, cores if splits is None else splits, columns, where, snapshot)
+    count = cores if splits is None else splits
+    scan = Scan.start(Server(url, password), table, count, columns, where, snapshot, direct=direct)
     try:
         casts = dict.fromkeys(scan.columns.names, "")
+        queries = [scan.query(token, casts) for token in scan.tokens]
         with ThreadPoolExecutor(cores) as pool:
-            return pa.concat_tables(pool.map(lambda token: _fetch(scan.server, scan.query(token, casts)), scan.tokens))
+            return pa.concat_tables(pool.map(lambda sql, nodes: _fetch(scan.server, sql, nodes), queries, scan.nodes))
     finally:
         with contextlib.suppress(Error):  # it expires by itself
             scan.end()

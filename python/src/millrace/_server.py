@@ -2,17 +2,20 @@
 
 import base64
 import contextlib
+import copy
 import http.client
 import io
 import json
 import os
 import ssl
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import IO, Any
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 CONNECT_SECONDS = 30
+NODE_CONNECT_SECONDS = 3  # there is another way to its rows
+NODES_TRIED = 2
 SILENCE_SECONDS = 3600
 AWAY_SECONDS = 30
 BUSY_SECONDS = 600
@@ -63,6 +66,7 @@ class Server:
             pair = f"{unquote(parts.username or 'millrace')}:{password}"
             self._credentials["Authorization"] = "Basic " + base64.b64encode(pair.encode()).decode()
         self._has_answered = False
+        self._connect_seconds = CONNECT_SECONDS
 
     def sql(self, sql: str, *params: object, snapshot: str | None = None) -> list[list[Any]]:
         body = io.BytesIO(json.dumps({"sql": sql, "params": params}).encode())
@@ -70,9 +74,19 @@ class Server:
         rows: list[list[Any]] = answer["rows"]
         return rows
 
-    def arrow(self, sql: str, into: IO[bytes]) -> None:
-        """Fill a file with the result of a query, as an Arrow stream."""
-        self._repeat("/v1/sql?format=arrows", {}, io.BytesIO(sql.encode()), into)
+    def arrow(self, sql: str, into: IO[bytes], nodes: Sequence[str] = ()) -> None:
+        """Fill a file with the result of a query, as an Arrow stream. A cluster's nodes are tried first."""
+        target, body = "/v1/sql?format=arrows", io.BytesIO(sql.encode())
+        for address in nodes[:NODES_TRIED]:
+            with contextlib.suppress(Error, _Busy, OSError, ValueError, http.client.HTTPException):
+                self._at(address)._exchange(target, {}, body, into)
+                return
+        self._repeat(target, {}, body, into)  # which meets an error again if that was the query's
+
+    def _at(self, address: str) -> "Server":
+        node, parts = copy.copy(self), urlsplit(f"//{address}")
+        node._host, node._port, node._connect_seconds = parts.hostname or self._host, parts.port, NODE_CONNECT_SECONDS
+        return node
 
     def post(self, path: str, query: Mapping[str, str], headers: Mapping[str, str], body: IO[bytes]) -> Any:
         answer = io.BytesIO()
@@ -116,11 +130,11 @@ class Server:
                 _receive(response, into)
 
     def _connect(self) -> http.client.HTTPConnection:
-        connection = http.client.HTTPConnection(self._host, self._port or 80, CONNECT_SECONDS, blocksize=BLOCK_BYTES)
+        connection = http.client.HTTPConnection(self._host, self._port or 80, self._connect_seconds, blocksize=BLOCK_BYTES)
         if self._secure:
             context = ssl.create_default_context(cafile=self._authorities)
             connection = http.client.HTTPSConnection(
-                self._host, self._port or 443, timeout=CONNECT_SECONDS, context=context, blocksize=BLOCK_BYTES
+                self._host, self._port or 443, timeout=self._connect_seconds, context=context, blocksize=BLOCK_BYTES
             )
         try:
             connection.connect()

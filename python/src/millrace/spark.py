@@ -33,7 +33,7 @@ ROWS_PER_SMALL_SPLIT = 100_000
 SMALL_SPLITS = 8
 
 COMMON_OPTIONS = ("url", "password", "table")
-READ_OPTIONS = ("columns", "where", "splits", "snapshot", "expiry")
+READ_OPTIONS = ("columns", "where", "splits", "snapshot", "expiry", "direct")
 LOAD_OPTIONS = ("create", "key", "evolve", "on_error")  # passed on as they are
 STREAM_OPTIONS = ("checkpointlocation", "queryname")  # Spark's own
 
@@ -88,8 +88,15 @@ class MillraceDataSource(DataSource):
                 option("where"),
                 option("snapshot"),
                 option("expiry"),
+                self._direct(),
             )
         return self._started
+
+    def _direct(self) -> bool:
+        given = self.options.get("direct", "true").lower()
+        if given not in ("true", "false"):
+            raise ValueError(f"direct must be true or false, not {given!r}")
+        return given == "true"
 
     def _splits(self) -> int:
         if given := self.options.get("splits"):
@@ -115,12 +122,13 @@ class Reader(DataSourceReader):
     schema: pa.Schema
 
     def partitions(self) -> list[InputPartition]:
-        return [InputPartition(token) for token in self.scan.tokens]
+        return [InputPartition(split) for split in zip(self.scan.tokens, self.scan.nodes, strict=True)]
 
     def read(self, partition: InputPartition) -> Iterator[pa.RecordBatch]:
         # Through a file, so that a broken transfer can start over and a slow task keeps no connection waiting.
+        token, nodes = partition.value
         with tempfile.TemporaryFile() as file:
-            self.scan.server.arrow(self.scan.query(partition.value, self.casts), file)
+            self.scan.server.arrow(self.scan.query(token, self.casts), file, nodes)
             stream = pa.py_buffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         for batch in pa.ipc.open_stream(stream):
             yield batch.cast(self.schema)
