@@ -12,8 +12,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"runtime"
-	"runtime/debug"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -29,15 +27,7 @@ const (
 
 // Main runs the program with the given arguments and custom functions, and returns its exit status.
 func Main(args []string, functions ...udf.Function) int {
-	root := &cobra.Command{
-		Use:           "millrace",
-		Short:         "A real-time analytics database that speaks PostgreSQL",
-		Version:       version(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
-	}
-	dir := storage{functions: functions}
-	root.AddCommand(demoCommand(dir), serveCommand(dir), sqlCommand(dir), loadCommand(dir), scanCommand(dir), versionCommand())
+	root := rootCommand(storage{functions: functions})
 	root.SetArgs(args)
 	slog.SetDefault(slog.New(warnings{os.Stderr}))
 	command, err := root.ExecuteC()
@@ -50,6 +40,25 @@ func Main(args []string, functions ...udf.Function) int {
 		return exitUsage
 	}
 	return 0
+}
+
+func rootCommand(dir storage) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "millrace",
+		Short: "A real-time analytics database that speaks PostgreSQL",
+		Example: `  millrace demo
+  millrace load crimes crimes.csv --key id
+  millrace sql -c "SELECT primary_type, count(*) FROM crimes GROUP BY 1"
+  millrace serve`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate(versionLine())
+	root.AddCommand(demoCommand(dir), serveCommand(dir), sqlCommand(dir), loadCommand(dir), scanCommand(dir), drainCommand(), versionCommand())
+	root.AddCommand(backupCommands(dir)...)
+	addCompletions(root)
+	return root
 }
 
 // A failure is an error in a command's work. Any other error is in its arguments.
@@ -76,22 +85,3 @@ func untilInterrupted() (context.Context, context.CancelFunc) {
 func say(format string, args ...any) { fmt.Fprintf(os.Stderr, format+"\n", args...) }
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
-
-func versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		RunE: action(func([]string) error {
-			_, err := fmt.Printf("millrace %s (%s, %s/%s)\n", version(), runtime.Version(), runtime.GOOS, runtime.GOARCH)
-			return err
-		}),
-	}
-}
-
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "(devel)"
-}

@@ -64,7 +64,7 @@ func TestCreatingADatabaseIsAnnounced(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
 	inDirectory(dir).run(t, "", "sql", "-c", "SELECT 1").expect(t, 0, "Created a database in "+dir)
-	inDirectory(dir).run(t, `\dt`+"\n", "sql").expect(t, 1, "LIMIT 0").expectNo(t, "Created", "psql")
+	inDirectory(dir).run(t, "SELECT 1", "sql").expect(t, 0).expectNo(t, "Created")
 	inDirectory(filepath.Dir(dir)).run(t, "", "sql", "-c", "SELECT 1").expect(t, 1, "is not a database", "HINT")
 }
 
@@ -173,22 +173,6 @@ func TestOnlyLoopbackNeedsNoPassword(t *testing.T) {
 		if err := unlessLoopback("--pg", address, resolved); (err == nil) != allowed {
 			t.Errorf("%s: %v", address, err)
 		}
-	}
-}
-
-func TestDemoAnswersItsQueriesAndLeavesNothing(t *testing.T) {
-	temporary := t.TempDir()
-	t.Setenv("TMPDIR", temporary)
-	demo := start(t, "demo", "--rows=5000", "--pg=127.0.0.1:0", "--http=127.0.0.1:0")
-	demo.url = demo.await(t, urlPattern)
-	demo.database().run(t, demoQueries, "sql").expect(t, 0)
-	const changed = "SELECT count(*) > 5000 AND count(DISTINCT status) = 3 FROM orders"
-	for demo.database().query(t, changed) != "t" {
-		time.Sleep(demoTick)
-	}
-	demo.stop(os.Interrupt).expect(t, 0)
-	if left, _ := os.ReadDir(temporary); len(left) > 0 {
-		t.Errorf("%s was left behind", left[0].Name())
 	}
 }
 

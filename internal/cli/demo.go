@@ -4,103 +4,103 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
+	"net"
+	"net/url"
 	"os"
+	"os/signal"
+	"strings"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/demo"
 	"github.com/millrace-db/millrace/internal/ingest"
 )
 
-const (
-	demoTable = `CREATE TABLE orders (id bigint PRIMARY KEY, placed_at timestamptz, city text, status text, cents int)`
-
-	// demoOrders takes the first and last id, and the status. A hundred orders are placed each second up to now.
-	demoOrders = `INSERT INTO orders
-		SELECT id, now() - (%[2]d - id) * interval '10 milliseconds',
-			split_part('Lagos,Lima,Osaka,Chicago,Pune,Lyon,Perth,Tartu', ',', 1 + floor(8 * power(random(), 2))::int),
-			'%[3]s', (300 + 20000 * power(random(), 3))::int
-		FROM generate_series(%[1]d::bigint, %[2]d) AS id`
-
-	demoCorrection = `UPDATE orders SET status = '%s', cents = %s WHERE id BETWEEN %d AND %d`
-
-	demoQueries = `  SELECT city, count(*), sum(cents) FROM orders GROUP BY 1 ORDER BY 3 DESC;
-  SELECT status, count(*) FROM orders GROUP BY 1 ORDER BY 1;
-  SELECT date_trunc('second', placed_at), count(*) FROM orders GROUP BY 1 ORDER BY 1 DESC LIMIT 5;`
-
-	demoTick      = 200 * time.Millisecond
-	ordersPerTick = 20
-)
+// The fewest orders still bring a new one every few seconds, and the most take a few gigabytes of disk.
+const fewestDemoRows, mostDemoRows = 100_000, 200_000_000
 
 func demoCommand(dir storage) *cobra.Command {
 	var at addresses
-	var rows uint32
+	var rows int64
 	command := &cobra.Command{
 		Use:   "demo",
 		Short: "Serve made-up orders that keep changing, from a temporary directory",
-		Args:  cobra.NoArgs,
-		RunE: action(func([]string) error {
+		Long: `Serve made-up orders that keep changing, from a temporary directory.
+
+It prints the address of a live dashboard, how to connect, and queries to try. If a default port is busy, it takes a
+free one. Ctrl-C stops it and deletes the data.`,
+		Example: `  millrace demo
+  millrace demo --rows 20000000 --http 127.0.0.1:9000`,
+		Args: cobra.NoArgs,
+		PreRunE: func(command *cobra.Command, _ []string) error {
+			if rows < fewestDemoRows || rows > mostDemoRows {
+				return fmt.Errorf("--rows is from %d to %d", fewestDemoRows, mostDemoRows)
+			}
+			for flag, address := range map[string]*string{"pg": &at.pg, "http": &at.http} {
+				if !command.Flag(flag).Changed && os.Getenv("MILLRACE_"+strings.ToUpper(flag)) == "" {
+					*address = orFreePort(*address)
+				}
+			}
+			return nil
+		},
+		RunE: action(func([]string) (err error) {
 			ctx, stop := untilInterrupted()
 			defer stop()
-			var err error
+			ctx, stop = signal.NotifyContext(ctx, syscall.SIGHUP) // a closed terminal must not leave the data behind
+			defer stop()
 			if dir.data, err = os.MkdirTemp("", "millrace-demo-"); err != nil {
 				return err
 			}
-			err = serve(ctx, dir, at, ingest.Access{}, func(ctx context.Context, s *server) error {
-				if err := demo(ctx, s, int64(rows)); ctx.Err() == nil {
-					return err
-				}
-				return nil
-			})
+			err = serve(ctx, dir, at, ingest.Access{}, func(ctx context.Context, s *server) error { return runDemo(ctx, s, rows) })
 			return errors.Join(err, os.RemoveAll(dir.data))
 		}),
 	}
 	at.addFlags(command)
-	command.Flags().Uint32Var(&rows, "rows", 2_000_000, "start with this many orders")
+	command.Flags().Int64Var(&rows, "rows", 3_000_000, "start with `N` orders in the past week, and go on at that rate")
 	return command
 }
 
-// demo makes the orders, and then changes them until ctx ends.
-func demo(ctx context.Context, s *server, orders int64) error {
-	session, err := s.db.NewSession(engine.Client{})
+// orFreePort returns a loopback address, or if that is taken, one for any port.
+func orFreePort(address string) string {
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return "127.0.0.1:0"
+	}
+	_ = listener.Close() // it has accepted nothing
+	return address
+}
+
+func runDemo(ctx context.Context, s *server, rows int64) error {
+	start := time.Now()
+	say("Making %s and their roll-ups...", counted(rows, "order"))
+	shop, err := demo.Open(ctx, s.db, rows)
+	if ctx.Err() != nil {
+		return nil
+	}
 	if err != nil {
 		return err
 	}
-	defer session.Close()
-	run := func(statements ...string) error {
-		for _, sql := range statements {
-			if err := session.Run(ctx, sql, func(*engine.Result) error { return nil }); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
+	say("Ready in %.1f s. Orders now arrive, some late, and are shipped, refunded or cancelled.", time.Since(start).Seconds())
 
-	start := time.Now()
-	say("Making %s...", counted(orders, "random order"))
-	if err := run(demoTable, fmt.Sprintf(demoOrders, 1, orders, "shipped")); err != nil {
-		return err
+	console := url.URL{Scheme: "http", Host: s.http.Addr().String(), Path: "/", Fragment: "/dashboards/" + demo.Dashboard}
+	if s.tls != nil {
+		console.Scheme = "https"
 	}
-	say("Done in %.1f s. Orders now keep arriving, shipping and being refunded. Ctrl-C stops, and deletes them.",
-		time.Since(start).Seconds())
-	fmt.Printf("\nConnect with either of:\n  psql %[1]s\n  millrace sql --url %[1]s\n\nThen run these, and run them again:\n%[2]s\n",
-		s.url(), demoQueries)
+	fmt.Printf("\n  Console  %s\n  Shell    %s sql --url %s\n  psql     psql %[3]s\n", &console, invocation(), s.url())
+	for _, query := range demo.Queries {
+		fmt.Printf("\n-- %s\n%s\n", query.About, query.SQL)
+	}
+	say("\nCtrl-C stops the demo and deletes its data.")
+	shop.Trade(ctx)
+	return nil
+}
 
-	for ticks := time.Tick(demoTick); ; orders += ordersPerTick {
-		select {
-		case <-ctx.Done():
-			return nil
-		case <-ticks:
-		}
-		shipping, refunded := orders-50*ordersPerTick, rand.Int64N(orders+1)
-		err := run(
-			fmt.Sprintf(demoOrders, orders+1, orders+ordersPerTick, "placed"),
-			fmt.Sprintf(demoCorrection, "shipped", "cents", shipping+1, shipping+ordersPerTick)+" AND status = 'placed'",
-			fmt.Sprintf(demoCorrection, "refunded", "0", refunded, refunded+1))
-		if err != nil {
-			return err
-		}
+// invocation is how to start this program again. After "go run", it lies in Go's cache and is not on the PATH.
+func invocation() string {
+	if strings.Contains(os.Args[0], "go-build") {
+		return "go run ./cmd/millrace"
 	}
+	return os.Args[0]
 }

@@ -6,8 +6,9 @@ import (
 	"context"
 	"errors"
 	"io"
-	"regexp"
 	"strings"
+
+	"github.com/millrace-db/millrace/internal/shell"
 )
 
 // An interruptible reader stops waiting when its context ends. The read that it left goes on, and a later
@@ -60,28 +61,29 @@ type splitter struct {
 	line  int    // how many were read
 	rest  string // of the last one
 
+	lexer     shell.Lexer
 	statement strings.Builder
-	start     int    // the line of its first token
-	closer    string // what ends the quoted text that it is in, if any
-	escapes   bool   // whether a backslash escapes in that text
-	comments  int    // how deeply it is nested in block comments
+	start     int // the line of its first token
 	parens    int
+	cutShort  bool // the input ended before the last statement's semicolon
 }
 
-// next returns the next statement, or a line that starts with a backslash, or io.EOF. Before it reads a line
-// it calls prompt, saying whether a statement has begun.
-func (s *splitter) next(prompt func(begun bool)) (script, error) {
+func newSplitter(source io.Reader, file string) *splitter {
+	return &splitter{lines: bufio.NewReaderSize(source, 64<<10), file: file}
+}
+
+// next returns the next statement, or a backslash command, which takes the rest of its line, or io.EOF.
+func (s *splitter) next() (script, error) {
 	s.statement.Reset()
-	s.closer, s.comments, s.parens = "", 0, 0
+	s.lexer, s.parens = shell.Lexer{}, 0
 	for {
 		if s.rest == "" {
-			begun := s.statement.Len() > 0 || s.comments > 0
-			prompt(begun)
 			line, err := s.lines.ReadString('\n')
+			s.cutShort = errors.Is(err, io.EOF) && line == "" && (s.statement.Len() > 0 || s.lexer.InComment())
 			switch {
-			case errors.Is(err, io.EOF) && line == "" && s.statement.Len() > 0:
+			case s.cutShort && s.statement.Len() > 0:
 				return script{s.statement.String(), s.file, s.start}, nil
-			case errors.Is(err, io.EOF) && line == "" && s.comments > 0:
+			case s.cutShort:
 				return script{"/*", s.file, s.line}, nil // for the parser to refuse
 			case err != nil && (line == "" || !errors.Is(err, io.EOF)):
 				return script{}, err
@@ -89,81 +91,38 @@ func (s *splitter) next(prompt func(begun bool)) (script, error) {
 			if s.line++; s.line == 1 {
 				line = strings.TrimPrefix(line, "\ufeff")
 			}
-			if !begun && strings.HasPrefix(strings.TrimSpace(line), `\`) {
-				return script{strings.TrimSpace(line), s.file, s.line}, nil
-			}
 			s.rest = line
 		}
 		for s.rest != "" {
-			length, blank, ends := s.token()
-			if s.statement.Len() == 0 {
-				s.start = s.line
-			}
-			if s.statement.Len() > 0 || !blank && !ends {
-				s.statement.WriteString(s.rest[:length])
-			}
-			if s.rest = s.rest[length:]; ends && s.statement.Len() > 0 {
+			if s.take() {
 				return script{s.statement.String(), s.file, s.start}, nil
 			}
 		}
 	}
 }
 
-var dollarQuote = regexp.MustCompile(`^\$([\pL_][\pL\d_]*)?\$`)
-
-// token measures the start of s.rest, and says if it is space or comment, or the end of a statement.
-func (s *splitter) token() (length int, blank, ends bool) {
-	rest := s.rest
-	switch c := rest[0]; {
-	case s.closer != "":
-		return s.quoted(), false, false
-	case strings.HasPrefix(rest, "/*"):
-		s.comments++
-		return 2, true, false
-	case s.comments > 0 && strings.HasPrefix(rest, "*/"):
-		s.comments--
-		return 2, true, false
-	case s.comments > 0 || c <= ' ':
-		return 1, true, false
-	case strings.HasPrefix(rest, "--"):
-		return len(rest), true, false
-	case c == '\'' || c == '"':
-		s.closer, s.escapes = rest[:1], false
-	case strings.HasPrefix(rest, "E'") || strings.HasPrefix(rest, "e'"):
-		s.closer, s.escapes = "'", true
-		return 2, false, false
-	case c == '$':
-		s.closer, s.escapes = dollarQuote.FindString(rest), false
-		return max(1, len(s.closer)), false, false
-	case c == '(':
-		s.parens++
-	case c == ')':
-		s.parens--
-	default:
-		for length < len(rest) && isWordByte(rest[length]) {
-			length++
-		}
+// take moves a token from the line to the statement, and reports whether that is then whole.
+func (s *splitter) take() bool {
+	length, kind := s.lexer.Next(s.rest)
+	token, begun := s.rest[:length], s.statement.Len() > 0
+	if !begun {
+		s.start = s.line
 	}
-	return max(1, length), false, rest[0] == ';' && s.parens <= 0
-}
-
-func isWordByte(c byte) bool {
-	return c >= 0x80 || c == '_' || c == '$' || '0' <= c && c <= '9' || 'a' <= c|0x20 && c|0x20 <= 'z'
-}
-
-// quoted measures quoted text, up to its end or that of the line.
-func (s *splitter) quoted() int {
-	for i := 0; i < len(s.rest); i++ {
-		switch rest := s.rest[i:]; {
-		case s.escapes && (rest[0] == '\\' || strings.HasPrefix(rest, "''")):
-			i++
-		case strings.HasPrefix(rest, s.closer):
-			i += len(s.closer)
-			s.closer = ""
-			return i
-		}
+	if kind == shell.Symbol && token == `\` && !begun {
+		length = shell.LineLength(s.rest)
+		s.statement.WriteString(strings.TrimSpace(s.rest[:length]))
+		s.rest = s.rest[length:]
+		return true
 	}
-	return len(s.rest)
+	s.rest = s.rest[length:]
+	if kind == shell.Symbol {
+		s.parens += strings.Count(token, "(") - strings.Count(token, ")")
+	}
+	ends := kind == shell.Symbol && token == ";" && s.parens <= 0
+	if begun || kind != shell.Space && kind != shell.Comment && !ends {
+		s.statement.WriteString(token)
+	}
+	return ends && begun
 }
 
 // inlineData reads the lines that follow a COPY FROM STDIN, up to one that holds only `\.`.

@@ -85,7 +85,7 @@ func (l *local) load(ctx context.Context, load engine.Load) (*engine.Loaded, err
 	return l.session.Load(ctx, load)
 }
 
-func (l *local) inTransaction() bool { return l.session.Status() != engine.Idle }
+func (l *local) status() engine.Status { return l.session.Status() }
 
 func (l *local) alive() bool { return true }
 

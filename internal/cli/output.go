@@ -9,13 +9,14 @@ import (
 
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/export"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
 // tableFormat is the one --format that package export does not write.
-const tableFormat export.Format = "table"
+const tableFormat fileformat.Format = "table"
 
-var outputFormats = []export.Format{tableFormat, export.CSV, export.JSON, export.Parquet, export.Arrow, export.ArrowStream}
+var outputFormats = append(fileformat.Names{string(tableFormat)}, fileformat.ResultNames()...)
 
 var errBinaryOnTerminal = sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "binary data cannot be shown on a terminal").
 	WithHint("Send standard output to a file or a pipe.")
@@ -23,19 +24,20 @@ var errBinaryOnTerminal = sqlerr.New(sqlerr.ObjectNotInPrerequisiteState, "binar
 // An output prints the results of statements.
 type output struct {
 	w              *bufio.Writer
-	format         export.Format
+	format         fileformat.Format
 	escapeFormulas bool
 	onTerminal     bool
+	layout
 
 	result  export.Writer // nil unless the statement returns rows
 	results int
 }
 
-func newOutput(w io.Writer, format export.Format, onTerminal bool) *output {
+func newOutput(w io.Writer, format fileformat.Format, onTerminal bool) *output {
 	return &output{w: bufio.NewWriterSize(w, 64<<10), format: format, onTerminal: onTerminal}
 }
 
-func isBinary(format export.Format) bool { return format != tableFormat && !format.IsText() }
+func isBinary(format fileformat.Format) bool { return format != tableFormat && !format.Entry().Text }
 
 // start begins a result, whose rows then go to o.result.
 func (o *output) start(columns []engine.Column, zone *time.Location) (err error) {
@@ -44,7 +46,7 @@ func (o *output) start(columns []engine.Column, zone *time.Location) (err error)
 		exported[i] = export.Column(c)
 	}
 	if o.format == tableFormat {
-		o.result = newTable(o.w, exported, zone)
+		o.result = newTable(o.w, exported, zone, o.layout)
 		return nil
 	}
 	if o.results++; o.results > 1 && isBinary(o.format) {

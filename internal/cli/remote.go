@@ -5,17 +5,22 @@ import (
 	"context"
 	"errors"
 	"io"
+	"os"
+	"time"
 
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgproto3"
 
+	"github.com/millrace-db/millrace/internal/editor"
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/pgclient"
+	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
 // remote is a connection to a server. It reads the protocol's messages itself, because pgconn must be told
 // beforehand whether a script holds a COPY.
 type remote struct {
+	config *pgconn.Config
 	conn   *pgconn.PgConn
 	copyIn dataSource
 
@@ -27,7 +32,7 @@ func dial(url string, copyIn dataSource) (connection, error) {
 	if err != nil {
 		return nil, err
 	}
-	r := &remote{copyIn: copyIn}
+	r := &remote{config: config, copyIn: copyIn}
 	config.OnNotice = func(_ *pgconn.PgConn, n *pgconn.Notice) {
 		if n.Message == engine.LoadReport {
 			r.loadReport = n.Detail
@@ -35,12 +40,28 @@ func dial(url string, copyIn dataSource) (connection, error) {
 			printNotice(n.Severity, pgclient.Error((*pgconn.PgError)(n), ""))
 		}
 	}
-	r.conn, err = pgclient.Connect(context.Background(), config,
-		"Check the URL, start the server with millrace serve, or work on its directory with --data.")
+	err = r.open(context.Background())
+	refused := err != nil && sqlerr.From(err).Code == sqlerr.InvalidPassword
+	if refused && config.Password == "" && isTerminal(os.Stdin) && isTerminal(os.Stderr) {
+		if typed, _ := editor.ReadPassword(os.Stdin, os.Stderr, "Password for "+visible(config.User)+": "); typed != "" {
+			config.Password = typed
+			err = r.open(context.Background())
+		}
+	}
 	if err != nil {
 		return nil, err
 	}
 	return r, nil
+}
+
+// open starts a new session.
+func (r *remote) open(ctx context.Context) error {
+	conn, err := pgclient.Connect(ctx, r.config,
+		"Check the URL, start the server with millrace serve, or work on its directory with --data.")
+	if err == nil {
+		r.conn = conn
+	}
+	return err
 }
 
 func (r *remote) run(ctx context.Context, sql string, out *output) error {
@@ -70,7 +91,7 @@ func (r *remote) exchange(ctx context.Context, sql string, out receiver) error {
 	if err := r.send(&pgproto3.Query{String: sql}); err != nil {
 		return err
 	}
-	defer context.AfterFunc(ctx, r.cancel)()
+	defer r.cancelWhenDone(ctx)()
 	var failure error
 	data := io.Discard // of a COPY TO STDOUT
 	for {
@@ -106,6 +127,7 @@ func (r *remote) exchange(ctx context.Context, sql string, out receiver) error {
 func (r *remote) send(message pgproto3.FrontendMessage) error {
 	r.conn.Frontend().Send(message)
 	if err := r.conn.Frontend().Flush(); err != nil {
+		_ = r.close() // so that it is known to be dead
 		return pgclient.ConnectionError(err)
 	}
 	return nil
@@ -127,14 +149,45 @@ func (r *remote) sendData(ctx context.Context, data io.Reader) error {
 	}
 }
 
-// cancel asks the server to stop the statement. If that fails, the statement runs to its end.
+// cancelPause is the wait before a request to cancel is repeated: one that overtakes its statement has no effect.
+const cancelPause = 250 * time.Millisecond
+
+// cancelWhenDone stops the statement once ctx ends, at worst by hanging up. After finish, no request is on its way that
+// could hit the next statement.
+func (r *remote) cancelWhenDone(ctx context.Context) (finish func()) {
+	finished, quiet := make(chan struct{}), make(chan struct{})
+	unwatch := context.AfterFunc(ctx, func() {
+		defer close(quiet)
+		for start := time.Now(); time.Since(start) < pgclient.Patience; {
+			r.cancel()
+			select {
+			case <-finished:
+				return
+			case <-time.After(cancelPause):
+			}
+		}
+		_ = r.conn.Conn().Close() // the reader reports it
+	})
+	return func() {
+		if close(finished); !unwatch() {
+			<-quiet
+		}
+	}
+}
+
+// cancel asks the server to stop the statement.
 func (r *remote) cancel() {
 	ctx, stop := context.WithTimeout(context.Background(), pgclient.Patience)
 	defer stop()
 	_ = r.conn.CancelRequest(ctx)
 }
 
-func (r *remote) inTransaction() bool { return engine.Status(r.conn.TxStatus()) != engine.Idle }
+func (r *remote) status() engine.Status {
+	if !r.alive() {
+		return engine.Idle
+	}
+	return engine.Status(r.conn.TxStatus())
+}
 
 func (r *remote) alive() bool { return !r.conn.IsClosed() }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/export"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -36,7 +37,7 @@ func (r *remoteOutput) start(columns []engine.Column) error {
 // heldAs keeps as text what would be printed as that very text. This spares the parsing, and keeps a timestamptz
 // in the session's zone, which the server reports only after the script.
 func (r *remoteOutput) heldAs(t types.Type) types.Type {
-	text, json := types.Text.Type(), r.out.format == export.JSON
+	text, json := types.Text.Type(), r.out.format == fileformat.JSON
 	switch {
 	case isBinary(r.out.format) || export.IsNumber(t):
 		return t

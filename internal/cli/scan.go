@@ -6,13 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-db/millrace"
 	"github.com/millrace-db/millrace/internal/engine"
-	"github.com/millrace-db/millrace/internal/export"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/split"
 )
@@ -52,7 +53,7 @@ files that it has finished, and each row ends up in exactly one of them.`,
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar((*string)(&r.Format), "format", string(export.Parquet), "write parquet, csv, json or arrow")
+	flags.StringVar((*string)(&r.Format), "format", string(fileformat.Parquet), "write "+fileformat.ResultNames().String())
 	flags.StringSliceVar(&r.Columns, "columns", nil, "export these `NAMES`, separated by commas, and not all columns")
 	flags.StringVar(&r.Filter, "filter", "", "export only the rows that meet this SQL `CONDITION`")
 	flags.StringVar(&r.Snapshot, "snapshot", "", "read the snapshot of this `NAME`, and not the table as it is now")
@@ -69,8 +70,8 @@ files that it has finished, and each row ends up in exactly one of them.`,
 
 func (r *scanRequest) check(given func(flag string) bool) error {
 	switch {
-	case partExtensions[r.Format] == "":
-		return fmt.Errorf("there is no format %q: use parquet, csv, json or arrow", r.Format)
+	case !slices.Contains(fileformat.ResultNames(), string(r.Format)):
+		return fmt.Errorf("there is no format %q: use %s", r.Format, fileformat.ResultNames())
 	case r.workers < 1 || r.workers > maxScanWorkers:
 		return fmt.Errorf("--workers must be between 1 and %d, not %d", maxScanWorkers, r.workers)
 	case r.chunkRows < 0:

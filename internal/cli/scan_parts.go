@@ -10,15 +10,13 @@ import (
 
 	"github.com/millrace-db/millrace"
 	"github.com/millrace-db/millrace/internal/bridge"
-	"github.com/millrace-db/millrace/internal/export"
+	"github.com/millrace-db/millrace/internal/fileformat"
 )
 
 const (
 	longestPart      = time.Minute // bounds the work that a crash undoes when rows come slowly
 	finishingAtATime = 8
 )
-
-var partExtensions = map[export.Format]string{export.Parquet: "parquet", export.CSV: "csv", export.JSON: "jsonl", export.Arrow: "arrow"}
 
 // writeParts exports the rows that the folder lacks. If it is stopped, it still finishes the files that are under way.
 func writeParts(ctx context.Context, db *millrace.DB, r *scanRequest, folder *scanFolder) error {
@@ -73,7 +71,7 @@ func writeEmptyPart(ctx context.Context, db *millrace.DB, folder *scanFolder) er
 // A partWriter puts one worker's chunks into one file after another.
 type partWriter struct {
 	folder   *scanFolder
-	format   export.Format
+	format   fileformat.Format
 	fileRows int64
 
 	// The part that is under way. Without a file it has no rows, but may have come to the end of empty splits.

@@ -6,20 +6,20 @@ import (
 	"slices"
 
 	"github.com/millrace-db/millrace"
-	"github.com/millrace-db/millrace/internal/export"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/split"
 )
 
 // A scanSubject is the arguments that decide what an export's files and tokens mean.
 type scanSubject struct {
-	Table    string        `json:"table"`
-	Format   export.Format `json:"format"`
-	Columns  []string      `json:"columns"`
-	Filter   string        `json:"filter"`
-	Snapshot string        `json:"snapshot"`
-	Splits   int           `json:"splits"` // in a request, 0 for any
-	Scheme   split.Scheme  `json:"scheme"`
+	Table    string            `json:"table"`
+	Format   fileformat.Format `json:"format"`
+	Columns  []string          `json:"columns"`
+	Filter   string            `json:"filter"`
+	Snapshot string            `json:"snapshot"`
+	Splits   int               `json:"splits"` // in a request, 0 for any
+	Scheme   split.Scheme      `json:"scheme"`
 }
 
 func (s scanSubject) checkSameAs(started scanSubject, folder string) error {
@@ -67,7 +67,7 @@ func (s scanState) contents() string {
 }
 
 func (s scanState) lastPart() string {
-	return fmt.Sprintf("part-%06d.%s", s.Files, partExtensions[s.Format])
+	return fmt.Sprintf("part-%06d%s", s.Files, s.Format.Entry().Extensions[0])
 }
 
 // tokens returns where each split goes on.

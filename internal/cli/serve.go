@@ -26,33 +26,57 @@ import (
 func serveCommand(dir storage) *cobra.Command {
 	var at addresses
 	var allowed fileFlags
+	var observed telemetryFlags
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Serve a database to PostgreSQL and HTTP clients",
-		Args:  cobra.NoArgs,
+		Long: `Serve a database to PostgreSQL and HTTP clients.
+
+It keeps its data in a directory, or with --etcd, --kafka and --store joins a cluster. Without a password it listens
+on loopback only. Ctrl-C or SIGTERM stops it cleanly.`,
+		Example: `  millrace serve
+  millrace serve --data /var/lib/millrace --pg :5544 --http :8544 --password-file secret --tls-cert cert.pem --tls-key key.pem
+  millrace serve --etcd etcd://etcd1/shop --kafka kafka://kafka1/shop --store s3://data/shop`,
+		Args: cobra.NoArgs,
 		RunE: action(func([]string) error {
 			files, err := allowed.access()
 			if err != nil {
 				return err
 			}
+			var exporters closers
+			defer func() { _ = exporters.Close() }() // they log what they lose
+			if dir.telemetry, err = observed.start(&exporters); err != nil {
+				return err
+			}
 			ctx, stop := untilInterrupted()
 			defer stop()
-			slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
-			return serve(ctx, dir, at, files, func(ctx context.Context, s *server) error {
+			err = serve(ctx, dir, at, files, func(ctx context.Context, s *server) error {
 				if s.db.Created() {
 					slog.Info("created a database", "data", dir.data)
 				}
 				slog.Info("serving", "data", dir.data, "url", s.url(), "http", s.http.Addr().String(), "version", version(),
 					"password", s.db.Logins().IsProtected(), "tls", s.tls != nil)
-				<-ctx.Done()
-				slog.Info("stopping")
+				select {
+				case <-ctx.Done():
+					slog.Info("stopping")
+				case <-s.db.Drained():
+					slog.Info("stopping, as this node has been drained")
+					stop()
+				}
 				return nil
 			})
+			if err == nil {
+				slog.Info("stopped")
+			}
+			return err
 		}),
 	}
 	dir.addFlags(command, "keep the database in this `DIR`")
 	at.addFlags(command)
+	at.node = new(nodeFlags)
+	at.node.addFlags(command)
 	allowed.addFlags(command)
+	observed.addFlags(command)
 	return command
 }
 
@@ -90,6 +114,7 @@ func (f *fileFlags) access() (files ingest.Access, _ error) {
 // addresses are where a server listens, and how it guards them.
 type addresses struct {
 	pg, http string
+	node     *nodeFlags // nil if it cannot be part of a cluster
 	guardFlags
 }
 
@@ -106,6 +131,7 @@ type server struct {
 	db       *engine.DB
 	pg, http net.Listener
 	tls      *tls.Config // or nil
+	services closers     // of a cluster
 }
 
 func (s *server) url() string { return "postgres://millrace@" + s.pg.Addr().String() + "/millrace" }
@@ -142,10 +168,10 @@ func (s *server) start(ctx context.Context, dir storage, at addresses, files ing
 	}
 	exposure := cmp.Or(unlessLoopback("--pg", at.pg, pg), unlessLoopback("--http", at.http, web))
 	if exposure != nil && password == "" {
-		if entries, _ := os.ReadDir(dir.data); len(entries) == 0 {
+		if entries, _ := os.ReadDir(dir.data); len(entries) == 0 && !at.inCluster() {
 			return exposure
 		}
-		if s.db, err = dir.open(files); err != nil {
+		if s.db, err = s.open(ctx, dir, at, files, pg, web); err != nil {
 			return err
 		}
 		if !s.db.Logins().IsProtected() {
@@ -164,7 +190,7 @@ func (s *server) start(ctx context.Context, dir storage, at addresses, files ing
 		slog.Warn("without --tls-cert, rows and HTTP passwords cross the network unencrypted")
 	}
 	if s.db == nil {
-		if s.db, err = dir.open(files); err != nil {
+		if s.db, err = s.open(ctx, dir, at, files, s.pg.Addr().(*net.TCPAddr), s.http.Addr().(*net.TCPAddr)); err != nil {
 			return err
 		}
 	}
@@ -176,6 +202,23 @@ func (s *server) start(ctx context.Context, dir storage, at addresses, files ing
 	return s.db.Advertise(s.url())
 }
 
+func (a addresses) inCluster() bool { return a.node != nil && a.node.given() }
+
+func (s *server) open(ctx context.Context, dir storage, at addresses, files ingest.Access, pg, web *net.TCPAddr) (_ *engine.DB, err error) {
+	if at.inCluster() {
+		return at.node.join(ctx, dir, files, pg, web, &s.services)
+	}
+	if at.node != nil {
+		if dir.shards, err = count("--shards", at.node.shards); err == nil {
+			err = at.node.refuseAlone()
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	return dir.open(files)
+}
+
 func (s *server) close() error {
 	for _, listener := range []net.Listener{s.pg, s.http} {
 		if listener != nil {
@@ -183,9 +226,9 @@ func (s *server) close() error {
 		}
 	}
 	if s.db == nil {
-		return nil
+		return s.services.Close()
 	}
-	return s.db.Close()
+	return errors.Join(s.db.Close(), s.services.Close())
 }
 
 func resolve(flag, address string) (*net.TCPAddr, error) {

@@ -69,7 +69,7 @@ func (p *keyPair) current(*tls.ClientHelloInfo) (*tls.Certificate, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.refresh(); err != nil { // perhaps only one of the files has been replaced so far
-		slog.Warn("keeping the earlier certificate", "error", err)
+		slog.Warn("keeping the earlier certificate", "cause", err)
 	}
 	return p.loaded, nil
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/millrace-db/millrace/internal/ingest/s3"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/stream"
+	"github.com/millrace-db/millrace/internal/telemetry"
 	"github.com/millrace-db/millrace/internal/udf"
 )
 
@@ -26,10 +27,12 @@ const (
 // storage says how to open a data directory.
 type storage struct {
 	data, memoryLimit string
+	shards            int  // of a new database, or 0
 	scratch           bool // the directory is not the user's
 	withinLimit       bool // the process only loads, so its whole heap is to stay within the limit
 	functions         []udf.Function
 	streams           stream.Dialer
+	telemetry         telemetry.Options
 }
 
 // ownFiles is the access of a command that works for whoever ran it.
@@ -70,10 +73,15 @@ func (s storage) limitMemory() (int64, error) {
 	return limit, nil
 }
 
-func (s storage) open(files ingest.Access) (*engine.DB, error) {
+func (s storage) options(files ingest.Access) (engine.Options, error) {
 	limit, err := s.limitMemory()
+	return engine.Options{MemoryLimit: limit, Shards: s.shards, Files: files, Streams: s.streams, Functions: s.functions, Telemetry: s.telemetry}, err
+}
+
+func (s storage) open(files ingest.Access) (*engine.DB, error) {
+	options, err := s.options(files)
 	if err != nil {
 		return nil, err
 	}
-	return engine.Open(s.data, engine.Options{MemoryLimit: limit, Files: files, Streams: s.streams, Functions: s.functions})
+	return engine.Open(s.data, options)
 }

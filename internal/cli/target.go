@@ -14,7 +14,7 @@ type connection interface {
 	// run runs a script as one transaction.
 	run(ctx context.Context, sql string, out *output) error
 	load(ctx context.Context, load engine.Load) (*engine.Loaded, error)
-	inTransaction() bool
+	status() engine.Status
 	alive() bool
 	close() error
 }

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/millrace-db/millrace/internal/engine"
-	"github.com/millrace-db/millrace/internal/export"
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 )
@@ -30,11 +30,12 @@ func TestSplitter(t *testing.T) {
 		"a $$;\n$$ $x$;$$;$x$ $1 a$b$; c$;": {"1 a $$;\n$$ $x$;$$;$x$ $1 a$b$;", "2 c$;"},
 		"a /* ; /* ; */ ; */ -- ;\n(;);b":   {"1 a /* ; /* ; */ ; */ -- ;\n(;);", "2 b"},
 		"a;\n \\q\n'\n\\q\n'":               {"1 a;", `2 \q`, "3 '\n\\q\n'"},
+		"-- a\rb;\r\\x on\rc;":              {"1 b;", `1 \x on`, "1 c;"},
 		"a;\n/* open":                       {"1 a;", "2 /*"},
 	} {
 		var got []string
 		for s := splitterOf(input); ; {
-			next, err := s.next(func(bool) {})
+			next, err := s.next()
 			if errors.Is(err, io.EOF) {
 				break
 			}
@@ -49,16 +50,16 @@ func TestSplitter(t *testing.T) {
 func TestInlineDataEndsAtItsMarker(t *testing.T) {
 	const data = "a line of 16 ch.\\.\n2;\n"
 	s := splitterOf("COPY;\n" + data + "\\.\r\nafter;")
-	_, _ = s.next(func(bool) {})
+	_, _ = s.next()
 	if got, err := io.ReadAll(&inlineData{splitter: s}); err != nil || string(got) != data {
 		t.Errorf("data %q: %v", got, err)
 	}
-	if next, _ := s.next(func(bool) {}); next.sql != "after;" || next.line != 5 {
+	if next, _ := s.next(); next.sql != "after;" || next.line != 5 {
 		t.Errorf("then came %+v", next)
 	}
 }
 
-func render(t *testing.T, format export.Format, onTerminal bool, rows ...[][]byte) string {
+func render(t *testing.T, format fileformat.Format, onTerminal bool, rows ...[][]byte) string {
 	var text strings.Builder
 	out := &remoteOutput{out: newOutput(&text, format, onTerminal)}
 	err := out.start([]engine.Column{
@@ -79,7 +80,7 @@ func TestFormats(t *testing.T) {
 		{[]byte(""), []byte("NaN"), nil},
 		{[]byte("a,\"\n"), nil, []byte("f")},
 	}
-	for format, want := range map[export.Format]string{
+	for format, want := range map[fileformat.Format]string{
 		"table": " city  | share | ok\n-------+-------+------\n 大阪  |   1.5 | t\n       |   NaN | NULL\n a,\"\\n |  NULL | f\n(3 rows)\n",
 		"csv":   "city,share,ok\n大阪,1.5,t\n\"\",NaN,\n\"a,\"\"\n\",,f\n",
 		"json": `{"city":"大阪","share":1.5,"ok":true}` + "\n" + `{"city":"","share":"NaN","ok":null}` + "\n" +
@@ -99,7 +100,7 @@ func TestDataCannotDriveATerminal(t *testing.T) {
 	const controls = "\x1b\a\r\x7f\u009b\u202e"
 	row := [][]byte{[]byte(controls), nil, nil}
 	outputs := []string{describe("ERROR", sqlerr.New(sqlerr.SyntaxError, controls).At(1).In(controls), script{controls + ".", controls, 1})}
-	for _, format := range []export.Format{tableFormat, export.CSV, export.JSON} {
+	for _, format := range []fileformat.Format{tableFormat, fileformat.CSV, fileformat.JSON} {
 		outputs = append(outputs, render(t, format, true, row))
 	}
 	for _, got := range outputs {

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/millrace-db/millrace/internal/engine"
-	"github.com/millrace-db/millrace/internal/export"
+	"github.com/millrace-db/millrace/internal/fileformat"
 )
 
 // clearScreen also moves the cursor to the top.
@@ -20,7 +20,7 @@ func (o *sqlOptions) checkWatch() error {
 		return errors.New("--watch needs one query, given with -c")
 	case o.url == "":
 		return errors.New("--watch needs --url: nothing else can write to a directory that this command holds")
-	case isBinary(export.Format(o.format)):
+	case isBinary(fileformat.Format(o.format)):
 		return errors.New("--watch needs --format table, csv or json")
 	case o.watch < engine.MinWatchInterval:
 		return fmt.Errorf("--watch needs a time of at least %s", engine.MinWatchInterval)
@@ -50,7 +50,7 @@ func (o *sqlOptions) runWatch() (err error) {
 }
 
 func (o *sqlOptions) follow(ctx context.Context, conn connection, watch *engine.Watch) error {
-	out := newOutput(watch, export.Format(o.format), isTerminal(os.Stdout))
+	out := newOutput(watch, fileformat.Format(o.format), isTerminal(os.Stdout))
 	out.escapeFormulas = o.escapeFormulas
 	before, after := "", "\n" // the empty line tells where a result ends, also one without rows
 	if out.onTerminal {
