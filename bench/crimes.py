@@ -1,15 +1,14 @@
 """The crimes workload as the stream benchmarks use it: its files, its queries and what a table of it should hold."""
 
-import math
-import re
-import subprocess
-import sys
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import duckdb
-from harness import Row, cached
+from harness import answers
+from harness.answers import Row
+from harness.bench import Bench
+from harness.servers import command, load
+from harness.tools import cached, duck
 
 BATCH_ROWS = 10_000
 BATCHES = 300
@@ -23,22 +22,6 @@ SELECT count(*), sum(id), sum((id % 9973) * (
 FROM crimes"""
 
 
-def connect(path: Path | str = ":memory:", read_only: bool = False) -> duckdb.DuckDBPyConnection:
-    db = duckdb.connect(path, read_only=read_only)
-    db.execute("SET enable_progress_bar = false")
-    return db
-
-
-def same_rows(ours: list[Row], theirs: list[Row]) -> bool:
-    """Rows may come in any order, and so may the terms of a sum of floats."""
-
-    def same(a: Any, b: Any) -> bool:
-        return math.isclose(a, b, rel_tol=1e-9) if isinstance(a, float) else bool(a == b)
-
-    pairs = zip(sorted(ours, key=str), sorted(theirs, key=str), strict=False)
-    return len(ours) == len(theirs) and all(all(map(same, a, b)) for a, b in pairs)
-
-
 @dataclass
 class Crimes:
     schema: str
@@ -46,11 +29,11 @@ class Crimes:
     folder: Path
 
     @staticmethod
-    def prepare(workload: Path, file: Path, scale: float, cache: Path) -> "Crimes":
-        schema = (workload / "schema.sql").read_text()
-        queries = dict(re.findall(r"-- (\w+)\n(.*?);", (workload / "queries.sql").read_text(), re.DOTALL))
-        name = f"{file.stem}-{file.stat().st_size}-{scale:g}"
-        return Crimes(schema, queries, cached(cache / name, lambda folder: write_files(folder, schema, file, scale)))
+    def prepare(bench: Bench) -> "Crimes":
+        crimes = bench.workload("crimes")
+        folder = bench.cache / f"streams-{crimes.folder.name}"
+        cached(folder, lambda folder: write_files(folder, crimes.schema, crimes.files[0], bench.scale))
+        return Crimes(crimes.schema, crimes.queries, folder)
 
     @property
     def csv(self) -> Path:
@@ -70,7 +53,7 @@ class Crimes:
         return sorted(self.folder.glob("batch-*.csv"))
 
     def answer(self, sql: str) -> list[Row]:
-        with connect(self.duckdb, read_only=True) as db:
+        with duck(self.duckdb, read_only=True) as db:
             return db.execute(sql).fetchall()
 
     def check(self, name: str, connection: Any, batches: int = 0) -> None:
@@ -81,24 +64,21 @@ class Crimes:
                 QUALIFY batch = max(batch) OVER (PARTITION BY id)),
             crimes AS (FROM latest UNION ALL FROM main.crimes ANTI JOIN latest USING (id))
             {FINGERPRINT}"""
-        if connection.execute(FINGERPRINT).fetchall() != self.answer(expected):
-            sys.exit(f"{name} holds the wrong rows")
+        answers.check(name, FINGERPRINT, connection.execute(FINGERPRINT).fetchall(), self.answer(expected))
 
-    def create(self, binary: str, data: Path) -> None:
-        subprocess.run([binary, "sql", "--data", data, "-c", self.schema], check=True, capture_output=True)
+    def create(self, binary: Path, data: Path) -> None:
+        command(binary, "sql", data, "-c", self.schema)
 
-    def load(self, binary: str, data: Path, file: Path) -> None:
-        subprocess.run([binary, "load", "--data", data, "crimes", file], check=True, capture_output=True)
+    def load(self, binary: Path, data: Path) -> None:
+        load(binary, data, self.schema, [self.lines])
 
 
 def write_files(folder: Path, schema: str, file: Path, scale: float) -> None:
     """An upsert gives a random key the values of another random row. No batch has a key twice."""
-    with connect(folder / "crimes.db") as db:
-        db.execute("CREATE TEMP TABLE source AS FROM read_csv(?)", [str(file)])
-        rows = int(db.execute("SELECT count(*) FROM source").fetchall()[0][0] * scale)
-        batches = max(1, round(BATCHES * scale))
+    with duck(folder / "crimes.db") as db:
         db.execute(schema)
-        db.execute(f"INSERT INTO crimes FROM source LIMIT {rows}")
+        [(rows,)] = db.execute(f"COPY crimes FROM '{file}' (HEADER)").fetchall()
+        batches = max(1, round(BATCHES * scale))
         db.execute(f"COPY crimes TO '{folder}/crimes.csv' (HEADER false)")
         db.execute(f"COPY crimes TO '{folder}/crimes.jsonl'")
         db.execute(f"""

@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
 """Measure what roll-ups cost a stream and what they save a dashboard, on the jvm workload. DuckDB checks every answer.
 
-    pip install duckdb 'psycopg[binary]'
     .ci/services start kafka && eval "$(.ci/services env)"
-    bench/rollups.py PATH/TO/millrace FOLDER method_stats.csv [--scale 0.05] [--only dashboard]
+    bench/rollups.py [--scale 0.05] [--only dashboard]
 
-FOLDER holds schema.sql. There are hourly, daily, weekly and monthly roll-ups by method, and a top list. Each has a
+There are hourly, daily, weekly and monthly roll-ups by method, and a top list. Each has a
 float sum and a maximum, which cannot be taken back, so a correction makes its groups dirty. The parts are:
 
   ingest     The table holds the older half of the rows. The rest come as JSON from a full Kafka topic, without and with
@@ -15,24 +14,23 @@ float sum and a maximum, which cannot be taken back, so a correction makes its g
 Exits 1 on any wrong answer. A missed goal is only printed.
 """
 
-import argparse
 import contextlib
 import math
 import os
 import shutil
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-import psycopg
-from crimes import connect, same_rows
-from harness import Row, cached, millrace, verdict
-from streams import Kafka, await_applied, scratch
+from harness.answers import Row, check
+from harness.bench import Bench, options
+from harness.kafka import Kafka, add_broker_option, await_applied
+from harness.report import verdict
+from harness.servers import Connection, command, millrace
+from harness.tools import cached, duck, scratch, timed
 
 PARTS = ("ingest", "dashboard")
 ROLLUPS = {
@@ -65,11 +63,11 @@ QUERY_RUNS = 15
 NOISE = 1.1  # a ratio of times up to this counts as no slower
 
 
-def write_files(folder: Path, file: Path, scale: float) -> None:
+def write_files(folder: Path, file: Path) -> None:
     """No two messages have the same key, so the order of the topic's partitions does not matter."""
-    with connect() as db:
+    with duck() as db:
         db.execute("CREATE TABLE source AS FROM read_csv(?)", [str(file)])
-        half = int(db.execute("SELECT count(*) FROM source").fetchall()[0][0] * scale) // 20 * 10
+        half = int(db.execute("SELECT count(*) FROM source").fetchall()[0][0]) // 20 * 10
         # Corrections go to the first places of a shuffle of the old rows.
         db.execute(f"""
             CREATE TABLE corrections AS
@@ -93,13 +91,13 @@ def write_files(folder: Path, file: Path, scale: float) -> None:
 
 @dataclass
 class Jvm:
-    binary: str
+    binary: Path
     schema: str
     folder: Path
 
     def answers(self, file: str, queries: list[str]) -> dict[str, list[Row]]:
         """Return what DuckDB makes of the queries when the table holds a file's rows."""
-        with connect() as db:
+        with duck() as db:
             db.execute(f"CREATE VIEW method_stats AS FROM '{self.folder / file}'")
             for name, query in ROLLUPS.items():
                 db.execute(f"CREATE VIEW {name} AS {query}")
@@ -113,21 +111,15 @@ class Jvm:
         if rollups:
             script += [f"CREATE MATERIALIZED VIEW {name} AS {query};" for name, query in ROLLUPS.items()] + [TOP_LIST]
         with scratch() as data:
-            for command in (
-                ["sql", "-c", "\n".join(script)],
-                ["load", "method_stats", str(self.folder / file)],
-                ["sql", "-c", "VACUUM"],
-            ):
-                subprocess.run([self.binary, command[0], "--data", data, *command[1:]], check=True, capture_output=True)
+            command(self.binary, "sql", data, "-c", "\n".join(script))
+            command(self.binary, "load", data, "method_stats", self.folder / file)
+            command(self.binary, "sql", data, "-c", "VACUUM")
             yield data
 
 
-def timed(db: psycopg.Connection[Row], sql: str, answer: list[Row]) -> float:
-    start = time.perf_counter()
-    result = db.execute(sql)
-    seconds = time.perf_counter() - start
-    if not same_rows(result.fetchall(), answer):
-        sys.exit(f"the answer differs from DuckDB's: {sql}")
+def checked(db: Connection, sql: str, answer: list[Row]) -> float:
+    seconds, result = timed(lambda: db.execute(sql))
+    check("Millrace", sql, result.fetchall(), answer)
     return seconds
 
 
@@ -136,12 +128,12 @@ def stream(jvm: Jvm, kafka: Kafka, topic: str, messages: int, origin: Path, answ
     with scratch() as data:
         shutil.copytree(origin, data, dirs_exist_ok=True)
         os.sync()
-        with millrace(jvm.binary, data, None) as db:
+        with millrace(jvm.binary, data) as db:
             start = time.perf_counter()
             kafka.subscribe(db, topic, "method_stats")
             await_applied(db, messages)
             seconds = time.perf_counter() - start
-            return seconds, sum(timed(db, sql, answer) for sql, answer in answers.items())
+            return seconds, sum(checked(db, sql, answer) for sql, answer in answers.items())
 
 
 def ingest(jvm: Jvm, kafka: Kafka, runs: int) -> None:
@@ -154,7 +146,7 @@ def ingest(jvm: Jvm, kafka: Kafka, runs: int) -> None:
             of_table, of_rollups = jvm.answers(result, [DASHBOARD["calls_by_hour"]]), jvm.answers(result, CHECKS)
             without = with_them = (math.inf, math.inf)
             with kafka.topic() as topic:
-                kafka.kafka(topic, "send", jvm.folder / lines)
+                kafka.traffic(topic, "send", jvm.folder / lines)
                 for _ in range(runs):
                     without = min(without, stream(jvm, kafka, topic, messages, plain, of_table))
                     with_them = min(with_them, stream(jvm, kafka, topic, messages, rolled, of_rollups))
@@ -167,14 +159,14 @@ def ingest(jvm: Jvm, kafka: Kafka, runs: int) -> None:
 def time_dashboard(jvm: Jvm, file: str) -> dict[str, tuple[float, float]]:
     """Return each query's median time by a scan and from a roll-up."""
     answers = jvm.answers(file, list(DASHBOARD.values()))
-    with jvm.loaded(file, True) as data, millrace(jvm.binary, data, None) as db:
+    with jvm.loaded(file, True) as data, millrace(jvm.binary, data) as db:
         os.sync()
 
         def median(sql: str, setting: str) -> float:
             db.execute(f"SET enable_rollups = {setting}")
             if ("Roll-up" in str(db.execute(f"EXPLAIN {sql}").fetchall())) != (setting == "on"):
                 sys.exit(f"the plan is not the one to measure, with roll-ups {setting}: {sql}")
-            return statistics.median(timed(db, sql, answers[sql]) for _ in range(QUERY_RUNS))
+            return statistics.median(checked(db, sql, answers[sql]) for _ in range(QUERY_RUNS))
 
         return {name: (median(sql, "off"), median(sql, "on")) for name, sql in DASHBOARD.items()}
 
@@ -191,26 +183,18 @@ def dashboard(jvm: Jvm) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary")
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("file", type=Path)
-    parser.add_argument("--scale", type=float, default=1, help="the share of the rows to use")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--kafka", default=os.environ.get("MILLRACE_TEST_KAFKA"), metavar="HOST:PORT")
-    parser.add_argument("--runs", type=int, default=2, help="of each side of ingest")
-    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "millrace-rollups")
+    parser = options(__doc__, runs=2, parts=PARTS)
+    add_broker_option(parser)
     args = parser.parse_args()
     if "ingest" in args.only and not args.kafka:
         parser.error("name a broker with --kafka")
 
-    name = f"{args.file.stem}-{args.file.stat().st_size}-{args.scale:g}"
-    files = cached(args.cache / name, lambda folder: write_files(folder, args.file, args.scale))
-    jvm = Jvm(args.binary, (args.folder / "schema.sql").read_text(), files)
+    bench = Bench.of(args)
+    workload = bench.workload("jvm")
+    files = cached(bench.cache / f"rollups-{workload.folder.name}", lambda folder: write_files(folder, workload.files[0]))
+    jvm = Jvm(bench.binary, workload.schema, files)
     if "ingest" in args.only:
-        kafka = Kafka(args.kafka, args.cache.resolve() / "traffic")
-        kafka.build()
-        ingest(jvm, kafka, args.runs)
+        ingest(jvm, Kafka(args.kafka), args.runs)
     if "dashboard" in args.only:
         dashboard(jvm)
 

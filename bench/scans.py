@@ -1,10 +1,9 @@
 #!/usr/bin/env python3
 """Measure what it costs to read the crimes table in splits, and what an index saves. All of it runs in process.
 
-    pip install duckdb pyarrow 'psycopg[binary]'
-    bench/scans.py PATH/TO/millrace FOLDER crimes.csv [--scale 0.05] [--only splits]
+    bench/scans.py [--scale 0.05] [--only splits]
 
-FOLDER holds schema.sql and queries.sql. The parts are:
+The parts are:
 
   splits   All columns into Arrow batches: unsplit against DuckDB, then in splits. Each is read by a query with
            its predicate, or as one chunk of a scan. "Examined" is per row returned, from EXPLAIN ANALYZE of the queries.
@@ -13,22 +12,23 @@ FOLDER holds schema.sql and queries.sql. The parts are:
 Exits 1 on any wrong answer. A missed goal is only printed.
 """
 
-import argparse
 import json
 import os
 import shutil
 import statistics
 import subprocess
 import sys
-import tempfile
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from crimes import Crimes, connect, same_rows
-from harness import millrace, verdict
+from crimes import Crimes
+from harness.answers import check
+from harness.bench import Bench, options
+from harness.report import verdict
+from harness.servers import millrace
+from harness.tools import build, cores, duck, scratch, timed
 
 PARTS = ("splits", "indexes")
 SPLITS = (("exact", 8, 4), ("exact", 100, None), ("exact", 10_000, 8), ("sliced", 8, None), ("sliced", 10_000, None))
@@ -39,8 +39,8 @@ NOISE = 1.05  # what two timings of one query differ by
 
 
 @dataclass
-class Bench:
-    binary: str
+class Scans:
+    binary: Path
     reader: Path
     crimes: Crimes
     data: Path
@@ -58,17 +58,13 @@ class Bench:
 
 
 def median_seconds(runs: int, work: Callable[[], object]) -> float:
-    seconds = []
-    for _ in range(1 + runs):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return statistics.median(seconds[1:])
+    work()
+    return statistics.median(timed(work)[0] for _ in range(runs))
 
 
-def time_duckdb(bench: Bench) -> tuple[float, float]:
+def time_duckdb(bench: Scans) -> tuple[float, float]:
     """Return the seconds to stream batches, at the better of two sizes, and to hold the whole table."""
-    with connect(bench.crimes.duckdb, read_only=True) as db:
+    with duck(bench.crimes.duckdb, read_only=True) as db:
 
         def stream(rows: int) -> float:
             return median_seconds(bench.runs, lambda: sum(map(len, db.sql("FROM crimes").to_arrow_reader(rows))))
@@ -77,15 +73,15 @@ def time_duckdb(bench: Bench) -> tuple[float, float]:
         return min(stream(8192), stream(122_880)), held
 
 
-def splits(bench: Bench) -> None:
+def splits(bench: Scans) -> None:
     (unsplit, _), (held, _) = bench.read_table(), bench.read_table("-keep")
     print(f"\n{'unsplit':<28}{'Millrace':>10}{'DuckDB':>10}{'ratio':>7}")
     for name, ours, theirs in zip(("streamed", "held whole"), (unsplit, held), time_duckdb(bench), strict=True):
         print(f"{name:<28}{ours:8.2f} s{theirs:8.2f} s{theirs / ours:7.2f}  goal no slower: {verdict(ours <= theirs)}")
     print(f"\n{'splits':<16}{'by':<10}{'workers':>8}{'time':>10}{'x unsplit':>11}{'examined':>10}")
-    cores = len(os.sched_getaffinity(0))
+    every = len(cores())
     for scheme, count, goal in SPLITS:
-        ways = [("query", cores), ("token", cores), ("token", 1)] if goal else [("query", cores)]
+        ways = [("query", every), ("token", every), ("token", 1)] if goal else [("query", every)]
         for by, workers in ways:
             flags = f"-scheme={scheme}", f"-splits={count}", f"-workers={workers}", f"-tokens={by == 'token'}"
             seconds, examined = bench.read_table(*flags)
@@ -111,7 +107,7 @@ def selective_queries(crimes: Crimes) -> dict[str, str]:
     }
 
 
-def indexes(bench: Bench) -> None:
+def indexes(bench: Scans) -> None:
     indexed = Path(shutil.copytree(bench.data, bench.data.with_name("indexed")))
     selective = selective_queries(bench.crimes)
     others = bench.crimes.queries | {
@@ -120,13 +116,12 @@ def indexes(bench: Bench) -> None:
         for percent in (0.1, 1, 10)
     }
     queries = selective | others
-    with millrace(bench.binary, indexed, None) as db:
+    with millrace(bench.binary, indexed) as db:
         for column in INDEXED:
             db.execute(f"CREATE INDEX ON crimes ({column})")
         db.execute("CHECKPOINT")
-        for name, sql in queries.items():
-            if not same_rows(db.execute(sql.encode()).fetchall(), bench.crimes.answer(sql)):
-                sys.exit(f"{name} gave the wrong answer")
+        for sql in queries.values():
+            check("Millrace", sql, db.execute(sql).fetchall(), bench.crimes.answer(sql))
     print(f"\n{'query':<28}{'no index':>12}{'indexes':>12}{'ratio':>7}")
     for name, runs in zip(queries, bench.read(f"-runs={QUERY_RUNS}", "race", bench.data, indexed, *queries.values()), strict=True):
         before, after = map(statistics.median, runs)
@@ -135,22 +130,11 @@ def indexes(bench: Bench) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary")
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("file", type=Path)
-    parser.add_argument("--scale", type=float, default=1, help="the share of the rows to use")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--runs", type=int, default=3, help="of each way to read the table; the median counts")
-    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "millrace-streams")
-    args = parser.parse_args()
-
-    crimes = Crimes.prepare(args.folder, args.file, args.scale, args.cache)
-    with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(args.binary, Path(scratch, "reader"), crimes, Path(scratch, "plain"), args.runs)
-        subprocess.run(["go", "build", "-o", bench.reader, "./reader"], check=True, cwd=Path(__file__).parent)
-        crimes.create(args.binary, bench.data)
-        crimes.load(args.binary, bench.data, crimes.lines)
+    args = options(__doc__, runs=3, parts=PARTS).parse_args()
+    common = Bench.of(args)
+    with scratch() as folder:
+        bench = Scans(common.binary, build("bench/reader"), Crimes.prepare(common), folder / "plain", args.runs)
+        bench.crimes.load(bench.binary, bench.data)
         os.sync()
         if "splits" in args.only:
             splits(bench)

@@ -2,31 +2,31 @@
 """Race Spark's reads of the crimes table: from Millrace through its source, and from PostgreSQL through JDBC.
 
     .ci/services install && eval "$(.ci/services env)" && pip install ./python
-    bench/spark.py PATH/TO/millrace FOLDER crimes.csv [--scale 0.1]
+    bench/spark.py [--scale 0.1]
 
-FOLDER holds schema.sql. First all readers must agree on a hash of every value of every row. Then they take turns in one
+First all readers must agree on a hash of every value of every row. Then they take turns in one
 local session: each loads a new DataFrame and writes all of it to Spark's noop sink. JDBC reads ranges of the primary
 key, and its best setting counts. JAVA_TOOL_OPTIONS reaches Spark's JVM.
 
 Exits 1 on any wrong answer. A missed goal is only printed.
 """
 
-import argparse
 import os
 import statistics
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
-import psycopg
-from crimes import Crimes
-from harness import Row, free_address, millrace, postgres, verdict
 from pyspark.sql import DataFrame, SparkSession
 
-CORES = os.cpu_count() or 1
+from crimes import Crimes
+from harness.bench import Bench, options
+from harness.report import verdict
+from harness.servers import Connection, copy, postgres, serve
+from harness.tools import cores, scratch
+
+CORES = len(cores())
 GOAL = 3
 OURS = "Millrace, its source"
 PEER = "PostgreSQL, JDBC"
@@ -34,11 +34,11 @@ FETCH_ROWS = 10_000
 CHECKSUM = "count(*)", "sum(xxhash64(*) >> 24)"
 
 
-def by_source(spark: SparkSession, address: str) -> DataFrame:
-    return spark.read.format("millrace").load(url=f"http://{address}", table="crimes")
+def by_source(spark: SparkSession, url: str) -> DataFrame:
+    return spark.read.format("millrace").load(url=url, table="crimes")
 
 
-def by_jdbc(spark: SparkSession, db: psycopg.Connection[Row], predicates: list[str], binary: bool) -> DataFrame:
+def by_jdbc(spark: SparkSession, db: Connection, predicates: list[str], binary: bool) -> DataFrame:
     properties = {"user": db.info.user, "fetchsize": str(FETCH_ROWS), "preferTimestampNTZ": "true"}
     if binary:
         properties["prepareThreshold"] = "-1"
@@ -46,7 +46,7 @@ def by_jdbc(spark: SparkSession, db: psycopg.Connection[Row], predicates: list[s
     return spark.read.jdbc(url, "crimes", predicates=predicates, properties=properties)
 
 
-def key_ranges(db: psycopg.Connection[Row], count: int) -> list[str]:
+def key_ranges(db: Connection, count: int) -> list[str]:
     """Each holds equally many rows."""
     sql = "SELECT min(id), max(id) FROM (SELECT id, ntile(%s) OVER (ORDER BY id) AS part FROM crimes) GROUP BY part"
     return [f"id BETWEEN {first} AND {last}" for first, last in db.execute(sql, [count])]
@@ -78,39 +78,31 @@ def session(driver: str) -> SparkSession:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary")
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("file", type=Path)
-    parser.add_argument("--scale", type=float, default=1, help="the share of the rows to use")
-    parser.add_argument("--runs", type=int, default=3, help="of each reader; the median counts")
+    parser = options(__doc__, runs=3)
     parser.add_argument("--pgjdbc", default=os.environ.get("MILLRACE_TEST_PGJDBC"), metavar="JAR")
-    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "millrace-streams")
     args = parser.parse_args()
     if not args.pgjdbc:
         parser.error("name PostgreSQL's JDBC driver with --pgjdbc")
 
-    crimes = Crimes.prepare(args.folder, args.file, args.scale, args.cache)
-    address = free_address()
-    with tempfile.TemporaryDirectory() as data:
-        crimes.create(args.binary, Path(data))
-        crimes.load(args.binary, Path(data), crimes.csv)
+    bench = Bench.of(args)
+    crimes = Crimes.prepare(bench)
+    with scratch() as data:
+        crimes.load(bench.binary, data)
         with (
-            millrace(args.binary, Path(data), None, address) as ours,
+            serve(bench.binary, data) as server,
             postgres({"shared_buffers": "2GB", "max_wal_size": "4GB"}) as theirs,
             session(args.pgjdbc) as spark,
         ):
-            theirs.execute(crimes.schema.encode())
-            with theirs.cursor().copy("COPY crimes FROM STDIN (FORMAT csv)") as copy, crimes.csv.open("rb") as file:
-                while block := file.read(1 << 20):
-                    copy.write(block)
+            ours = server.db
+            theirs.execute(crimes.schema)
+            copy(theirs, "crimes", crimes.csv)
             theirs.execute("VACUUM (FREEZE, ANALYZE) crimes")
             for name, db in (("Millrace", ours), ("PostgreSQL", theirs)):
                 db.execute("CHECKPOINT")
                 crimes.check(name, db)
             os.sync()
 
-            readers: dict[str, Callable[[], DataFrame]] = {OURS: partial(by_source, spark, address)}
+            readers: dict[str, Callable[[], DataFrame]] = {OURS: partial(by_source, spark, server.http)}
             for parts, binary in ((CORES, False), (CORES, True), (4 * CORES, True)):
                 name = f"{PEER}, {parts} ranges, {'binary' if binary else 'text'}"
                 readers[name] = partial(by_jdbc, spark, theirs, key_ranges(theirs, parts), binary)

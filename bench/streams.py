@@ -1,11 +1,10 @@
 #!/usr/bin/env python3
 """Measure streams of writes into the crimes table, and check what each stored.
 
-    pip install duckdb 'psycopg[binary]'
     .ci/services start kafka && eval "$(.ci/services env)"    # also puts PostgreSQL's programs on PATH
-    bench/streams.py PATH/TO/millrace FOLDER crimes.csv [--scale 0.05] [--only upserts]
+    bench/streams.py [--scale 0.05] [--only upserts]
 
-FOLDER holds schema.sql and queries.sql. The parts are:
+The parts are:
 
   ingest   The rows as JSON from a full Kafka topic, against the same lines from a file.
   upserts  One client's synced batches of random existing keys, against DuckDB and a PostgreSQL started for it.
@@ -15,110 +14,56 @@ FOLDER holds schema.sql and queries.sql. The parts are:
 Exits 1 on any wrong answer. A missed goal is only printed.
 """
 
-import argparse
 import contextlib
 import math
 import os
 import statistics
 import subprocess
-import sys
-import tempfile
 import time
-import uuid
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import psycopg
 import upserts
-from crimes import BATCH_ROWS, Crimes, same_rows
-from harness import Row, millrace, verdict
+from crimes import BATCH_ROWS, Crimes
+from harness.answers import Row, check
+from harness.bench import Bench, options
+from harness.kafka import Kafka, add_broker_option, applied, await_applied
+from harness.report import verdict
+from harness.servers import Connection, command, millrace, url
+from harness.tools import percentile, scratch, timed
 
 PARTS = ("ingest", "upserts", "latency", "queries")
 PINGS, WARM_UP_PINGS = 1000, 100
 QUERY_SECONDS = 20
-STALL_SECONDS = 60
 
 
 @dataclass
-class Kafka:
-    broker: str
-    traffic: Path
-
-    def build(self) -> None:
-        subprocess.run(["go", "build", "-o", self.traffic, "./traffic"], check=True, cwd=Path(__file__).parent)
-
-    def command(self, topic: str, *args: object) -> list[str]:
-        return [str(self.traffic), self.broker, topic, *map(str, args)]
-
-    def kafka(self, topic: str, *args: object) -> str:
-        return subprocess.run(self.command(topic, *args), check=True, stdout=subprocess.PIPE, text=True).stdout
-
-    @contextlib.contextmanager
-    def topic(self) -> Iterator[str]:
-        name = f"bench-{uuid.uuid4()}"
-        self.kafka(name, "create")
-        try:
-            yield name
-        finally:
-            self.kafka(name, "delete")
-
-    def subscribe(self, db: psycopg.Connection[Row], topic: str, table: str) -> None:
-        db.execute(f"""
-            CREATE SUBSCRIPTION feed CONNECTION 'kafka://{self.broker}' PUBLICATION "{topic}"
-            WITH (target = '{table}', format = 'json', start = 'earliest')""")
-
-
-@dataclass
-class Bench(Kafka):
-    binary: str
+class Streams(Kafka):
+    binary: Path
     crimes: Crimes
     scale: float
 
 
-@contextlib.contextmanager
-def scratch() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        yield Path(folder)
-
-
 def percentiles(seconds: list[float]) -> str:
-    ordered = sorted(seconds)
-    return "".join(f"{ordered[math.ceil(len(ordered) * share) - 1] * 1000:9.1f} ms" for share in (0.5, 0.99))
+    return "".join(f"{percentile(seconds, percent) * 1000:9.1f} ms" for percent in (50, 99))
 
 
-def applied(db: psycopg.Connection[Row]) -> int:
-    return int(db.execute("SELECT coalesce(sum(applied), 0) FROM millrace.subscriptions").fetchall()[0][0])
-
-
-def await_applied(db: psycopg.Connection[Row], messages: int) -> None:
-    seen, since = 0, time.perf_counter()
-    while (now := applied(db)) < messages:
-        if now > seen:
-            seen, since = now, time.perf_counter()
-        elif time.perf_counter() - since > STALL_SECONDS:
-            sys.exit(f"the subscription stalled: {db.execute('TABLE millrace.subscriptions').fetchall()}")
-        time.sleep(0.02)
-    if now > messages:
-        sys.exit(f"{now} messages were applied, of {messages}")
-
-
-def ingest(bench: Bench, runs: int) -> float:
+def ingest(bench: Streams, runs: int) -> float:
     """Return the top rate of a subscription. Each side's fastest run counts."""
     crimes, from_file, from_kafka = bench.crimes, math.inf, math.inf
     rows = int(crimes.answer("SELECT count(*) FROM crimes")[0][0])
     with bench.topic() as topic:
-        bench.kafka(topic, "send", crimes.lines)
+        bench.traffic(topic, "send", crimes.lines)
         for _ in range(runs):
             os.sync()
             with scratch() as data:
                 crimes.create(bench.binary, data)
-                start = time.perf_counter()
-                crimes.load(bench.binary, data, crimes.lines)
-                from_file = min(from_file, time.perf_counter() - start)
-                with millrace(bench.binary, data, None) as db:
+                from_file = min(from_file, timed(partial(command, bench.binary, "load", data, "crimes", crimes.lines))[0])
+                with millrace(bench.binary, data) as db:
                     crimes.check("the load", db)
-            with scratch() as data, millrace(bench.binary, data, None) as db:
+            with scratch() as data, millrace(bench.binary, data) as db:
                 db.execute(crimes.schema)
                 start = time.perf_counter()
                 bench.subscribe(db, topic, "crimes")
@@ -133,7 +78,7 @@ def ingest(bench: Bench, runs: int) -> float:
     return rows / from_kafka
 
 
-def race_upserts(bench: Bench, peer_seconds: float) -> None:
+def race_upserts(bench: Streams, peer_seconds: float) -> None:
     crimes = bench.crimes
     print(f"\n{f'upserts, {BATCH_ROWS:,} a batch':<28}{'batches':>8}{'rows/s':>12}{'p50':>12}{'p99':>12}{'Millrace':>10}")
 
@@ -159,21 +104,21 @@ def race_upserts(bench: Bench, peer_seconds: float) -> None:
     print(f"A peer with fewer batches than Millrace was stopped after {peer_seconds:g} s.")
 
 
-def latency(bench: Bench) -> None:
+def latency(bench: Streams) -> None:
     count = WARM_UP_PINGS + max(100, round(PINGS * bench.scale))
     with bench.topic() as topic:
-        bare = bench.kafka(topic, "ping", count)
-    with bench.topic() as topic, scratch() as data, millrace(bench.binary, data, None) as db:
+        bare = bench.traffic(topic, "ping", count)
+    with bench.topic() as topic, scratch() as data, millrace(bench.binary, data) as db:
         db.execute("CREATE TABLE pings (id bigint PRIMARY KEY)")
         bench.subscribe(db, topic, "pings")
-        ours = bench.kafka(topic, "ping", count, f"postgres://{db.info.user}@{db.info.host}:{db.info.port}")
+        ours = bench.traffic(topic, "ping", count, url(db))
         await_applied(db, count)
     print(f"\n{f'{count - WARM_UP_PINGS:,} single messages':<28}{'p50':>12}{'p99':>12}")
     for name, lines in ("until a consumer has it", bare), ("until a query sees it", ours):
         print(f"{name:<28}{percentiles([float(line) for line in lines.split()[WARM_UP_PINGS:]])}")
 
 
-def time_queries(bench: Bench, db: psycopg.Connection[Row], answers: dict[str, list[Row]]) -> dict[str, float]:
+def time_queries(bench: Streams, db: Connection, answers: dict[str, list[Row]]) -> dict[str, float]:
     """Return the mean time of each query, which unlike the median shows every flush and compaction."""
     seconds: dict[str, list[float]] = {name: [] for name in answers}
     end = time.perf_counter() + max(3, QUERY_SECONDS * bench.scale)
@@ -182,20 +127,19 @@ def time_queries(bench: Bench, db: psycopg.Connection[Row], answers: dict[str, l
             start = time.perf_counter()
             result = db.execute(sql)
             seconds[name].append(time.perf_counter() - start)
-            if not same_rows(result.fetchall(), answers[name]):
-                sys.exit(f"{name}: the answer differs from DuckDB's")
+            check("Millrace", sql, result.fetchall(), answers[name])
     return {name: statistics.mean(times[1:] or times) for name, times in seconds.items()}
 
 
 @contextlib.contextmanager
-def producing(bench: Bench, topic: str, rate: float) -> Iterator[subprocess.Popen[bytes]]:
+def producing(bench: Streams, topic: str, rate: float) -> Iterator[subprocess.Popen[bytes]]:
     command = bench.command(topic, "stream", bench.crimes.lines, rate)
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as producer:
         time.sleep(2)
         yield producer
 
 
-def queries(bench: Bench, rate: float) -> None:
+def queries(bench: Streams, rate: float) -> None:
     """The stream replaces rows with their equals, so every answer can be checked while it runs.
 
     The producer and the broker share the cores with the server, so their part is measured too: on a topic that nobody reads.
@@ -203,9 +147,8 @@ def queries(bench: Bench, rate: float) -> None:
     crimes = bench.crimes
     answers = {name: crimes.answer(sql) for name, sql in crimes.queries.items()}
     with bench.topic() as topic, scratch() as data:
-        crimes.create(bench.binary, data)
-        crimes.load(bench.binary, data, crimes.lines)
-        with millrace(bench.binary, data, None) as db:
+        crimes.load(bench.binary, data)
+        with millrace(bench.binary, data) as db:
             os.sync()
             alone = time_queries(bench, db, answers)
             with bench.topic() as unread, producing(bench, unread, rate) as producer:
@@ -232,26 +175,16 @@ def queries(bench: Bench, rate: float) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary")
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("file", type=Path)
-    parser.add_argument("--scale", type=float, default=1, help="the share of the rows and batches to use")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--kafka", default=os.environ.get("MILLRACE_TEST_KAFKA"), metavar="HOST:PORT")
-    parser.add_argument("--runs", type=int, default=2, help="of each side of ingest")
+    parser = options(__doc__, runs=2, parts=PARTS)
+    add_broker_option(parser)
     parser.add_argument("--peer-seconds", type=float, default=60, help="a peer gets no further batch after so long")
     parser.add_argument("--top-rate", type=float, help="for queries without ingest, in rows a second")
-    parser.add_argument("--cache", type=Path, default=Path(tempfile.gettempdir()) / "millrace-streams")
     args = parser.parse_args()
-    needs_kafka = set(args.only) != {"upserts"}
-    if needs_kafka and not args.kafka:
+    if set(args.only) != {"upserts"} and not args.kafka:
         parser.error("name a broker with --kafka")
 
-    crimes = Crimes.prepare(args.folder, args.file, args.scale, args.cache)
-    bench = Bench(args.kafka, args.cache.resolve() / "traffic", args.binary, crimes, args.scale)
-    if needs_kafka:
-        bench.build()
+    common = Bench.of(args)
+    bench = Streams(args.kafka, common.binary, Crimes.prepare(common), args.scale)
     top_rate = args.top_rate
     if "ingest" in args.only or ("queries" in args.only and not top_rate):
         top_rate = ingest(bench, args.runs)

@@ -2,14 +2,14 @@
 
 import contextlib
 import shutil
-import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import psycopg
-from crimes import Crimes, connect
-from harness import Row, millrace, postgres
+from crimes import Crimes
+from harness.servers import copy, millrace, postgres
+from harness.tools import duck, timed
 
 # Table, index and all of the run's WAL fit, so PostgreSQL neither reads from disk nor checkpoints while it is timed.
 POSTGRES_SETTINGS = {
@@ -32,25 +32,19 @@ DUCKDB_DELETE_INSERT = (
 Target = tuple[Any, Callable[[int], object]]
 
 
-def copy(connection: psycopg.Connection[Row], table: str, data: bytes) -> None:
-    with connection.cursor().copy(f"COPY {table} FROM STDIN (FORMAT csv)") as stream:
-        stream.write(data)
-
-
 @contextlib.contextmanager
-def into_millrace(crimes: Crimes, scratch: Path, binary: str) -> Iterator[Target]:
+def into_millrace(crimes: Crimes, scratch: Path, binary: Path) -> Iterator[Target]:
     """The first batch also pays for building the key index."""
     batches = [file.read_bytes() for file in crimes.batches]
-    crimes.create(binary, scratch)
-    crimes.load(binary, scratch, crimes.lines)
-    with millrace(binary, scratch, None) as db:
+    crimes.load(binary, scratch)
+    with millrace(binary, scratch) as db:
         yield db, lambda n: copy(db, "crimes", batches[n])
 
 
 @contextlib.contextmanager
 def into_duckdb(crimes: Crimes, scratch: Path, statement: str) -> Iterator[Target]:
     """DuckDB runs in this process, and has each batch parsed already, in a table in memory."""
-    with connect(shutil.copy(crimes.duckdb, scratch)) as db:
+    with duck(shutil.copy(crimes.duckdb, scratch)) as db:
         db.execute("SET checkpoint_threshold = '16GB'")  # as for PostgreSQL; its WAL is synced all the same
         for n in range(len(crimes.batches)):
             db.execute(f"CREATE TEMP TABLE batch_{n} AS SELECT * EXCLUDE (batch) FROM upserts WHERE batch = {n}")
@@ -62,11 +56,9 @@ def into_postgres(crimes: Crimes) -> Iterator[Target]:
     """COPY cannot upsert there, so a batch passes through a temporary table."""
     batches = [file.read_bytes() for file in crimes.batches]
     with postgres(POSTGRES_SETTINGS) as db:
-        with db.transaction(), crimes.csv.open("rb") as file:
+        with db.transaction():
             db.execute(crimes.schema)
-            with db.cursor().copy("COPY crimes FROM STDIN (FORMAT csv, FREEZE)") as stream:
-                while data := file.read(1 << 20):
-                    stream.write(data)
+            copy(db, "crimes", crimes.csv, ", FREEZE")
         db.execute("ANALYZE crimes; CHECKPOINT; CREATE TEMP TABLE batch (LIKE crimes) ON COMMIT DELETE ROWS")
         columns = [column.name for column in db.execute("TABLE batch").description or []]
         assignments = ", ".join(f"{name} = excluded.{name}" for name in columns if name != "id")
@@ -83,9 +75,7 @@ def time_batches(crimes: Crimes, name: str, target: Target, limit: float) -> lis
     """Return the seconds of each batch. None starts after the limit."""
     (connection, upsert), seconds = target, list[float]()
     for n in range(len(crimes.batches)):
-        start = time.perf_counter()
-        upsert(n)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(timed(partial(upsert, n))[0])
         if sum(seconds) > limit:
             break
     crimes.check(name, connection, len(seconds))

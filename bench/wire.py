@@ -1,8 +1,7 @@
 #!/usr/bin/env python3
 """Race Millrace against PostgreSQL over the wire, with the same clients and rows. PostgreSQL's programs must be on PATH.
 
-    pip install 'psycopg[binary]'
-    bench/wire.py PATH/TO/millrace [--rows 100000] [--only lookups]
+    bench/wire.py [--scale 0.1] [--only lookups]
 
 The parts are:
 
@@ -18,19 +17,20 @@ import re
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import psycopg
-from harness import Row, millrace, postgres, verdict
+from harness.bench import Bench, options
+from harness.report import verdict
+from harness.servers import Connection, millrace, postgres, url
+from harness.tools import build, scratch
 
-Connection = psycopg.Connection[Row]
 Timing = tuple[float, tuple[int, ...]]  # the seconds, and a summary of what was read
 
 PARTS = ("rows", "lookups")
+ROWS = 1_000_000
 SCHEMA = """
     CREATE TABLE orders (id bigint PRIMARY KEY, placed_at timestamptz, city text, card uuid, cents int,
                          price numeric(10, 2), weight double precision, paid boolean, note text)"""
@@ -42,10 +42,6 @@ FILL = """
     FROM generate_series(1, %s::bigint) AS i"""
 CENTS = 4  # the position of that column
 LOOKUPS = {"one column": "cents", "whole row": "*"}
-
-
-def url(db: Connection) -> str:
-    return f"postgres://{db.info.user}@{db.info.host}:{db.info.port}/{db.info.dbname}?sslmode=disable"
 
 
 def by_psycopg(db: Connection, binary: bool) -> Timing:
@@ -66,9 +62,8 @@ def by_pgx(db: Connection, program: Path, mode: str) -> Timing:
     return float(seconds), tuple(map(int, summary))
 
 
-def rows(ours: Connection, theirs: Connection, runs: int, scratch: Path) -> None:
-    program = scratch / "fetch"
-    subprocess.run(["go", "build", "-o", program, "./fetch"], check=True, cwd=Path(__file__).parent)
+def rows(ours: Connection, theirs: Connection, runs: int) -> None:
+    program = build("bench/fetch")
     readers: dict[str, Callable[[Connection], Timing]] = {
         "psycopg, text": partial(by_psycopg, binary=False),
         "psycopg, binary": partial(by_psycopg, binary=True),
@@ -87,20 +82,20 @@ def rows(ours: Connection, theirs: Connection, runs: int, scratch: Path) -> None
 
 
 def pgbench(db: Connection, script: Path, mode: str, clients: int, seconds: int) -> float:
-    options = [f"--file={script}", f"--protocol={mode}", f"--client={clients}", f"--time={seconds}"]
-    report = subprocess.check_output(["pgbench", "--no-vacuum", *options, url(db)], text=True)
+    flags = [f"--file={script}", f"--protocol={mode}", f"--client={clients}", f"--time={seconds}"]
+    report = subprocess.check_output(["pgbench", "--no-vacuum", *flags, url(db)], text=True)
     return float(re.findall(r"^tps = ([\d.]+)", report, re.MULTILINE)[0])
 
 
-def lookups(ours: Connection, theirs: Connection, args: argparse.Namespace, scratch: Path) -> None:
+def lookups(ours: Connection, theirs: Connection, keys: int, args: argparse.Namespace, folder: Path) -> None:
     print(f"\n{'look-ups a second':<22}{'clients':>8}{'Millrace':>10}{'PostgreSQL':>12}{'ratio':>7}")
-    script = scratch / "lookup.sql"
+    script = folder / "lookup.sql"
     for name, columns in LOOKUPS.items():
         query = f"SELECT {columns} FROM orders WHERE id = "
-        for key in (1, args.rows // 2, args.rows):
+        for key in (1, keys // 2, keys):
             if len({tuple(db.execute(f"{query}{key}".encode())) for db in (ours, theirs)}) != 1:
                 sys.exit(f"the row with key {key} differs")
-        script.write_text(f"\\set key random(1, {args.rows})\n{query}:key\n")
+        script.write_text(f"\\set key random(1, {keys})\n{query}:key\n")
         for mode in ("simple", "extended", "prepared"):
             for clients in args.clients:
                 turns = [[pgbench(db, script, mode, clients, args.seconds) for db in (ours, theirs)] for _ in range(args.runs)]
@@ -110,30 +105,27 @@ def lookups(ours: Connection, theirs: Connection, args: argparse.Namespace, scra
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("binary")
-    parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--runs", type=int, default=3, help="of each measurement; the median counts")
+    parser = options(__doc__, runs=3, parts=PARTS)
     parser.add_argument("--seconds", type=int, default=2, help="of each run of pgbench")
     parser.add_argument("--clients", type=int, nargs="+", default=[1, 8], help="of pgbench")
     args = parser.parse_args()
 
+    keys = int(ROWS * args.scale)
     with (
-        tempfile.TemporaryDirectory() as scratch,
-        millrace(args.binary, Path(scratch, "data"), None) as ours,
+        scratch() as folder,
+        millrace(Bench.of(args).binary, folder / "data") as ours,
         postgres({"shared_buffers": "1GB", "timezone": "UTC", "synchronize_seqscans": "off"}) as theirs,
     ):
         for db in (ours, theirs):
             db.execute(SCHEMA)
-            db.execute(FILL, [args.rows])
+            db.execute(FILL, [keys])
             db.execute("VACUUM ANALYZE orders")
             db.execute("CHECKPOINT")
         os.sync()
         if "rows" in args.only:
-            rows(ours, theirs, args.runs, Path(scratch))
+            rows(ours, theirs, args.runs)
         if "lookups" in args.only:
-            lookups(ours, theirs, args, Path(scratch))
+            lookups(ours, theirs, keys, args, folder)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""What the benchmarks share: workloads, the databases, the check of answers, and reports."""
