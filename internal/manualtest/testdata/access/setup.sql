@@ -1,0 +1,2 @@
+COPY orders FROM 'orders.csv' (create, key 'id');
+CREATE TABLE refunds (id bigint PRIMARY KEY);

@@ -1,0 +1,1 @@
+CREATE TABLE events (channel text, added int);

@@ -1,0 +1,1 @@
+COPY orders FROM 'orders.csv' (create, key 'id');

@@ -1,0 +1,1 @@
+COPY crimes FROM 'crimes.csv' (create, key 'id');

@@ -1,0 +1,1 @@
+CREATE TABLE orders (id bigint PRIMARY KEY, city text, cents int);
