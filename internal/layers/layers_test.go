@@ -16,14 +16,19 @@ const module = "github.com/millrace-db/millrace"
 // A package may import those listed before it in its own layer, and any in the layers that its layer
 // uses. Names leave out "internal/", and "." is the root package.
 var layers = []layer{
-	{name: "values", packages: `invariant reference sketchbridge sketch split sqlerr kernel vfs memory types numeric datetime jsonb regex vector spill hashtable format codec index
+	{name: "values", packages: `invariant reference fileformat kernel sketchbridge sketch split sqlerr telemetry telemetry/prom telemetry/otlp vfs cores memory types numeric datetime jsonb regex vector spill hashtable format codec index
 		function expr aggregate window udf catalog auth scan arrowvec stream`},
-	{name: "storage", uses: "values", packages: "log log/file store store/dir segment table shard feed"},
+	{name: "storage", uses: "values", packages: "registry log log/file store store/dir store/cache segment table shard feed cluster"},
 	{name: "queries", uses: "values", packages: "sql/ast sql/parse plan sql/bind sql/optimize exec"},
-	{name: "database", uses: "values storage queries", packages: "ingest ingest/csv ingest/parquet ingest/json ingest/message ingest/files export subscription rollup pgcatalog engine"},
-	{name: "doors", uses: "values database", packages: "pgwire pgclient httpapi bridge . ingest/s3 ingest/kafka cli command cmd/millrace"},
-	{name: "testing", uses: "values storage queries database doors", packages: `vfs/faultfs vector/vectortest
-		reference/referencetest log/logtest store/storetest export/exporttest kafkatest pgtest tlstest clienttest sqltest tpchtest layers bench/traffic bench/reader bench/fetch`},
+	{name: "database", uses: "values storage queries", packages: "ingest ingest/csv ingest/parquet ingest/json ingest/message ingest/files export subscription rollup backup pgcatalog setting engine"},
+	{name: "services", uses: "values storage", packages: "endpoint kafkaclient s3client log/kafka store/s3 store/cassandra registry/etcd"},
+	{name: "doors", uses: "values database services", packages: "lobby pgwire pgclient console httpapi bridge . ingest/s3 ingest/kafka"},
+	{name: "program", uses: "values storage database services doors", packages: "demo editor shell cli command cmd/millrace"},
+	{name: "examples", uses: "values doors", packages: `examples/crimes/madeup examples/parallel-scan examples/event-stream/shop
+		examples/jvm-monitor/collect examples/unique-visitors/logs`},
+	{name: "testing", uses: "values storage queries database services doors program", packages: `vfs/faultfs stream/streamtest vector/vectortest
+		fuzztest log/logtest store/storetest registry/registrytest export/exporttest clustertest compattest kafkatest servicetest nodetest faulttest soaktest pgtest tlstest clienttest sqltest tpchtest manualtest layers typecheck bench/traffic bench/reader bench/fetch
+		bench/dashboard`},
 }
 
 // confined lists the libraries that only one package may import.
@@ -35,7 +40,7 @@ var confined = map[string]string{
 // serviceClients must stay out of the programs that embed the root package.
 var serviceClients = []string{
 	"github.com/twmb/franz-go", "go.etcd.io", "github.com/minio", "github.com/aws", "gocloud.dev",
-	"github.com/apache/cassandra-gocql-driver",
+	"github.com/apache/cassandra-gocql-driver", "github.com/prometheus", "go.opentelemetry.io",
 }
 
 type layer struct{ name, uses, packages string }
