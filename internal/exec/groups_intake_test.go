@@ -32,6 +32,9 @@ func TestSpoolingChangesNoGroup(t *testing.T) {
 
 		spooling = spoolLimits{sampleGroups: 8, blockRows: 300, leastRows: rng.IntN(2000), bytes: 1 << (10 + rng.IntN(20))}
 		cfg.Memory, cfg.SpillDir, cfg.Profile = memory.NewPool(4<<20<<(seed%4*2)), t.TempDir(), new(Profile)
+		if seed%4 == 1 { // whether several workers spill depends on how their turns fall
+			cfg.Workers, cfg.Memory = 1, memory.NewPool(1<<20)
+		}
 		if got := rowCounts(collect(t, node, cfg)); !maps.Equal(got, want) {
 			t.Fatalf("seed %d: %d groups differ from the %d without spooling", seed, len(got), len(want))
 		}
