@@ -43,8 +43,7 @@ func (l *loader) preview() error {
 			whole.Len = rows.Len
 			for i, col := range rows.Cols {
 				if whole.Cols[i] = col; col == nil {
-					whole.Cols[i] = new(vector.Vector)
-					whole.Cols[i].SetConstant(rows.Len, vector.Null(columns[i].Type))
+					whole.Cols[i] = vector.Constant(rows.Len, vector.Null(columns[i].Type))
 				}
 			}
 			flat.Flatten(whole)

@@ -67,9 +67,7 @@ func (w *mutator) withoutKey(m table.Mutations, broken map[int]*violation) {
 }
 
 func nulls(c catalog.Column, n int) *vector.Vector {
-	v := new(vector.Vector)
-	v.SetConstant(n, vector.Null(c.Type))
-	return v
+	return vector.Constant(n, vector.Null(c.Type))
 }
 
 // withDefaults returns mutations in which every absent value of an upsert is its column's default, and only

@@ -51,8 +51,7 @@ func (c *groupCall) output(a aggregate.Accumulator, groups int) ([]*vector.Vecto
 	}
 	nulls := make([]*vector.Vector, len(c.State))
 	for i, column := range c.State {
-		nulls[i] = new(vector.Vector)
-		nulls[i].SetConstant(groups, vector.Null(column.Type))
+		nulls[i] = vector.Constant(groups, vector.Null(column.Type))
 	}
 	return nulls, nil
 }

@@ -51,8 +51,7 @@ func (s *skipper) skipped(part plan.Part, blocks int) (vector.Bitmap, error) {
 			return nil, err
 		}
 		if lowest == nil {
-			lowest = new(vector.Vector)
-			lowest.SetConstant(blocks, vector.Null(c.Column.Type))
+			lowest = vector.Constant(blocks, vector.Null(c.Column.Type))
 			highest = lowest
 		}
 		bounds.Cols = append(bounds.Cols, lowest, highest)

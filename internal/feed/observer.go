@@ -151,12 +151,7 @@ func (w *eventWriter) write(kind Kind, columns []catalog.Column, values *vector.
 	if n == 0 {
 		return nil
 	}
-	repeat := func(value *vector.Vector) *vector.Vector {
-		v := new(vector.Vector)
-		v.SetConstant(n, value)
-		return v
-	}
-	cols := slices.Grow([]*vector.Vector{repeat(vector.Of(types.Int2.Type(), int64(kind)))}, len(w.stored)+2)
+	cols := slices.Grow([]*vector.Vector{vector.Constant(n, vector.Of(types.Int2.Type(), int64(kind)))}, len(w.stored)+2)
 	for i, c := range w.stored {
 		if i >= len(columns) || columns[i].ID != c.ID {
 			i = catalog.Position(columns, c.ID)
@@ -164,7 +159,7 @@ func (w *eventWriter) write(kind Kind, columns []catalog.Column, values *vector.
 		if i >= 0 {
 			cols = append(cols, values.Cols[i])
 		} else {
-			cols = append(cols, repeat(vector.Null(c.Type)))
+			cols = append(cols, vector.Constant(n, vector.Null(c.Type)))
 		}
 	}
 	left := new(vector.Vector)
@@ -173,6 +168,6 @@ func (w *eventWriter) write(kind Kind, columns []catalog.Column, values *vector.
 		w.left--
 		left.Ints[i] = int64(w.left)
 	}
-	cols = append(cols, repeat(vector.Of(types.Int8.Type(), int64(w.Stamp.Sequence))), left)
+	cols = append(cols, vector.Constant(n, vector.Of(types.Int8.Type(), int64(w.Stamp.Sequence))), left)
 	return w.Write(table.Edit{Batch: &vector.Batch{Len: n, Cols: cols}})
 }

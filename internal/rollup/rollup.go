@@ -92,15 +92,10 @@ type entryMaker struct {
 // entries borrows from states, which has the ledger's columns from the first group on. Those that it lacks are NULL.
 func (m *entryMaker) entries(kind catalog.EntryKind, states *vector.Batch) *vector.Batch {
 	n := states.Len
-	repeat := func(value *vector.Vector) *vector.Vector {
-		v := new(vector.Vector)
-		v.SetConstant(n, value)
-		return v
-	}
-	cols := append(make([]*vector.Vector, 0, len(m.def.Columns)+2), repeat(vector.Of(types.Int2.Type(), int64(kind))))
+	cols := append(make([]*vector.Vector, 0, len(m.def.Columns)+2), vector.Constant(n, vector.Of(types.Int2.Type(), int64(kind))))
 	cols = append(cols, states.Cols...)
 	for _, c := range m.def.Columns[len(cols):] {
-		cols = append(cols, repeat(vector.Null(c.Type)))
+		cols = append(cols, vector.Constant(n, vector.Null(c.Type)))
 	}
 	ordinals := new(vector.Vector)
 	ordinals.Reset(types.Int8.Type(), n)
@@ -108,7 +103,7 @@ func (m *entryMaker) entries(kind catalog.EntryKind, states *vector.Batch) *vect
 		ordinals.Ints[i] = m.made + int64(i)
 	}
 	m.made += int64(n)
-	return &vector.Batch{Len: n, Cols: append(cols, repeat(vector.Of(types.Int8.Type(), m.record)), ordinals)}
+	return &vector.Batch{Len: n, Cols: append(cols, vector.Constant(n, vector.Of(types.Int8.Type(), m.record)), ordinals)}
 }
 
 func (m *entryMaker) allDirty() *vector.Batch {

@@ -50,9 +50,7 @@ func (l *layout) conform(e Edit) (*vector.Batch, error) {
 
 // filled returns n rows of what a column holds in rows that are older than it.
 func (l *layout) filled(c *catalog.Column, n int) *vector.Vector {
-	v := new(vector.Vector)
-	v.SetConstant(n, l.fill(c))
-	return v
+	return vector.Constant(n, l.fill(c))
 }
 
 func (l *layout) fill(c *catalog.Column) *vector.Vector {

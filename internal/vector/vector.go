@@ -91,6 +91,13 @@ func Null(t types.Type) *Vector {
 	return v
 }
 
+// Constant returns n rows that all have the one value of a Flat vector.
+func Constant(n int, value *Vector) *Vector {
+	v := new(Vector)
+	v.SetConstant(n, value)
+	return v
+}
+
 // Values returns the slice of a Flat vector, for generic code.
 func Values[T Value](v *Vector) []T {
 	view, _ := slots[T](v)
