@@ -180,6 +180,9 @@ func (t *Table) Column(name string) (Column, bool) {
 
 // Position returns the index of the column with the given id, or -1.
 func Position(columns []Column, id ColumnID) int {
+	if i := int(id) - 1; 0 <= i && i < len(columns) && columns[i].ID == id { // until a column is dropped
+		return i
+	}
 	return slices.IndexFunc(columns, func(c Column) bool { return c.ID == id })
 }
 

@@ -138,35 +138,6 @@ func AllOf(terms []*Expr) *Expr {
 	return NewPredicate(And, terms...)
 }
 
-// Equal reports whether two expressions are written alike.
-func Equal(a, b *Expr) bool {
-	if a == nil || b == nil || a == b {
-		return a == b
-	}
-	return a.Op == b.Op && a.Type == b.Type && a.Column.ID == b.Column.ID && a.Index == b.Index &&
-		sameFunc(a.Func, b.Func) && sameValue(a.Value, b.Value) && slices.EqualFunc(a.Args, b.Args, Equal)
-}
-
-func sameFunc(a, b *function.Func) bool {
-	return a == b || a.Name == b.Name && a.Zone == b.Zone && slices.Equal(a.Args, b.Args)
-}
-
-// sameValue is stricter than SQL's equality: 1.0 and 1.00 give different results.
-func sameValue(a, b *vector.Vector) bool {
-	if a == b || a.IsNull(0) || b.IsNull(0) {
-		return a == b || a.IsNull(0) == b.IsNull(0)
-	}
-	switch a.Type.Class() { // a long list compares each pair of its constants, so the usual ones allocate nothing
-	case types.IntClass:
-		return a.Type == b.Type && a.Ints[0] == b.Ints[0]
-	case types.StringClass:
-		return a.Type == b.Type && a.Strings[0] == b.Strings[0]
-	}
-	x, _ := a.MarshalBinary()
-	y, _ := b.MarshalBinary()
-	return slices.Equal(x, y)
-}
-
 // Position returns the index of the column with the given id, or -1.
 func Position(columns []Column, id ColumnID) int {
 	return slices.IndexFunc(columns, func(c Column) bool { return c.ID == id })

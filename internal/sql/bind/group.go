@@ -14,6 +14,7 @@ import (
 type grouping struct {
 	*selection
 	node      *plan.Aggregate
+	groupedBy expr.Set // numbered as the groups of node
 	sets      []keySet
 	lastInput expr.ColumnID // of the relations' columns
 }
@@ -59,7 +60,7 @@ func (g *grouping) term(term ast.Expr) *expr.Expr {
 		return g.settle(g.in("GROUP BY", setCalls).operand(term))
 	}
 	e := g.outputs[listed].Expr
-	if indexOf(g.node.Groups, e) < 0 {
+	if g.groupedBy.Index(e) < 0 {
 		g.eachRef(e, g.checkKeyPart)
 	}
 	return e
@@ -87,9 +88,9 @@ func (g *grouping) checkKeyPart(ref *expr.Expr) {
 // key makes e a group key, unless it is one, and returns its number.
 func (g *grouping) key(e *expr.Expr) int {
 	g.heed()
-	i := indexOf(g.node.Groups, e)
-	if i < 0 {
-		i, g.node.Groups = len(g.node.Groups), append(g.node.Groups, g.newOutput(e.String(), e))
+	i, added := g.groupedBy.Add(e)
+	if added {
+		g.node.Groups = append(g.node.Groups, g.newOutput(e.String(), e))
 		checkListLength(i+1, "GROUP BY lists")
 	}
 	return i
@@ -99,8 +100,8 @@ func (g *grouping) lift(e *expr.Expr) *expr.Expr {
 	if len(g.sets) == 1 && (e.Op == expr.Const || e.Op == expr.Param) {
 		return e
 	}
-	g.heed() // each part of each output is compared with each key
-	if i := indexOf(g.node.Groups, e); i >= 0 {
+	g.heed()
+	if i := g.groupedBy.Index(e); i >= 0 {
 		return g.node.Groups[i].Column.Ref()
 	}
 	if e.Op != expr.Ref {
@@ -138,7 +139,7 @@ func (g *grouping) liftColumn(e *expr.Expr) *expr.Expr {
 	if !g.isInput(e) {
 		return e
 	}
-	if i := indexOf(g.node.Groups, e); i >= 0 {
+	if i := g.groupedBy.Index(e); i >= 0 {
 		return g.node.Groups[i].Column.Ref()
 	}
 	return g.dependent(e, `subquery uses ungrouped column "%s" from outer query`)
@@ -165,6 +166,6 @@ func (g *grouping) dependent(e *expr.Expr, complaint string) *expr.Expr {
 }
 
 func (g *grouping) isInEverySet(c expr.Column) bool {
-	key := indexOf(g.node.Groups, c.Ref())
+	key := g.groupedBy.Index(c.Ref())
 	return !slices.ContainsFunc(g.sets, func(set keySet) bool { return !set.has(key) })
 }

@@ -137,7 +137,7 @@ func (s *scope) groupingCall(e *ast.Grouping) *expr.Expr {
 }
 
 func (g *grouping) keyOf(arg operand) int {
-	key := indexOf(g.node.Groups, arg.Expr)
+	key := g.groupedBy.Index(arg.Expr)
 	if key < 0 {
 		failf(arg.at(), sqlerr.GroupingError, "arguments to GROUPING must be grouping expressions of the associated query level")
 	}

@@ -137,14 +137,15 @@ func (d *definition) createView(s *ast.CreateView) {
 
 // columnsOf defines columns for a query's result, with other names for the leading ones.
 func columnsOf(result []expr.Column, names []string) []catalog.Column {
-	columns := make([]catalog.Column, len(result))
+	columns, taken := make([]catalog.Column, len(result)), map[string]bool{}
 	for i, c := range result {
 		if i < len(names) {
 			c.Name = names[i]
 		}
-		if slices.Contains(catalog.Names(columns[:i]), c.Name) {
+		if taken[c.Name] {
 			fail(0, repeatedColumn(c.Name))
 		}
+		taken[c.Name] = true
 		columns[i] = catalog.Column{ID: catalog.ColumnID(i + 1), Name: c.Name, Type: c.Type}
 	}
 	return columns

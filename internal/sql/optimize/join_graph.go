@@ -37,6 +37,10 @@ type joinGraph struct {
 	classes    []class
 	overlaps   []predicate // no terms: they correct the selectivity of compound keys
 	owners     map[expr.ColumnID]relationSet
+
+	// While the classes are found.
+	members expr.Set
+	homes   []int // the position of each member's class
 }
 
 // A relation is an input of the joins.
@@ -104,6 +108,7 @@ func (p *planner) newJoinGraph(root *plan.Join) *joinGraph {
 	for _, term := range g.collect(root, &room) {
 		g.addTerm(term)
 	}
+	g.classes = slices.DeleteFunc(g.classes, func(c class) bool { return c.members == nil })
 	for i := range g.classes {
 		g.finishClass(&g.classes[i])
 	}
@@ -178,9 +183,7 @@ func (g *joinGraph) addTerm(term *expr.Expr) {
 		r.node, r.rows = filtered(r.node, []*expr.Expr{term}), r.rows*g.selectivity(term)
 	case term.Op == expr.Eq && g.isFree(g.readBy(term.Args[0])) && g.isFree(g.readBy(term.Args[1])):
 		if a, b := g.classOf(term.Args[0]), g.classOf(term.Args[1]); a != b {
-			a, b = min(a, b), max(a, b)
-			g.classes[a].members = append(g.classes[a].members, g.classes[b].members...)
-			g.classes = slices.Delete(g.classes, b, b+1)
+			g.mergeClasses(min(a, b), max(a, b))
 		}
 	default:
 		g.predicates = append(g.predicates, predicate{term, needs, g.selectivity(term)})
@@ -190,13 +193,21 @@ func (g *joinGraph) addTerm(term *expr.Expr) {
 
 // classOf returns the position of an expression's class, which it adds if need be.
 func (g *joinGraph) classOf(e *expr.Expr) int {
-	for i, c := range g.classes {
-		if slices.ContainsFunc(c.members, func(m member) bool { return expr.Equal(m.expr, e) }) {
-			return i
-		}
+	i, added := g.members.Add(e)
+	if added {
+		g.homes = append(g.homes, len(g.classes))
+		g.classes = append(g.classes, class{members: []member{g.member(e)}})
 	}
-	g.classes = append(g.classes, class{members: []member{g.member(e)}})
-	return len(g.classes) - 1
+	return g.homes[i]
+}
+
+// mergeClasses leaves the second one empty.
+func (g *joinGraph) mergeClasses(into, from int) {
+	for _, m := range g.classes[from].members {
+		g.homes[g.members.Index(m.expr)] = into
+	}
+	g.classes[into].members = append(g.classes[into].members, g.classes[from].members...)
+	g.classes[from].members = nil
 }
 
 // finishClass leaves one member for each relation, and has the relation compare its others itself.
