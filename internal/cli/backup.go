@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-db/millrace/internal/backup"
-	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/datadir"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
@@ -95,7 +95,7 @@ func (t target) backupSource(ctx context.Context) (backup.Source, io.Closer, err
 		server, err := dialFiles(ctx, t.url)
 		return server, server, err
 	}
-	if !engine.Exists(t.data) {
+	if !datadir.Exists(t.data) {
 		return nil, nil, sqlerr.New(sqlerr.InvalidCatalogName, "there is no database in %s", t.data).
 			WithHint("Name its directory with --data, or its server with --url.")
 	}

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-db/millrace/internal/backup"
-	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/datadir"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/vfs"
 )
@@ -79,7 +79,7 @@ func checkBackups(ctx context.Context, where string, report func(backup.Verdict)
 		return err
 	}
 	defer closer.Close()
-	if engine.Exists(where) {
+	if datadir.Exists(where) {
 		return sqlerr.New(sqlerr.WrongObjectType, "%s holds a database, not backups", where).WithHint("Write --data before it.")
 	}
 	verdicts, err := backup.Check(ctx, place)
@@ -91,7 +91,7 @@ func checkBackups(ctx context.Context, where string, report func(backup.Verdict)
 
 func (t target) check(ctx context.Context, report func(backup.Verdict)) error {
 	if t.url == "" {
-		return engine.CheckDirectory(ctx, vfs.OS, t.data, func(v backup.Verdict) error {
+		return datadir.Check(ctx, vfs.OS, t.data, func(v backup.Verdict) error {
 			report(v)
 			return nil
 		})

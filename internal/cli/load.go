@@ -12,6 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-db/millrace/internal/datadir"
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/ingest"
 )
@@ -88,7 +89,7 @@ func load(t target, request engine.Load, dryRun bool) (err error) {
 	request.Stdin, t.withinLimit = newInterruptible(ctx, os.Stdin), true
 	if dryRun {
 		request.Settings = append(request.Settings, ingest.Setting{Name: "dry_run", Value: "true"})
-		if t.url == "" && !engine.Exists(t.data) { // an empty database gives the same answer
+		if t.url == "" && !datadir.Exists(t.data) { // an empty database gives the same answer
 			if t.data, err = os.MkdirTemp("", "millrace-dry-run-"); err != nil {
 				return err
 			}

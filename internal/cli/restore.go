@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-db/millrace/internal/backup"
+	"github.com/millrace-db/millrace/internal/datadir"
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/vfs"
@@ -115,7 +116,7 @@ func (r *restoreRequest) intoCluster(ctx context.Context, from backup.Place, p b
 }
 
 func (r *restoreRequest) intoDirectory(ctx context.Context, from backup.Place, p backup.Point) error {
-	restored, err := engine.RestoreDirectory(ctx, vfs.OS, r.data, cmp.Or(r.shards, 1), from, p)
+	restored, err := datadir.Restore(ctx, vfs.OS, r.data, cmp.Or(r.shards, 1), from, p)
 	if err != nil || !restored.Unfolded {
 		return err
 	}

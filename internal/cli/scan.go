@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-db/millrace"
-	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/datadir"
 	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/split"
@@ -165,7 +165,7 @@ func (t *target) library(ctx context.Context) (*millrace.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !engine.Exists(t.data) {
+	if !datadir.Exists(t.data) {
 		return nil, sqlerr.New(sqlerr.InvalidCatalogName, "there is no database in %s", t.data).
 			WithHint("Name its directory with --data, or its server with --url.")
 	}

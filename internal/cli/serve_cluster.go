@@ -18,6 +18,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-db/millrace/internal/cluster"
+	"github.com/millrace-db/millrace/internal/datadir"
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/log"
@@ -136,7 +137,7 @@ func (f *nodeFlags) refuseAlone() error {
 
 // join opens a cluster's database. Clients reach this node at the ports of pg and web.
 func (f *nodeFlags) join(ctx context.Context, dir storage, files ingest.Access, pg, web *net.TCPAddr, opened *closers) (*engine.DB, error) {
-	if engine.Exists(dir.data) {
+	if datadir.Exists(dir.data) {
 		return nil, sqlerr.New(sqlerr.WrongObjectType, "directory %s holds a database of one machine", dir.data).
 			WithHint("A node needs a directory of its own. To bring the data along, back it up and restore it into the cluster.")
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/backup"
 	"github.com/millrace-db/millrace/internal/cluster"
+	"github.com/millrace-db/millrace/internal/datadir"
 	"github.com/millrace-db/millrace/internal/store/cache"
 )
 
@@ -18,7 +19,7 @@ var saveShard = newErrand("save", cluster.OwnerOnly, func(ctx context.Context, _
 // filesOf goes past a node's cache, whose copies would hide damage in the store, and which a backup would flood.
 func (db *DB) filesOf(shard int) backup.ShardFiles {
 	if db.cluster == nil {
-		return shardFiles(db.opts.FS, db.path, shard)
+		return datadir.ShardFiles(db.opts.FS, db.dir.Path, shard)
 	}
 	objects, name := db.cluster.Store(shard), cluster.StoreName(shard)
 	if cached, ok := objects.(*cache.Store); ok {
@@ -30,10 +31,10 @@ func (db *DB) filesOf(shard int) backup.ShardFiles {
 // checkFiles reports on each file of a database that is running.
 func (db *DB) checkFiles(ctx context.Context, report func(backup.Verdict) error) error {
 	if db.cluster == nil {
-		return CheckDirectory(ctx, db.opts.FS, db.path, report)
+		return datadir.Check(ctx, db.opts.FS, db.dir.Path, report)
 	}
 	for i := range db.cluster.Control() + 1 {
-		if err := checkShard(ctx, db.filesOf(i), report); err != nil {
+		if err := datadir.CheckShard(ctx, db.filesOf(i), report); err != nil {
 			return err
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/millrace-db/millrace/internal/backup"
+	"github.com/millrace-db/millrace/internal/datadir"
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/store"
@@ -42,7 +43,7 @@ func tryRestore(from, to vfs.FS, name string, shards int) error {
 	place := backup.ViewFolder(from, backups)
 	point, err := backup.Find(context.Background(), place, name)
 	if err == nil {
-		_, err = engine.RestoreDirectory(context.Background(), to, "/db", shards, place, point)
+		_, err = datadir.Restore(context.Background(), to, "/db", shards, place, point)
 	}
 	return err
 }
@@ -210,7 +211,7 @@ func TestShardsThatStoodApartReadNoMessageTwice(t *testing.T) {
 		apart.Manifests[ahead] = later.Manifests[ahead]
 		for _, shards := range []int{1, 4} {
 			opts := engine.Options{FS: faultfs.New(1), Streams: b}
-			if _, err := engine.RestoreDirectory(t.Context(), opts.FS, "/db", shards, backup.ViewFolder(disk, backups), apart); err != nil {
+			if _, err := datadir.Restore(t.Context(), opts.FS, "/db", shards, backup.ViewFolder(disk, backups), apart); err != nil {
 				t.Fatal(err)
 			}
 			connect(t, open(t, "/db", opts)).play(catchUp + `
@@ -239,7 +240,7 @@ func TestKeyedMessagesThatAreReadAgainLeaveTheSameRows(t *testing.T) {
 	later := takeBackup(t, db, disk)
 	apart.Snapshot, apart.Manifests[1] = later.Snapshot, later.Manifests[1]
 	opts := engine.Options{FS: faultfs.New(1), Streams: b}
-	if _, err := engine.RestoreDirectory(t.Context(), opts.FS, "/db", 1, backup.ViewFolder(disk, backups), apart); err != nil {
+	if _, err := datadir.Restore(t.Context(), opts.FS, "/db", 1, backup.ViewFolder(disk, backups), apart); err != nil {
 		t.Fatal(err)
 	}
 	const all = `SELECT * FROM t, total ORDER BY id`
@@ -403,7 +404,7 @@ func damageIn(t *testing.T, disk vfs.FS, path string) (damaged []string) {
 			_ = note(v)
 		}
 	} else {
-		err = engine.CheckDirectory(t.Context(), disk, path, note)
+		err = datadir.Check(t.Context(), disk, path, note)
 	}
 	if err != nil {
 		return []string{err.Error()}

@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
+	"github.com/millrace-db/millrace/split"
 )
 
 var nodesTable = virtualTable{"nodes", []catalog.Column{
@@ -99,7 +100,7 @@ func nodeRows(s *tableSource, add addRow) error {
 
 func shardRows(s *tableSource, add addRow) error {
 	db := s.session.db
-	width := partitions / len(db.ports)
+	width := split.Partitions / len(db.ports)
 	if db.cluster == nil {
 		for i, positions := 0, db.positionsHere(); i < len(db.ports); i++ {
 			add(i, i*width, (i+1)*width-1, nil, "serving", true, int64(positions[i]), int64(0), nil)

@@ -145,7 +145,7 @@ func (db *DB) logAcross(ctx context.Context, r records, first int) error {
 	}
 	err := db.eachShard(func(i int) error { return db.shards[i].Check(r[i]...) })
 	if err == nil {
-		err = db.reserve.Assure(int64(r.shards()) * shard.LeastReserve / 2) // or a full disk could split it
+		err = db.dir.Reserve.Assure(int64(r.shards()) * shard.LeastReserve / 2) // or a full disk could split it
 	}
 	if err != nil {
 		return err

@@ -21,8 +21,8 @@ import (
 
 	"github.com/millrace-db/millrace/internal/auth"
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/datadir"
 	"github.com/millrace-db/millrace/internal/ingest"
-	"github.com/millrace-db/millrace/internal/log"
 	"github.com/millrace-db/millrace/internal/memory"
 	"github.com/millrace-db/millrace/internal/pgcatalog"
 	"github.com/millrace-db/millrace/internal/shard"
@@ -80,18 +80,14 @@ type DB struct {
 
 	opts      Options
 	functions udf.Set
-	path      string // of the data directory
-	created   bool
 
 	ports    []*shard.Port             // by shard
 	replicas []atomic.Pointer[replica] // likewise; see eachReplica
 	cluster  *clustered                // nil on one machine
 
 	// On one machine.
-	lock    vfs.Lock
-	reserve *vfs.Reserve
-	logs    []log.Log
-	shards  []*shard.Shard
+	dir    *datadir.Dir
+	shards []*shard.Shard
 
 	subscriptions *subscription.Manager
 	scans         scanCache
@@ -122,30 +118,6 @@ type DB struct {
 	end     context.CancelCauseFunc
 	inUse   sync.RWMutex // shared by each call into a session
 	closing sync.Once
-}
-
-// Open opens or creates the database in dir, and locks it. If another process holds it, the error is
-// 55006 and its hint names the URL which that process advertised. A directory that holds other files and no
-// database is refused.
-func Open(dir string, opts Options) (*DB, error) {
-	db, err := newDB(opts)
-	if err != nil {
-		return nil, err
-	}
-	if db.opts.FS == vfs.OS {
-		db.spillDir = dir // the system's temporary directory may lie in memory
-	}
-	if err := sqlerr.Guard(func() error { return db.open(dir) }); err != nil {
-		db.Crash()
-		return nil, sqlerr.From(err)
-	}
-	db.replicas = make([]atomic.Pointer[replica], len(db.shards))
-	for i, s := range db.shards {
-		db.replicas[i].Store(db.newReplica(s, true))
-	}
-	db.subscriptions = db.newSubscriptions()
-	db.subscriptions.Sync()
-	return db, nil
 }
 
 func newDB(opts Options) (*DB, error) {
@@ -188,7 +160,7 @@ var DefaultMemoryLimit = sync.OnceValue(func() int64 {
 func (db *DB) Telemetry() *telemetry.Recorder { return db.telemetry }
 
 // Created reports whether Open made the database.
-func (db *DB) Created() bool { return db.created }
+func (db *DB) Created() bool { return db.dir != nil && db.dir.Created }
 
 // Err returns why the database can take no more writes, or nil if it can.
 func (db *DB) Err() error {
@@ -201,13 +173,10 @@ func (db *DB) Err() error {
 
 // Advertise tells those who find the directory locked where they can connect instead.
 func (db *DB) Advertise(url string) error {
-	if db.lock == nil {
+	if db.dir == nil {
 		return nil
 	}
-	if err := db.lock.SetNote(url); !sqlerr.Is(err, sqlerr.DiskFull) { // a server is needed most when the disk is full
-		return err
-	}
-	return nil
+	return db.dir.Advertise(url)
 }
 
 // Close cancels running statements, waits for them, flushes and unlocks the directory.
@@ -240,11 +209,8 @@ func (db *DB) stop(clean bool) error {
 				s.Stop()
 			}
 		}
-		for _, l := range db.logs {
-			errs = append(errs, l.Close())
-		}
-		if db.lock != nil {
-			errs = append(errs, db.lock.Close())
+		if db.dir != nil {
+			errs = append(errs, db.dir.Close())
 		}
 	})
 	return errors.Join(errs...)

@@ -45,17 +45,6 @@ func (db *DB) edit(ctx context.Context, e catalog.Edit, rows records) error {
 	return nil
 }
 
-// finishDDL completes the statement that a crash cut short after it had reached the first shard.
-func (db *DB) finishDDL(v *view) error {
-	want := v.catalog()
-	return db.eachShard(func(i int) (err error) {
-		if have := v.shards[i].Catalog(); have.Version < want.Version {
-			_, err = db.shards[i].Commit(db.life, shard.Define(have.EditTo(want)))
-		}
-		return err
-	})
-}
-
 func (db *DB) dropSchemas(ctx context.Context, chosen func(catalog.Schema) bool) error {
 	if !slices.ContainsFunc(db.catalog().Schemas, chosen) {
 		return nil

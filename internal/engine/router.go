@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/millrace-db/millrace/internal/vector"
+import (
+	"github.com/millrace-db/millrace/internal/vector"
+	"github.com/millrace-db/millrace/split"
+)
 
 // A router finds the shards of keys. Each shard holds an equal range of the partitions.
 type router struct {
@@ -13,7 +16,7 @@ type router struct {
 func (r *router) shardsOf(keys *vector.Batch, shards int) []uint16 {
 	r.shards = vector.Resize(r.shards, keys.Len)
 	for row, digest := range r.digester.Digests(keys) {
-		r.shards[row] = uint16(int(digest>>vector.PartitionShift) * shards / partitions)
+		r.shards[row] = uint16(int(digest>>vector.PartitionShift) * shards / split.Partitions)
 	}
 	return r.shards
 }

@@ -35,7 +35,7 @@ func (h holders) of(s split.Split) (pg, http any) {
 		return nil, nil
 	}
 	var members []cluster.Member
-	own, width := map[string]float64{}, partitions/len(h)
+	own, width := map[string]float64{}, split.Partitions/len(h)
 	for _, span := range s.Spans() {
 		for i := span.First / width; i <= span.Last/width; i++ {
 			for _, m := range h[i] {

@@ -175,29 +175,3 @@ func (db *DB) renewSnapshot(ctx context.Context, id uint64) {
 		_ = db.logExpiry(ctx, id, leaseEnd(pin, db.recordTime())) // a disk that takes no writes can still be read
 	}
 }
-
-// finishSnapshots makes the shards agree after a crash that let a change reach only some, of which the first is always
-// one. So its expiries count, and a pin that any shard lacks goes.
-func (db *DB) finishSnapshots() error {
-	for _, s := range db.shards {
-		pins, _ := s.Pins()
-		for _, pin := range pins {
-			if first, found := db.shards[0].Pin(pin.ID); found && first.Expires != pin.Expires {
-				if _, err := s.Commit(db.life, shard.ExtendPin(pin.ID, first.Expires)); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	for _, s := range db.shards {
-		pins, _ := s.Pins()
-		for _, pin := range pins {
-			if _, err := db.snapshotByID(pin.ID); err != nil && !pin.ExpiredBy(db.now()) {
-				if err := db.dropSnapshot(db.life, pin.ID); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}

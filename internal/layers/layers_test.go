@@ -20,7 +20,7 @@ var layers = []layer{
 		function expr aggregate window udf catalog auth scan arrowvec stream`},
 	{name: "storage", uses: "values", packages: "registry log log/file store store/dir store/cache segment table shard feed cluster"},
 	{name: "queries", uses: "values", packages: "sql/ast sql/parse plan sql/bind sql/optimize exec"},
-	{name: "database", uses: "values storage queries", packages: "ingest ingest/csv ingest/parquet ingest/json ingest/message ingest/files export subscription rollup backup pgcatalog setting engine"},
+	{name: "database", uses: "values storage queries", packages: "ingest ingest/csv ingest/parquet ingest/json ingest/message ingest/files export subscription rollup backup datadir pgcatalog setting engine"},
 	{name: "services", uses: "values storage", packages: "endpoint kafkaclient s3client log/kafka store/s3 store/cassandra registry/etcd"},
 	{name: "doors", uses: "values database services", packages: "lobby pgwire pgclient console httpapi bridge . ingest/s3 ingest/kafka"},
 	{name: "program", uses: "values storage database services doors", packages: "demo editor shell cli command cmd/millrace"},

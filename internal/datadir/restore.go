@@ -1,4 +1,4 @@
-package engine
+package datadir
 
 import (
 	"context"
@@ -15,9 +15,6 @@ import (
 	"github.com/millrace-db/millrace/internal/vfs"
 )
 
-// The marker has this name until a restore is complete. Nothing opens such a directory, and a restore may clear it.
-const restoringMarkerFile = markerFile + ".restoring"
-
 // refuseUnrestored is given the names in a directory.
 func refuseUnrestored(path string, names []string) error {
 	if !slices.Contains(names, restoringMarkerFile) {
@@ -27,9 +24,9 @@ func refuseUnrestored(path string, names []string) error {
 		WithHint("Wait for it. If it was interrupted, run millrace restore again.")
 }
 
-// RestoreDirectory makes a database of so many shards from a backup, in a directory that is missing or empty or that
+// Restore makes a database of so many shards from a backup, in a directory that is missing or empty or that
 // an interrupted restore has left. The database appears whole or not at all.
-func RestoreDirectory(ctx context.Context, fsys vfs.FS, path string, shards int, from backup.Place, p backup.Point) (backup.Restored, error) {
+func Restore(ctx context.Context, fsys vfs.FS, path string, shards int, from backup.Place, p backup.Point) (backup.Restored, error) {
 	if err := errors.Join(backup.CheckShardCount(shards), refuseOccupied(fsys, path)); err != nil {
 		return backup.Restored{}, err
 	}
@@ -48,10 +45,7 @@ func RestoreDirectory(ctx context.Context, fsys vfs.FS, path string, shards int,
 		}
 		return restored, err
 	}
-	if err := fsys.Rename(filepath.Join(path, restoringMarkerFile), filepath.Join(path, markerFile)); err != nil {
-		return restored, err
-	}
-	return restored, fsys.SyncDir(path)
+	return restored, publish(fsys, path, restoringMarkerFile)
 }
 
 func refuseOccupied(fsys vfs.FS, path string) error {
@@ -86,7 +80,7 @@ func restoreShards(ctx context.Context, fsys vfs.FS, path string, shards int, fr
 	}
 	var target backup.Target
 	for i := range shards {
-		objects, err := dir.OpenStore(fsys, filepath.Join(shardPath(path, i), "objects"))
+		objects, err := dir.OpenStore(fsys, filepath.Join(shardPath(path, i), objectsFolder))
 		if err != nil {
 			return none, err
 		}
@@ -101,14 +95,14 @@ func restoreShards(ctx context.Context, fsys vfs.FS, path string, shards int, fr
 
 // startShard gives a shard that has its objects an empty log and a head.
 func startShard(ctx context.Context, fsys vfs.FS, path, manifest string) error {
-	log, err := file.Open(fsys, filepath.Join(path, "log"))
+	log, err := file.Open(fsys, filepath.Join(path, logFolder))
 	if err != nil {
 		return err
 	}
 	if err := log.Close(); err != nil {
 		return err
 	}
-	head, err := dir.OpenHead(fsys, filepath.Join(path, "HEAD"))
+	head, err := dir.OpenHead(fsys, filepath.Join(path, headFile))
 	if err != nil {
 		return err
 	}
@@ -121,7 +115,7 @@ func eachShardFolder(fsys vfs.FS, path string, visit func(folder string, files [
 	if err != nil {
 		return err
 	}
-	within := []string{"log", "objects"}
+	within := []string{logFolder, objectsFolder}
 	for _, shard := range slices.DeleteFunc(names, func(name string) bool { return !isShardName(name) }) {
 		for _, inner := range append(within, "") {
 			folder := filepath.Join(path, shard, inner)

@@ -1,13 +1,11 @@
-package engine
+package datadir
 
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/millrace-db/millrace/internal/backup"
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -15,26 +13,20 @@ import (
 	"github.com/millrace-db/millrace/internal/vfs"
 )
 
-func shardPath(path string, shard int) string {
-	return filepath.Join(path, fmt.Sprintf("%s%04d", shardPrefix, shard))
-}
-
-func isShardName(name string) bool { return strings.HasPrefix(name, shardPrefix) }
-
-// shardFiles returns those of one shard of a data directory, for reading only.
-func shardFiles(fsys vfs.FS, path string, shard int) backup.ShardFiles {
+// ShardFiles returns those of one shard of a data directory, for reading only.
+func ShardFiles(fsys vfs.FS, path string, shard int) backup.ShardFiles {
 	path = shardPath(path, shard)
-	head := filepath.Join(path, "HEAD")
+	head := filepath.Join(path, headFile)
 	return backup.ShardFiles{
-		Objects: backup.ViewFolder(fsys, filepath.Join(path, "objects")),
+		Objects: backup.ViewFolder(fsys, filepath.Join(path, objectsFolder)),
 		Head:    dir.ViewHead(fsys, head), HeadPath: head,
-		FS: fsys, LogDir: filepath.Join(path, "log"),
+		FS: fsys, LogDir: filepath.Join(path, logFolder),
 	}
 }
 
-// CheckDirectory verifies every file of a database, and reports on each. It neither opens nor locks it, so it also works
+// Check verifies every file of a database, and reports on each. It neither opens nor locks it, so it also works
 // on one that is too damaged to open, that is in use or that cannot be written.
-func CheckDirectory(ctx context.Context, fsys vfs.FS, path string, report func(backup.Verdict) error) error {
+func Check(ctx context.Context, fsys vfs.FS, path string, report func(backup.Verdict) error) error {
 	names, err := fsys.List(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
@@ -53,7 +45,7 @@ func CheckDirectory(ctx context.Context, fsys vfs.FS, path string, report func(b
 		return err
 	}
 	for i := range count {
-		if err := checkShard(ctx, shardFiles(fsys, path, i), report); err != nil {
+		if err := CheckShard(ctx, ShardFiles(fsys, path, i), report); err != nil {
 			return err
 		}
 	}
@@ -68,7 +60,8 @@ func checkMarker(fsys vfs.FS, path string) (shards int, v backup.Verdict) {
 	return shards, v
 }
 
-func checkShard(ctx context.Context, files backup.ShardFiles, report func(backup.Verdict) error) error {
+// CheckShard reports on each file of one shard, which may also be a cluster's.
+func CheckShard(ctx context.Context, files backup.ShardFiles, report func(backup.Verdict) error) error {
 	verdicts, err := backup.CheckShard(ctx, files)
 	for i := 0; i < len(verdicts) && err == nil; i++ {
 		err = report(verdicts[i])
