@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/millrace-db/millrace/internal/bridge"
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/scan"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -17,7 +18,20 @@ const WholeSplit = -1
 // A Chunk is some rows of one split of a scan.
 type Chunk struct {
 	*Rows
+	bridged
 	source *chunkResult
+}
+
+// bridged gives the embedded field a name that is not exported.
+type bridged = bridge.Vectors
+
+// newChunk takes its rows from one result and its token from another, which may be the same.
+func newChunk(rows result, source *chunkResult) (*Chunk, error) {
+	r, err := newRows(rows)
+	if err != nil {
+		return nil, err
+	}
+	return &Chunk{r, bridge.New(r.columns, r.fetch), source}, nil
 }
 
 // Chunk reads the given number of rows from a token onwards, or fewer where its split ends. The same arguments always
@@ -37,11 +51,8 @@ func (db *DB) Chunk(ctx context.Context, token Token, rows int) (*Chunk, error) 
 		s.release()
 		return nil, publicError(err)
 	}
-	c := &Chunk{source: &chunkResult{result: &leased{r, s}, token: token}}
-	if c.Rows, err = newRows(c.source); err != nil {
-		return nil, err
-	}
-	return c, nil
+	source := &chunkResult{result: &leased{r, s}, token: token}
+	return newChunk(source, source)
 }
 
 func startChunk(ctx context.Context, s session, token string, rows int) (result, error) {

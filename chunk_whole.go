@@ -26,8 +26,7 @@ func (db *DB) wholeChunk(ctx context.Context, token Token, rows int) (_ *Chunk, 
 	if err != nil {
 		return nil, 0, publicError(err)
 	}
-	whole := &Chunk{source: &chunkResult{token: streamed.Token()}}
-	whole.Rows, err = newRows(held)
+	whole, err := newChunk(held, &chunkResult{token: streamed.Token()})
 	return whole, count, err
 }
 

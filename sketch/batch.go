@@ -7,7 +7,7 @@ import (
 	"github.com/millrace-db/millrace/internal/sketchbridge"
 )
 
-func init() { sketchbridge.NewBatcher = func() sketchbridge.Batcher { return new(batcher) } }
+func init() { sketchbridge.Provide(func() sketchbridge.Batcher[Distinct] { return new(batcher) }) }
 
 // A batcher counts the values of many groups.
 //
@@ -29,8 +29,7 @@ const (
 	minSorted  = 512 // rows; fewer are added one by one
 )
 
-func (b *batcher) Add(all any, groups []uint32, hashes []uint64) (grown int) {
-	sketches := all.([]*Distinct)
+func (b *batcher) Add(sketches []*Distinct, groups []uint32, hashes []uint64) (grown int) {
 	if b.mostlyRegisters(groups, len(sketches)) {
 		kernel.RaiseRegisters(b.tables, groups, hashes)
 		if *b.decoy == (kernel.Registers{}) {
@@ -47,8 +46,8 @@ func (b *batcher) Add(all any, groups []uint32, hashes []uint64) (grown int) {
 	return b.release(sketches)
 }
 
-func (b *batcher) Flush(all any) (grown int) {
-	grown = b.release(all.([]*Distinct))
+func (b *batcher) Flush(sketches []*Distinct) (grown int) {
+	grown = b.release(sketches)
 	b.tables, b.young = b.tables[:0], b.young[:0] // a merge may give a sketch other registers
 	return grown
 }

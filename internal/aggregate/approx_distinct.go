@@ -12,7 +12,7 @@ import (
 
 func init() {
 	create := func(site function.Site) Accumulator {
-		a := &approxDistinct{batcher: sketchbridge.NewBatcher()}
+		a := &approxDistinct{batcher: sketchbridge.NewBatcher[sketch.Distinct]()}
 		a.catchUp = a.flush
 		a.expect(site, "precision", sized(sketch.NewDistinct))
 		return a
@@ -38,7 +38,7 @@ type approxDistinct struct {
 	sole   []uint32
 	hasher hasher
 
-	batcher  sketchbridge.Batcher
+	batcher  sketchbridge.Batcher[sketch.Distinct]
 	flushing sync.Mutex // several accumulators may absorb this one at once
 }
 

@@ -97,7 +97,7 @@ func (w *partWriter) add(split int, chunk *millrace.Chunk) error {
 }
 
 func (w *partWriter) write(chunk *millrace.Chunk) error {
-	_, next := bridge.Vectors(chunk.Rows)
+	_, next := bridge.Read(chunk)
 	for batch := next(); batch != nil; batch = next() {
 		if w.file == nil {
 			if err := w.open(chunk); err != nil {
@@ -116,7 +116,7 @@ func (w *partWriter) open(chunk *millrace.Chunk) (err error) {
 	if w.file, err = w.folder.newDraft(); err != nil {
 		return err
 	}
-	columns, _ := bridge.Vectors(chunk.Rows)
+	columns, _ := bridge.Read(chunk)
 	w.out, w.opened = newOutput(w.file, w.format, false), time.Now()
 	return w.out.start(columns, time.UTC)
 }

@@ -74,12 +74,15 @@ func exportsOfType(s *ast.TypeSpec) []string {
 	}
 	name := "type " + s.Name.Name + typeParameters(s.TypeParams)
 	fields, isStruct := s.Type.(*ast.StructType)
+	if named, ok := s.Type.(*ast.SelectorExpr); ok && spell(named.X) == "udf" { // an internal struct, which shows no field
+		return []string{name + " struct"}
+	}
 	if !isStruct {
 		return []string{name + " " + spell(s.Type)}
 	}
 	lines := []string{name + " struct"}
 	for _, field := range fields.Fields.List {
-		if len(field.Names) == 0 {
+		if own, ok := field.Type.(*ast.Ident); len(field.Names) == 0 && (!ok || own.IsExported()) {
 			lines = append(lines, name+" struct, embeds "+spell(field.Type))
 		}
 		for _, own := range field.Names {
