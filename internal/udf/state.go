@@ -8,6 +8,7 @@ import (
 	"math/big"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/fxamacker/cbor/v2"
 )
@@ -67,6 +68,12 @@ func checkState(t reflect.Type, within []reflect.Type) error {
 				return err
 			}
 		}
+		names := slices.Sorted(slices.Values(storedNames(t)))
+		for i := 1; i < len(names); i++ {
+			if names[i] == names[i-1] {
+				return fmt.Errorf("in its state, two fields of %s would be stored as %q: name them apart, %s", t, names[i], remedy)
+			}
+		}
 	case reflect.Map:
 		return cmp.Or(checkState(t.Key(), within), checkState(t.Elem(), within))
 	case reflect.Pointer, reflect.Slice, reflect.Array:
@@ -75,6 +82,24 @@ func checkState(t reflect.Type, within []reflect.Type) error {
 		return fmt.Errorf("in its state, %s cannot be stored: use another type, %s", t, remedy)
 	}
 	return nil
+}
+
+// storedNames returns the keys of a struct's encoding, among which are those of the structs that it embeds. The encoder
+// drops a field whose key another has too.
+func storedNames(t reflect.Type) (names []string) {
+	for field := range t.Fields() {
+		name, _, _ := strings.Cut(cmp.Or(field.Tag.Get("cbor"), field.Tag.Get("json")), ",")
+		inner := field.Type
+		if inner.Kind() == reflect.Pointer {
+			inner = inner.Elem()
+		}
+		if field.Anonymous && name == "" && inner.Kind() == reflect.Struct {
+			names = append(names, storedNames(inner)...)
+		} else {
+			names = append(names, cmp.Or(name, field.Name))
+		}
+	}
+	return names
 }
 
 // isFlat reports whether a value of a type refers to no other memory, so that it has a fixed size and copies by assignment.

@@ -29,7 +29,7 @@ func builtin(name ast.Name) string {
 func (s *scope) call(call *ast.Call) *expr.Expr {
 	s.checkNotSystemFunction(call)
 	name := builtin(call.Name)
-	switch isAggregate, isWindow := s.isAggregate(call.Name), window.Exists(name); {
+	switch isAggregate, isWindow := s.isAggregate(call.Name), window.Exists(name) && s.customs(call.Name) == nil; {
 	case isWindow && call.WithinGroup:
 		fail(call.At(), sqlerr.Unsupported("%s with WITHIN GROUP", name))
 	case call.Over != nil && (isAggregate || isWindow):

@@ -47,7 +47,10 @@ func (b *binder) customs(name ast.Name) udf.Overloads {
 }
 
 func (b *binder) isAggregate(name ast.Name) bool {
-	return aggregate.Exists(builtin(name)) || b.customs(name).AreAggregates()
+	if customs := b.customs(name); customs != nil {
+		return customs.AreAggregates()
+	}
+	return aggregate.Exists(builtin(name))
 }
 
 func (b *binder) resolveCustom(call *ast.Call, args []operand) *udf.Function {

@@ -177,7 +177,7 @@ func (s *scope) tableFunc(from *ast.TableFunc) (func(*scope, plan.Node) plan.Nod
 // tableCalls binds one function in FROM. One that returns no set comes back without a Func, as its own argument.
 func (s *scope) tableCalls(syntax ast.Expr) []plan.SetCall {
 	call, ok := syntax.(*ast.Call)
-	if !ok || !function.ReturnsSet(builtin(call.Name)) {
+	if !ok || !function.ReturnsSet(builtin(call.Name)) || s.customs(call.Name) != nil {
 		value := s.settle(s.operand(syntax))
 		name, _ := s.outputName(syntax)
 		return []plan.SetCall{{Args: []*expr.Expr{value}, Cols: []expr.Column{s.newColumn(name, value.Type)}}}
