@@ -12,6 +12,13 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
+// No timeout ends a session that is idle outside a transaction, so what its cursors keep is bounded: a little memory
+// among them, and a spill file for each. They hold no snapshot.
+const (
+	maxHeldCursors = 1000
+	maxHeldBytes   = 256 << 10
+)
+
 // A cursor is a query that runs as far as it is fetched. One that outlives its transaction has spooled the rest.
 type cursor struct {
 	columns []Column
@@ -64,6 +71,12 @@ func (x *execution) openCursor(p *Prepared, declare *plan.Declare, formats []int
 	case s.cursors[declare.Name] != nil:
 		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", declare.Name)
 	}
+	if declare.Hold {
+		if count, _ := s.held(); count >= maxHeldCursors {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d cursors WITH HOLD", maxHeldCursors).
+				WithHint("CLOSE some of those in pg_cursors.")
+		}
+	}
 	own := s.newExecution(context.WithoutCancel(x.ctx), x.env.Params)
 	own.view, x.view = x.view, nil
 	own.files, x.files = x.files, nil
@@ -73,7 +86,7 @@ func (x *execution) openCursor(p *Prepared, declare *plan.Declare, formats []int
 	}
 	if s.txn != nil {
 		c.query = s.txn.queries
-	} else if err := c.spool(x.ctx, s.db); err != nil {
+	} else if err := s.hold(x.ctx, c); err != nil {
 		c.rows.close()
 		return err
 	}
@@ -82,11 +95,25 @@ func (x *execution) openCursor(p *Prepared, declare *plan.Declare, formats []int
 	return nil
 }
 
-// holdCursors readies the cursors that are to outlive the transaction.
+// held counts the cursors WITH HOLD, and the memory of those that have spooled their rows.
+func (s *Session) held() (count int, bytes int64) {
+	for _, c := range s.cursors {
+		if c.hold {
+			count++
+		}
+		if rows, ok := c.rows.(*spool); ok {
+			bytes += rows.bytes
+		}
+	}
+	return count, bytes
+}
+
+// holdCursors readies the cursors that are to outlive the transaction. One that has failed ends with it.
 func (s *Session) holdCursors(ctx context.Context) error {
+	s.closeCursors(func(c *cursor) bool { return c.query > 0 && c.err != nil })
 	for _, c := range s.cursors {
 		if c.hold && c.query > 0 {
-			if err := c.spool(ctx, s.db); err != nil {
+			if err := s.hold(ctx, c); err != nil {
 				return err
 			}
 		}
@@ -94,9 +121,12 @@ func (s *Session) holdCursors(ctx context.Context) error {
 	return nil
 }
 
-func (c *cursor) spool(ctx context.Context, db *DB) error {
+// hold runs a cursor's query to its end, and keeps the rows that have not been fetched.
+func (s *Session) hold(ctx context.Context, c *cursor) error {
 	c.reader.Close()
-	rest, onRow := db.newSpool(), c.onRow
+	_, taken := s.held()
+	rest, onRow := s.db.newSpool(), c.onRow
+	rest.most = maxHeldBytes - taken
 	var rows vector.Batch
 	for c.take(ctx, vector.BlockRows, &rows) {
 		c.err = rest.add(&rows)

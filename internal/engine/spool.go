@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"math"
+
 	"github.com/millrace-db/millrace/internal/memory"
 	"github.com/millrace-db/millrace/internal/spill"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -14,18 +16,19 @@ type spool struct {
 	account *memory.Account
 	charge  *memory.Charge
 	bytes   int64
+	most    int64 // of those
 	disk    *spill.File
 }
 
 func (db *DB) newSpool() *spool {
 	account := db.memory.Open()
-	return &spool{account: account, charge: account.Charge(), disk: spill.New(db.spillDir)}
+	return &spool{account: account, charge: account.Charge(), most: math.MaxInt64, disk: spill.New(db.spillDir)}
 }
 
 // add copies rows, of which there is at least one.
 func (s *spool) add(rows *vector.Batch) error {
 	rows = rows.Clone()
-	if size := rows.Bytes(); s.spilled == nil && s.charge.Try(s.bytes+size) {
+	if size := rows.Bytes(); s.spilled == nil && s.bytes+size <= s.most && s.charge.Try(s.bytes+size) {
 		s.held, s.bytes = append(s.held, rows), s.bytes+size
 		return nil
 	}
@@ -41,6 +44,9 @@ func (s *spool) next() (rows *vector.Batch, err error) {
 	case len(s.spilled) > 0:
 		rows, err = s.disk.Read(s.spilled[0])
 		s.spilled = s.spilled[1:]
+	}
+	if len(s.held)+len(s.spilled) == 0 { // its reader may be in no hurry to close it
+		s.close()
 	}
 	return rows, err
 }
