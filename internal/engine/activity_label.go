@@ -32,8 +32,8 @@ func doing(kind telemetry.Kind, action, object string) opening {
 }
 
 // labelOf keeps nothing of a statement that may hold a password but its name, and no long script alive.
-func labelOf(script, text string, tree ast.Statement) label {
-	l := label{text: text, traceparent: commentedParent(script)}
+func labelOf(script, text, traceparent string, tree ast.Statement) label {
+	l := label{text: text, traceparent: traceparent}
 	if len(script) > 2*maxShownBytes {
 		l.text = strings.Clone(text[:min(len(text), 2*maxShownBytes)])
 	}

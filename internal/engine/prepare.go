@@ -29,9 +29,10 @@ type Statement struct {
 // Parse splits a script into its statements, of which there may be none.
 func Parse(script string) ([]Statement, error) {
 	var statements []Statement
+	traceparent := commentedParent(script)
 	err := sqlerr.Guard(func() error {
 		return parse.Each(script, func(tree ast.Statement, text string) {
-			statements = append(statements, Statement{script: script, tree: tree, label: labelOf(script, text, tree)})
+			statements = append(statements, Statement{script: script, tree: tree, label: labelOf(script, text, traceparent, tree)})
 		})
 	})
 	if err != nil {

@@ -34,6 +34,9 @@ func (s *Session) assign(name string, value *string, local bool) (string, error)
 	defer a.mu.Unlock()
 	overridden := func(earlier assignment) bool { return earlier.Name == name && earlier.local == local }
 	a.pending = append(slices.DeleteFunc(a.pending, overridden), assignment{Setting{name, spelled}, local})
+	if len(a.pending) > 2*(len(setting.All)+maxOwnSettings) { // each may be there as local and as lasting
+		return "", errTooManySettings
+	}
 	return spelled, nil
 }
 

@@ -26,6 +26,12 @@ type settings struct {
 	snapshot *chosenSnapshot // nil for the present
 }
 
+// maxOwnSettings bounds those with a dot in their names, since each change copies all.
+const maxOwnSettings = 1000
+
+var errTooManySettings = sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d settings of its own", maxOwnSettings).
+	WithHint("RESET ALL removes them.")
+
 var factorySettings = func() *settings {
 	s := &settings{values: map[string]string{}, zone: time.UTC, slow: -1}
 	for _, d := range setting.All {
@@ -152,6 +158,9 @@ func (s *Session) set(name, value string, local bool) error {
 				return err
 			}
 		}
+	}
+	if _, known := s.current.values[name]; !known && len(s.current.values) >= len(setting.All)+maxOwnSettings {
+		return errTooManySettings
 	}
 	change, err := s.db.settingTo(name, value)
 	if err != nil {
