@@ -69,7 +69,7 @@ func (db *DB) exec(ctx context.Context, sql string, args []any, data transfer) (
 	defer s.release()
 	done, err := execute(ctx, s, sql, args, data)
 	if err == nil {
-		err = checkNothingLingers(s, done.lastTag)
+		err = checkNothingLingers(s, done)
 	}
 	if err != nil {
 		return 0, publicError(err)
@@ -84,7 +84,7 @@ func (db *DB) query(ctx context.Context, sql string, args []any) (result, error)
 	}
 	r, err := startQuery(ctx, s, sql, args)
 	if err == nil && r.columns() == nil {
-		err = checkNothingLingers(s, r.tag())
+		err = checkNothingLingers(s, outcome{lastTag: r.tag()})
 	}
 	if err != nil {
 		s.release()
@@ -94,12 +94,12 @@ func (db *DB) query(ctx context.Context, sql string, args []any) (result, error)
 }
 
 // checkNothingLingers refuses a call whose author expects its session to outlive it.
-func checkNothingLingers(s session, lastTag string) error {
+func checkNothingLingers(s session, done outcome) error {
 	switch {
 	case s.status() != engine.Idle:
 		return sqlerr.Unsupported("a transaction that spans calls").
 			WithDetail("The transaction was rolled back.").WithHint("Call Transact, or put BEGIN and COMMIT in one Exec.")
-	case lastTag == "SET":
+	case done.lastTag == "SET" && done.written == 0: // rows have committed by now, and an error would have them written again
 		return sqlerr.Unsupported("a setting that spans calls").
 			WithHint("Put SET before the statements that need it, in one Exec or Transact.")
 	}
