@@ -93,6 +93,15 @@ func TestScanLosesNothingSilently(t *testing.T) {
 	})
 }
 
+// An error would have the caller write the rows again.
+func TestAScriptThatWritesMayEndInSet(t *testing.T) {
+	onBoth(t, "CREATE TABLE t (n int)", func(t *testing.T, db *millrace.DB) {
+		if rows := exec(t, db, "SET TimeZone = 'Asia/Tokyo'; INSERT INTO t VALUES (1); SET TimeZone = 'UTC'"); rows != 1 {
+			t.Errorf("it wrote %d rows", rows)
+		}
+	})
+}
+
 func TestErrors(t *testing.T) {
 	onBoth(t, "CREATE TABLE t (id int PRIMARY KEY)", func(t *testing.T, db *millrace.DB) {
 		for _, c := range []struct {

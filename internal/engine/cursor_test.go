@@ -1,6 +1,7 @@
 package engine_test
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"sync"
@@ -27,6 +28,41 @@ func TestAHeldCursorOutlivesItsTable(t *testing.T) {
 			COMMIT => 22012
 			SELECT count(*) FROM u => 0`)
 	})
+}
+
+func TestAFailedHeldCursorDoesNotFailItsCommit(t *testing.T) {
+	connect(t, openInMemory(t)).play(`
+		CREATE TABLE t (n int)
+		BEGIN; INSERT INTO t VALUES (1); DECLARE c CURSOR WITH HOLD FOR SELECT 1 / (n - 1) FROM t; SAVEPOINT s
+		FETCH c => 22012
+		ROLLBACK TO s; COMMIT => COMMIT
+		TABLE t => 1
+		FETCH c => 34000`)
+}
+
+// Nothing ends an idle session that has no transaction, so what its cursors keep from other queries must be small.
+func TestHeldCursorsKeepLittleMemory(t *testing.T) {
+	db := openInMemory(t)
+	c := connect(t, db)
+	for i := range 8 {
+		c.play(fmt.Sprintf(`DECLARE c%d CURSOR WITH HOLD FOR SELECT generate_series(1, 20000)`, i))
+	}
+	if used := db.MemoryUsed(); used > 256<<10 {
+		t.Errorf("idle cursors hold %d bytes", used)
+	}
+	for i := range 8 {
+		c.play(fmt.Sprintf(`MOVE 19999 c%d; FETCH ALL c%[1]d => 20000`, i))
+	}
+	if used := db.MemoryUsed(); used != 0 {
+		t.Errorf("cursors that have given all their rows hold %d bytes", used)
+	}
+	for i := 8; i < 1000; i++ {
+		c.play(fmt.Sprintf(`DECLARE c%d CURSOR WITH HOLD FOR SELECT 1`, i))
+	}
+	c.play(`
+		DECLARE more CURSOR WITH HOLD FOR SELECT 1 => 54000
+		BEGIN; DECLARE brief CURSOR FOR SELECT 1; COMMIT
+		CLOSE c0; DECLARE more CURSOR WITH HOLD FOR SELECT 1`)
 }
 
 func TestATimeoutStopsAFetch(t *testing.T) {

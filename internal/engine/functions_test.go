@@ -296,7 +296,47 @@ func TestRowsDoNotExpireWithoutTheirRollupsFunction(t *testing.T) {
 	r.with(total).play("SELECT sum(n) FROM t => 2\n DELETE FROM t\n TABLE r => 1")
 }
 
+// A release may add a built-in function of any kind, under a name that a program has given to its own.
+func TestACustomFunctionKeepsItsNameFromALaterBuiltInOne(t *testing.T) {
+	negated := func(name string) udf.Function {
+		return udf.NewScalar(name, func(n int64) (int64, error) { return -n, nil })
+	}
+	counting := func(name string) udf.Function {
+		return udf.NewAggregate(name, udf.Steps[int64, int64, int64]{
+			Add:    func(s *int64, _ int64) error { *s += 100; return nil },
+			Merge:  func(s, other *int64) error { *s += *other; return nil },
+			Result: func(s *int64) (int64, error) { return *s, nil },
+		})
+	}
+	db, err := engine.OpenWithAnyNames("/db", engine.Options{FS: faultfs.New(1), SerializePlans: true},
+		negated("abs"), negated("sum"), negated("ntile"), negated("unnest"), counting("sign"), counting("max"), counting("lag"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	connect(t, db).play(`
+		CREATE TABLE t AS SELECT g::bigint AS n FROM generate_series(1, 2) g
+		SELECT abs(n), sum(n), ntile(n), unnest(n) FROM t ORDER BY n => -1|-1|-1|-1; -2|-2|-2|-2
+		SELECT * FROM unnest(3) => -3
+		SELECT sign(n), max(n), lag(n) FROM t => 200|200|200
+		SELECT max(n) OVER (), lag(n) OVER () FROM t => 200|200; 200|200
+		CREATE MATERIALIZED VIEW r AS SELECT max(n) FROM t
+		INSERT INTO t VALUES (3)
+		TABLE r => 300
+		SELECT pg_catalog.max(n), pg_catalog.sum(n), pg_catalog.abs(1) FROM t => 3|6|1`)
+}
+
 func TestBadFunctionsAreRefused(t *testing.T) {
+	type Least struct{ Value int }
+	type Most struct{ Value int }
+	type bounds struct {
+		Least
+		*Most
+	}
+	type retagged struct {
+		Sum   int `cbor:"Count"`
+		Count int
+	}
 	type node struct{ Next *node }
 	type stamped struct {
 		time.Time
@@ -321,6 +361,10 @@ func TestBadFunctionsAreRefused(t *testing.T) {
 		"field n of struct":                       {withState[[]struct{ n int }]()},
 		"interface {} cannot be stored":           {withState[map[string]any]()},
 		"the embedded time.Time would be":         {withState[stamped]()},
+		"would be stored as \"Value\"":            {withState[bounds]()},
+		"would be stored as \"Count\"":            {withState[retagged]()},
+		`"sum" cannot`:                            {udf.NewScalar("sum", same[int])},
+		`"unnest" cannot`:                         {udf.NewScalar("unnest", same[int])},
 		"contains itself":                         {withState[node]()},
 	} {
 		if _, err := engine.Open("/db", engine.Options{FS: faultfs.New(1), Functions: functions}); err == nil || !strings.Contains(err.Error(), phrase) {

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -46,6 +47,41 @@ func TestSettings(t *testing.T) {
 		DISCARD ALL => DISCARD ALL
 		SHOW statement_timeout => 0
 		SHOW TRANSACTION ISOLATION LEVEL => read committed`)
+}
+
+func TestASessionsOwnSettingsAreLimited(t *testing.T) {
+	connect(t, openInMemory(t)).play(`
+		SELECT count(set_config('app.n' || g, 'x', false)) FROM generate_series(1, 5000) g => 54000
+		SELECT count(set_config('app.n' || g, 'x', false)) FROM generate_series(1, 1000) g => 1000
+		SET app.more = 1 => 54000
+		SET app.n1 = 'y'; SET TimeZone = 'Asia/Tokyo'; SHOW app.n1 => y
+		RESET ALL; SET app.more = 1 => SET`)
+}
+
+func TestAScriptsCommentIsNotCopiedForEachStatement(t *testing.T) {
+	script := strings.Repeat("END;", 1000) + "/*traceparent='" + strings.Repeat("0", 1<<20) + "'*/"
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	if _, err := engine.Parse(script); err != nil {
+		t.Fatal(err)
+	}
+	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 100<<20 {
+		t.Errorf("parsing 1 MiB allocated %d MiB", (after.TotalAlloc-before.TotalAlloc)>>20)
+	}
+}
+
+// A session keeps the plans of look-ups, with parameters in place of their literals.
+func TestALookUpDoesNotRoundItsLiteral(t *testing.T) {
+	connect(t, openInMemory(t)).play(`
+		CREATE TABLE t (id smallint PRIMARY KEY, n numeric(5,2), s varchar(2), c char(2), at timestamp(0), r real)
+		INSERT INTO t VALUES (1, 1.23, 'ab', 'a', '2025-01-01', 16777216)
+		SELECT id FROM t WHERE n = '1.23' => 1
+		SELECT id FROM t WHERE n = '1.234' =>
+		SELECT id FROM t WHERE s = 'ab ' =>
+		SELECT id FROM t WHERE c = 'a   ' => 1
+		SELECT id FROM t WHERE at = '2025-01-01 00:00:00.4' =>
+		SELECT id FROM t WHERE id = 65537 =>
+		SELECT id FROM t WHERE r = 16777217 =>`)
 }
 
 func TestSettingsAreReported(t *testing.T) {

@@ -171,6 +171,20 @@ func TestBadMessagesAreSetAside(t *testing.T) {
 	})
 }
 
+func TestRejectsCanBeTrimmedWhileMoreArrive(t *testing.T) {
+	eachBroker(t, 1, func(t *testing.T, c *client, b *streamtest.Broker) {
+		b.Produce(0, "a", "b", "c")
+		c.play(`CREATE TABLE t (n int)
+			` + subscribe + `)
+			` + catchUp + `
+			DELETE FROM millrace.rejects WHERE source = 'feed' AND line < 2 => DELETE 2`)
+		b.Produce(0, "d")
+		c.play(catchUp + `
+			SELECT line, raw FROM millrace.rejects ORDER BY 1 => 2|c; 3|d
+			SELECT rejected FROM millrace.subscriptions => 4`)
+	})
+}
+
 func TestLossPausesUntilOneStatement(t *testing.T) {
 	for name, test := range map[string]struct {
 		lose         func(*streamtest.Broker)
