@@ -86,8 +86,8 @@ func (db *DB) terminate(ctx context.Context, p *presence, patience time.Duration
 
 // stop asks every node. It may run on any of the statement's workers.
 func (x *execution) stop(what string, q stopRequest) (stopOutcome, error) {
-	if x.session.client.QueriesOnly {
-		return notFound, sqlerr.New(sqlerr.ReadOnlyTransaction, "cannot execute %s in a read-only request", what)
+	if err := x.session.refuseEffect(what); err != nil {
+		return notFound, err
 	}
 	if x.session.presence.client == nil { // a subscription's write, in which a table's owner would act as the administrator
 		return notFound, sqlerr.Unsupported("%s outside a session", what)

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"math/rand/v2"
 	"sync"
 
@@ -179,10 +178,9 @@ type build struct {
 }
 
 func init() {
-	verbs["build"] = func(ctx context.Context, db *DB, request []byte, send func([]byte) error) error {
-		var q buildRequest
+	addVerb("build", func(ctx context.Context, db *DB, q buildRequest, send func([]byte) error) error {
 		def := new(catalog.Table)
-		if err := errors.Join(fromWire.Unmarshal(request, &q), json.Unmarshal(q.Table, def)); err != nil {
+		if err := json.Unmarshal(q.Table, def); err != nil {
 			return err
 		}
 		done, ok := db.cluster.Undertake()
@@ -199,7 +197,7 @@ func init() {
 			b.writer.Close()
 		}()
 		return keepOpen(ctx, send, id)
-	}
+	})
 }
 
 type delivery struct {

@@ -5,6 +5,28 @@
 // reads before it writes logs what it expects to replace, and runs again if that has changed.
 //
 // Every error that a Session or Result returns is a *sqlerr.Error.
+//
+// # The way through
+//
+// A statement is bound in prepare.go and dispatched in execute.go, as an execution (execution.go) on a view (view.go).
+// A query's rows leave by result.go. A write goes on through write.go, which retries it, rowwriter.go, which checks
+// its rows, and effects.go, which deals them to the shards, to commit.go.
+//
+// # The other files
+//
+//	db, open, replica, pressure, maintenance     the database and its shards
+//	session, settings, command, transaction      what a session keeps; also cursor, portal and lookup
+//	access, read_only                            who may do what
+//	conflict, constraint, moves, requests        ON CONFLICT, checks, changes of key and request ids
+//	ddl, tighten, indexes, rollup_*              definitions, and the work that follows from them
+//	load*, upload*, copy*, intake, rejects       rows from files and clients; read_files for queries on them
+//	subscription_*, stream_*, mutator            rows from topics
+//	snapshot*, scan*, chunk, backup*             named snapshots and their readers
+//	changes, watch, by_key                       the change feed, watched queries, and single rows for HTTP
+//	virtual, *_tables, pg_catalog, procedures    system tables and routines
+//	activity*, metrics                           what is running, and its telemetry
+//	cluster*, commit_cluster, operation, redo    a node's life and its commits
+//	errand, hold, spread, sites, build_remote    work that may run on another node
 package engine
 
 import (

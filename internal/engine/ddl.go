@@ -156,6 +156,25 @@ func (x *execution) apply(current *catalog.Catalog, tag string, e catalog.Edit, 
 	return nil
 }
 
+// abandon drops what the statement has defined but could not build, and returns the cause. The edit is empty if that is gone already.
+func (x *execution) abandon(kind, name string, cause error, drop func(current *catalog.Catalog) catalog.Edit) error {
+	db := x.db
+	err := db.editing(db.life, func(current *catalog.Catalog) error {
+		e := drop(current)
+		if e.Base = current.Version; e.IsEmpty() {
+			return nil
+		}
+		return db.edit(db.life, e, nil)
+	})
+	if err != nil {
+		return sqlerr.From(cause).WithDetail("%s %q remains, and is built in the background: %v.", kind, name, err)
+	}
+	if txn := x.session.txn; txn != nil {
+		txn.ddl = txn.ddl[:len(txn.ddl)-1]
+	}
+	return cause
+}
+
 // describeEdit names a statement by its tag and the first thing that it changed.
 func describeEdit(before *catalog.Catalog, tag string, e catalog.Edit) string {
 	switch {

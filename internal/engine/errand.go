@@ -21,6 +21,17 @@ type verb func(ctx context.Context, db *DB, request []byte, send func([]byte) er
 
 var verbs = map[string]verb{}
 
+// addVerb lets other nodes ask for something by name, with an argument of type Q.
+func addVerb[Q any](name string, serve func(ctx context.Context, db *DB, q Q, send func([]byte) error) error) {
+	verbs[name] = func(ctx context.Context, db *DB, request []byte, send func([]byte) error) error {
+		var q Q
+		if err := fromWire.Unmarshal(request, &q); err != nil {
+			return err
+		}
+		return serve(ctx, db, q, send)
+	}
+}
+
 // nothing is the argument or answer of those that have none.
 type nothing struct{}
 
@@ -33,17 +44,13 @@ type call[Q, A any] struct {
 }
 
 func newCall[Q, A any](name string, answer func(context.Context, *DB, Q) (A, error)) call[Q, A] {
-	verbs[name] = func(ctx context.Context, db *DB, request []byte, send func([]byte) error) error {
-		var q Q
-		if err := fromWire.Unmarshal(request, &q); err != nil {
-			return err
-		}
+	addVerb(name, func(ctx context.Context, db *DB, q Q, send func([]byte) error) error {
 		a, err := answer(ctx, db, q)
 		if err != nil {
 			return err
 		}
 		return sendValue(send, a)
-	}
+	})
 	return call[Q, A]{name, answer}
 }
 

@@ -48,18 +48,14 @@ type heldShards struct {
 }
 
 func init() {
-	verbs["hold"] = func(ctx context.Context, db *DB, request []byte, send func([]byte) error) error {
-		var q holdRequest
-		if err := fromWire.Unmarshal(request, &q); err != nil {
-			return err
-		}
+	addVerb("hold", func(ctx context.Context, db *DB, q holdRequest, send func([]byte) error) error {
 		answer, release, err := db.cluster.holdHere(ctx, q)
 		if err != nil {
 			return err
 		}
 		defer release()
 		return keepOpen(ctx, send, answer)
-	}
+	})
 }
 
 // hold heeds ctx only until it returns.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/cluster"
-	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 )
 
@@ -17,26 +16,19 @@ var buildIndexes = newErrand("build-indexes", cluster.OwnerOnly, func(ctx contex
 
 // buildIndex waits for the files of the index that a table has just been given, and drops it if they cannot be made.
 func (x *execution) buildIndex(def *catalog.Table) error {
-	db, name := x.db, def.Indexes[len(def.Indexes)-1].Name
-	_, cause := buildIndexes.sendToAll(x.ctx, db, def.ID)
-	if cause == nil {
+	_, err := buildIndexes.sendToAll(x.ctx, x.db, def.ID)
+	if err == nil {
 		return nil
 	}
-	err := db.editing(db.life, func(current *catalog.Catalog) error {
-		if current.Table(def.ID) == nil {
-			return nil
+	name := def.Indexes[len(def.Indexes)-1].Name
+	return x.abandon("Index", name, err, func(current *catalog.Catalog) (e catalog.Edit) {
+		if now := current.Table(def.ID); now != nil {
+			without := now.Clone()
+			without.Indexes = slices.DeleteFunc(without.Indexes, func(index catalog.Index) bool { return index.Name == name })
+			e.Tables = []*catalog.Table{without}
 		}
-		without := current.Table(def.ID).Clone()
-		without.Indexes = slices.DeleteFunc(without.Indexes, func(index catalog.Index) bool { return index.Name == name })
-		return db.edit(db.life, catalog.Edit{Base: current.Version, Tables: []*catalog.Table{without}}, nil)
+		return e
 	})
-	if err != nil {
-		return sqlerr.From(cause).WithDetail("Index %q remains, and is built in the background: %v.", name, err)
-	}
-	if txn := x.session.txn; txn != nil {
-		txn.ddl = txn.ddl[:len(txn.ddl)-1]
-	}
-	return cause
 }
 
 var indexesTable = virtualTable{"indexes", []catalog.Column{

@@ -126,12 +126,8 @@ func (in *intake) rejectsQuery() string {
 }
 
 func (in *intake) announceRejects() {
-	n, were := in.rejected(), "rows were"
-	if n == 1 {
-		were = "row was"
-	}
-	if n > 0 && !in.into.OnError.Silent {
-		in.w.x.session.notify("NOTICE", sqlerr.New(sqlerr.SuccessfulCompletion, "%d %s skipped%s", n, were, in.because).
+	if n := in.rejected(); n > 0 && !in.into.OnError.Silent {
+		in.w.x.session.notify("NOTICE", sqlerr.New(sqlerr.SuccessfulCompletion, "%s%s", skipped(n, ""), in.because).
 			WithHint("See %s", in.rejectsQuery()))
 	}
 }

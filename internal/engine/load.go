@@ -13,6 +13,7 @@ import (
 	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/ingest/files"
+	"github.com/millrace-db/millrace/internal/shard"
 	"github.com/millrace-db/millrace/internal/sql/ast"
 	"github.com/millrace-db/millrace/internal/sql/bind"
 	"github.com/millrace-db/millrace/internal/sql/parse"
@@ -124,8 +125,7 @@ func (x *execution) copyFiles(statement *ast.Load, r *Result) error {
 	if l.intake != nil {
 		l.intake.announceRejects()
 	}
-	x.announceStale(l.loaded.Stale)
-	x.announceExpired(l.loaded.Expired)
+	x.announceSkipped(shard.Count{Stale: l.loaded.Stale, Expired: l.loaded.Expired})
 	return nil
 }
 

@@ -26,7 +26,7 @@ type replica struct {
 // shardConfig returns what all shards have in common, if there are so many.
 func (db *DB) shardConfig(shards int) shard.Config {
 	// A bulk write leaves the other half of the memory to its source and to the key index.
-	writerBytes := cmp.Or(db.opts.MemoryLimit, DefaultMemoryLimit()) / 2 / int64(shards)
+	writerBytes := db.memory.Limit() / 2 / int64(shards)
 	return shard.Config{
 		Clock: db.opts.Clock, FlushBytes: db.opts.FlushBytes, BulkRows: db.opts.BulkRows, SegmentRows: db.opts.SegmentRows,
 		WriterBytes: writerBytes, Observers: db.observers(writerBytes), Accept: db.checkRecovered, Telemetry: db.telemetry,

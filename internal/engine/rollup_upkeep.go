@@ -7,7 +7,6 @@ import (
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/cluster"
-	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 )
 
@@ -46,28 +45,15 @@ func newRollups(before *catalog.Catalog, e catalog.Edit) []*catalog.View {
 func (x *execution) buildRollups(made []*catalog.View) error {
 	for _, v := range made {
 		if _, err := buildRollup.sendToAll(x.ctx, x.db, v.ID); err != nil {
-			return x.abandon(v, err)
+			return x.abandon("Materialized view", v.Name, err, func(current *catalog.Catalog) (e catalog.Edit) {
+				if current.View(v.ID) != nil {
+					e.Drop = []catalog.TableID{v.ID}
+				}
+				return e
+			})
 		}
 	}
 	return nil
-}
-
-// abandon drops a roll-up that could not be built, and returns the cause.
-func (x *execution) abandon(v *catalog.View, cause error) error {
-	db := x.db
-	err := db.editing(db.life, func(current *catalog.Catalog) error {
-		if current.View(v.ID) == nil {
-			return nil
-		}
-		return db.edit(db.life, catalog.Edit{Base: current.Version, Drop: []catalog.TableID{v.ID}}, nil)
-	})
-	if err != nil {
-		return sqlerr.From(cause).WithDetail("Materialized view %q remains, and is built in the background: %v.", v.Name, err)
-	}
-	if txn := x.session.txn; txn != nil {
-		txn.ddl = txn.ddl[:len(txn.ddl)-1]
-	}
-	return cause
 }
 
 // foldRollups folds and repairs those of the given tables, or all if there are none.

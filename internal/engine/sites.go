@@ -110,15 +110,11 @@ func (s *site) Run(ctx context.Context, f *exec.Fragment, emit func(*vector.Batc
 }
 
 func init() {
-	verbs["run"] = func(ctx context.Context, db *DB, request []byte, send func([]byte) error) error {
-		var q fragmentRequest
-		if err := fromWire.Unmarshal(request, &q); err != nil {
-			return err
-		}
+	addVerb("run", func(ctx context.Context, db *DB, q fragmentRequest, send func([]byte) error) error {
 		return db.cluster.withHeld(ctx, q.Held, func(v *view) error {
 			return exec.ServeFragment(ctx, q.Fragment, db.functions, db.fragmentConfig(v), send)
 		})
-	}
+	})
 }
 
 // reachFor takes the snapshots in which a statement's scans can find rows.

@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"context"
 	"iter"
 	"maps"
@@ -104,7 +103,7 @@ func (b *bulkStream) isFull() bool {
 			logged, held = logged+inline, held+inline+building
 		}
 	}
-	return logged >= bulkLoggedBytes || held >= cmp.Or(b.x.db.opts.MemoryLimit, DefaultMemoryLimit())/bulkMemoryShare
+	return logged >= bulkLoggedBytes || held >= b.x.db.memory.Limit()/bulkMemoryShare
 }
 
 // finish stores the segments, on all cores, and puts each partition's rows before its advances.

@@ -118,6 +118,14 @@ func tableOptions(t *catalog.Table) [][2]string {
 	}, func(o [2]string) bool { return o[1] == "" })
 }
 
+// retentionText writes a retention as an interval, and the zero one as nothing.
+func retentionText(r catalog.Retention) string {
+	if r == (catalog.Retention{}) {
+		return ""
+	}
+	return string(datetime.AppendInterval(nil, types.Span(r)))
+}
+
 // spanText writes microseconds as an interval, and zero as nothing.
 func spanText(micros int64) string {
 	const day = 86400e6

@@ -10,7 +10,6 @@ import (
 	"github.com/millrace-db/millrace/internal/plan"
 	"github.com/millrace-db/millrace/internal/setting"
 	"github.com/millrace-db/millrace/internal/shard"
-	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/telemetry"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -121,18 +120,6 @@ func (x *execution) writeAlone(p *Prepared) (_ *rowWriter, err error) {
 			defer gate.Release(wholeGate)
 			held = w.table.ID
 		}
-	}
-}
-
-// announceStale tells the client of the rows that a commit has skipped for their version.
-func (x *execution) announceStale(rows int64) {
-	were := "rows were"
-	if rows == 1 {
-		were = "row was"
-	}
-	if rows > 0 {
-		x.session.notify("NOTICE", sqlerr.New(sqlerr.SuccessfulCompletion, "%d stale %s skipped", rows, were).
-			WithDetail("A higher version of the same key had been written or deleted."))
 	}
 }
 
