@@ -92,8 +92,11 @@ type Node struct {
 func Open(ctx context.Context, config Config) (*Node, error) {
 	config.Name, config.Lease = cmp.Or(config.Name, config.Listener.Addr().String()), cmp.Or(config.Lease, DefaultLease)
 	n := &Node{config: config, unsent: make(chan struct{}, 1), drained: make(chan struct{})}
-	var err error
-	if n.Settings, n.Topic, err = settle(ctx, config); err != nil {
+	err := checkProtocol(ctx, config)
+	if err == nil {
+		n.Settings, n.Topic, err = settle(ctx, config)
+	}
+	if err != nil {
 		_ = config.Listener.Close() // it has not served
 		return nil, err
 	}
@@ -101,7 +104,7 @@ func Open(ctx context.Context, config Config) (*Node, error) {
 		_, _ = n.Topic.Close(), config.Listener.Close() // neither has been used
 		return nil, err
 	}
-	n.self = Member{Name: config.Name, Zone: config.Zone, PG: config.PG, HTTP: config.HTTP}
+	n.self = Member{Name: config.Name, Protocol: protocol, Zone: config.Zone, PG: config.PG, HTTP: config.HTTP}
 	n.current.Store(&Topology{outdated: make(chan struct{})})
 	n.life, n.end = context.WithCancel(context.Background())
 	return n, nil

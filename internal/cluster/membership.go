@@ -24,7 +24,13 @@ func (n *Node) Incarnation() int64 { return n.self.Incarnation }
 // register announces the node under a new lease. Whatever was held under its name before is given up at once, since
 // only one process can listen at that address. Its own key changes leases first: without that for a moment, the node would
 // count as gone, and its shards would move.
+//
+// It looks at the others' protocols afterwards, so that of two which differ and come at once, not both can stay. It does
+// so before as well, or a node that is shut out and keeps trying would shut out those that belong.
 func (n *Node) register(ctx context.Context) (<-chan struct{}, error) {
+	if err := checkProtocol(ctx, n.config); err != nil {
+		return nil, err
+	}
 	former, err := n.config.Registry.Get(ctx, nodePrefix+n.Name())
 	if err != nil {
 		return nil, err
@@ -36,6 +42,11 @@ func (n *Node) register(ctx context.Context) (<-chan struct{}, error) {
 	}
 	if err == nil && former.Lease != 0 {
 		err = n.config.Registry.Revoke(ctx, former.Lease)
+	}
+	if err == nil {
+		if err = checkProtocol(ctx, n.config); sqlerr.Is(err, sqlerr.FeatureNotSupported) {
+			_ = n.config.Registry.Revoke(ctx, lease) // or else it expires
+		}
 	}
 	if err != nil {
 		abandon()
@@ -85,27 +96,35 @@ func (n *Node) report(shard int, serves bool, failure error) {
 
 func (n *Node) stayRegistered(lost <-chan struct{}) {
 	for n.life.Err() == nil {
-		var err error
 		select {
 		case <-n.life.Done():
 		case <-n.unsent:
-			if err = n.announce(n.life, n.lease.Load()); err != nil {
+			if n.announce(n.life, n.lease.Load()) != nil {
 				n.update(func(*Member) {})
+				n.pause()
 			}
 		case <-lost:
 			if n.life.Err() == nil && n.lease.Swap(0) != 0 {
 				slog.Warn("this node has lost its lease in etcd, and joins again")
 			}
-			for lost = nil; lost == nil && n.life.Err() == nil; {
-				if lost, err = n.register(n.life); err != nil {
-					n.pause()
-				}
-			}
-		}
-		if err != nil {
-			n.pause()
+			lost = n.rejoin()
 		}
 	}
+}
+
+// rejoin registers the node again, however long that takes.
+func (n *Node) rejoin() (lost <-chan struct{}) {
+	for refused := false; n.life.Err() == nil; n.pause() {
+		lost, err := n.register(n.life)
+		if err == nil {
+			return lost
+		}
+		if !refused && sqlerr.Is(err, sqlerr.FeatureNotSupported) {
+			refused = true
+			slog.Error("this node cannot join again", "cause", err)
+		}
+	}
+	return nil
 }
 
 func (n *Node) pause() {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -15,9 +16,6 @@ import (
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/telemetry"
 )
-
-// callPath has the version of all that nodes send each other, which is not a stored format.
-const callPath = "/1/"
 
 // peers makes and takes calls. Each is an HTTP/2 request, whose answer is a stream of messages.
 type peers struct {
@@ -83,21 +81,20 @@ func (p *peers) serve(ctx context.Context, config Config, host Host) {
 
 // answer sends no end if the node is leaving, so that the caller tries another.
 func answer(life context.Context, w http.ResponseWriter, r *http.Request, config Config, host Host) {
-	out := frameWriter{w, http.NewResponseController(w)}
-	verb, known := strings.CutPrefix(r.URL.Path, callPath)
-	request, err := io.ReadAll(r.Body)
-	switch {
-	case err != nil:
+	if own := strconv.Itoa(protocol); r.Header.Get(protocolHeader) != own {
+		w.Header().Set(protocolHeader, own)
+		w.WriteHeader(http.StatusUpgradeRequired)
 		return
-	case !known:
-		err = sqlerr.New(sqlerr.FeatureNotSupported, "the nodes run versions of Millrace that cannot work together")
-	default:
-		span := config.Telemetry.Follow(r.Header.Get(telemetry.Header), verb)
-		err = sqlerr.Guard(func() error { return host.Serve(telemetry.WithSpan(r.Context(), span), verb, request, out.message) })
-		span.Set(slog.String("millrace.node", config.Name))
-		span.End(err)
 	}
-	if life.Err() == nil {
+	request, err := io.ReadAll(r.Body)
+	if err != nil {
+		return
+	}
+	verb, out := strings.TrimPrefix(r.URL.Path, "/"), frameWriter{w, http.NewResponseController(w)}
+	span := config.Telemetry.Follow(r.Header.Get(telemetry.Header), verb)
+	err = sqlerr.Guard(func() error { return host.Serve(telemetry.WithSpan(r.Context(), span), verb, request, out.message) })
+	span.Set(slog.String("millrace.node", config.Name))
+	if span.End(err); life.Err() == nil {
 		out.end(err)
 	}
 }
@@ -105,10 +102,11 @@ func answer(life context.Context, w http.ResponseWriter, r *http.Request, config
 // Call sends a request to a node. The call lasts until the Reply is closed or ctx ends, which the other node's context shows.
 func (n *Node) Call(ctx context.Context, name, verb string, request []byte) (*Reply, error) {
 	reply := &Reply{ctx: ctx, from: name, peers: n.peers}
-	r, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+name+callPath+verb, bytes.NewReader(request))
+	r, err := http.NewRequestWithContext(ctx, http.MethodPost, "https://"+name+"/"+verb, bytes.NewReader(request))
 	if err != nil {
 		return nil, reply.broken(err)
 	}
+	r.Header.Set(protocolHeader, strconv.Itoa(protocol))
 	if reply.span = telemetry.SpanOf(ctx).Child(verb, telemetry.Client); reply.span != nil {
 		reply.span.Set(slog.String("server.address", name))
 		r.Header.Set(telemetry.Header, reply.span.Traceparent())
@@ -119,7 +117,11 @@ func (n *Node) Call(ctx context.Context, name, verb string, request []byte) (*Re
 		reply.span.End(err)
 		return nil, err
 	}
+	if reply.body = response.Body; response.StatusCode == http.StatusUpgradeRequired {
+		reply.failure = errOtherProtocol(name, response.Header.Get(protocolHeader))
+		reply.Close()
+		return nil, reply.failure
+	}
 	n.peers.suspects.Delete(name)
-	reply.body = response.Body
 	return reply, nil
 }

@@ -27,6 +27,7 @@ const (
 // A Member is what a node says of itself.
 type Member struct {
 	Name        string         `json:"name"`
+	Protocol    int            `json:"protocol"`
 	Zone        string         `json:"zone,omitempty"`
 	PG          string         `json:"pg,omitempty"`
 	HTTP        string         `json:"http,omitempty"`

@@ -31,6 +31,8 @@ type Transaction struct {
 // a few seconds, with SQLSTATE 08006.
 type Registry interface {
 	Get(ctx context.Context, key string) (Entry, error)
+	// List returns all entries as of one revision, in a map of the caller's own.
+	List(ctx context.Context) (map[string]Entry, error)
 	// Commit returns the new revision, or 0 if an expectation failed. After an error it may have taken effect.
 	Commit(ctx context.Context, t Transaction) (revision int64, err error)
 	// Watch calls changed with all entries, which it may keep: at first, and after they change. It may skip states, but

@@ -17,23 +17,36 @@ func (e *etcd) Watch(ctx context.Context, changed func(map[string]registry.Entry
 	}
 }
 
-// follow lists the keys and applies their changes, until the member loses its leader or compacts its history.
-func (e *etcd) follow(ctx context.Context, changed func(map[string]registry.Entry)) {
+func (e *etcd) List(ctx context.Context) (map[string]registry.Entry, error) {
+	entries, _, err := e.list(ctx)
+	return entries, err
+}
+
+func (e *etcd) list(ctx context.Context) (_ map[string]registry.Entry, revision int64, _ error) {
 	listed, err := ask(ctx, e, func(ctx context.Context) (*clientv3.GetResponse, error) {
 		return e.client.Get(ctx, e.prefix, clientv3.WithPrefix())
 	})
 	if err != nil {
-		return
+		return nil, 0, err
 	}
 	entries := map[string]registry.Entry{}
 	for _, kv := range listed.Kvs {
 		entries[string(kv.Key[len(e.prefix):])] = entryOf(kv)
 	}
+	return entries, listed.Header.Revision, nil
+}
+
+// follow lists the keys and applies their changes, until the member loses its leader or compacts its history.
+func (e *etcd) follow(ctx context.Context, changed func(map[string]registry.Entry)) {
+	entries, revision, err := e.list(ctx)
+	if err != nil {
+		return
+	}
 	changed(maps.Clone(entries))
 
 	ctx, cancel := context.WithCancel(clientv3.WithRequireLeader(ctx))
 	defer cancel()
-	for changes := range e.client.Watch(ctx, e.prefix, clientv3.WithPrefix(), clientv3.WithRev(listed.Header.Revision+1)) {
+	for changes := range e.client.Watch(ctx, e.prefix, clientv3.WithPrefix(), clientv3.WithRev(revision+1)) {
 		if changes.Err() != nil {
 			return
 		}

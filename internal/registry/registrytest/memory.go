@@ -35,6 +35,12 @@ func (m *memory) Get(ctx context.Context, key string) (registry.Entry, error) {
 	return m.entries[key], ctx.Err()
 }
 
+func (m *memory) List(ctx context.Context) (map[string]registry.Entry, error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return maps.Clone(m.entries), ctx.Err()
+}
+
 func (m *memory) Commit(ctx context.Context, t registry.Transaction) (int64, error) {
 	if err := ctx.Err(); err != nil {
 		return 0, err

@@ -63,6 +63,9 @@ func (s *subject) want(key string, want registry.Entry) {
 	if got, err := s.registry.Get(s.Context(), key); err != nil || got != want {
 		s.Fatalf("Get(%q) gave %+v, %v; want %+v", key, got, err, want)
 	}
+	if all, err := s.registry.List(s.Context()); err != nil || all[key] != want {
+		s.Fatalf("List gave %+v for %q, %v; want %+v", all[key], key, err, want)
+	}
 }
 
 // watchUntil calls done with each state, until it returns true.
