@@ -290,7 +290,11 @@ func TestASegmentThatIsCutWhileOpenFailsOnlyItsQueries(t *testing.T) {
 	must(t, os.Truncate(segment, 100))
 	for _, script := range []string{`SELECT max(v) FROM big`, `SELECT v FROM big WHERE id = 30000`, `VACUUM FULL big`, `INSERT INTO big VALUES (39000, '')`} {
 		_, err := c.run(t.Context(), script)
-		e := wantCode(t, err, sqlerr.DataCorrupted)
+		code := sqlerr.DataCorrupted
+		if strings.HasPrefix(script, "INSERT") { // it meets the cut once it is in the log
+			code = sqlerr.StatementCompletionUnknown
+		}
+		e := wantCode(t, err, code)
 		if !strings.Contains(e.Message, `cannot read table "big": file `+segment) || !strings.Contains(e.Hint, "TRUNCATE") {
 			t.Errorf("%s: %q with the hint %q does not explain %s", script, e.Message, e.Hint, segment)
 		}

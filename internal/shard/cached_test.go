@@ -65,6 +65,13 @@ func (s *farStore) FetchRange(ctx context.Context, name string, offset, length i
 	return data[offset:][:length], nil
 }
 
+func (s *farStore) put(t *testing.T, name string, data []byte) {
+	w, err := s.Create(ctx, name)
+	must(t, err)
+	_, err = w.Write(data)
+	must(t, errors.Join(err, w.Commit()))
+}
+
 // A cachedNode is a shard whose segments lie in a farStore.
 type cachedNode struct {
 	*node
@@ -426,15 +433,34 @@ func TestDamageInTheStoreIsReported(t *testing.T) {
 	_, err := n.read(def)
 	wantCode(t, err, sqlerr.DataCorrupted, name+" is damaged: it is missing")
 
-	w, err := n.far.Create(ctx, name)
-	must(t, err)
-	_, err = w.Write(make([]byte, n.parts(def)[0].File().Size))
-	must(t, errors.Join(err, w.Commit()))
+	n.far.put(t, name, make([]byte, n.parts(def)[0].File().Size))
 	for range 3 {
 		_, err = n.read(def)
 		wantCode(t, err, sqlerr.DataCorrupted, "is not a segment")
 	}
 	if usage := n.cache.Usage(); usage.Fetches != 2 {
 		t.Fatalf("more than the manifest and the segment were fetched: %+v", usage)
+	}
+}
+
+func TestAWriteThatMeetsDamageOnceLoggedHasAnUnknownOutcome(t *testing.T) {
+	for _, expect := range []Expectation{{}, Absent()} { // met while it is carried out, and while it is judged
+		n := startCached(t, 1<<20, tiny)
+		def := n.create(intKey)
+		n.do(write{def: def, rows: []pair{{0, 1}, {9, 1}}})
+		n.wipe(1 << 20)
+		name := n.parts(def)[0].File().Name
+		sound, _, err := n.far.Open(ctx, name)
+		must(t, errors.Join(err, n.far.Delete(ctx, name)))
+
+		_, err = n.try(write{def: def, rows: span(5, 6, 2), expect: expect})
+		wantCode(t, n.Explain(err), sqlerr.StatementCompletionUnknown, name+" is damaged")
+		wantCode(t, n.Explain(err), sqlerr.StatementCompletionUnknown, `table "`+def.Name+`"`)
+		_, err = n.try(write{def: def, rows: span(6, 7, 3)}) // which is refused before the log
+		wantCode(t, err, sqlerr.DataCorrupted, name)
+
+		n.far.put(t, name, sound)
+		n.wipe(1 << 20)
+		n.expect(def, []pair{{0, 1}, {9, 1}}, span(5, 6, 2))
 	}
 }

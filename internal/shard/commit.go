@@ -136,6 +136,9 @@ func (s *Shard) submit(ctx context.Context, changes []Change) (uint64, request, 
 
 // UnknownOutcome says that a write may take effect although it has failed.
 func UnknownOutcome(cause error) *sqlerr.Error {
+	if errors.Is(cause, log.ErrUnknownOutcome) && sqlerr.Is(cause, sqlerr.StatementCompletionUnknown) {
+		return sqlerr.From(cause)
+	}
 	return sqlerr.New(sqlerr.StatementCompletionUnknown, "%w: %s", log.ErrUnknownOutcome, cause.Error())
 }
 

@@ -13,8 +13,8 @@ import (
 // Explain adds to an error about a damaged segment of this shard what the segment itself cannot know: which
 // tables need it, where it lies, and what to do. It returns any other error as it is.
 func (s *Shard) Explain(err error) error {
-	if !sqlerr.Is(err, sqlerr.DataCorrupted) {
-		return err
+	if err == nil {
+		return nil
 	}
 	damage := sqlerr.From(err)
 	if damage.File == "" || damage.Hint != "" {
@@ -26,8 +26,8 @@ func (s *Shard) Explain(err error) error {
 		return err
 	}
 	explained := damage.WithHint("Restore the file from a backup and restart, or give up the rows with TRUNCATE or DROP TABLE.")
-	explained.Message = "cannot read " + strings.Join(tables, " and ") + ": " +
-		strings.Replace(damage.Message, damage.File, s.config.StorePrefix+name, 1)
+	explained.Message = strings.Replace(damage.Message, "file "+damage.File,
+		"cannot read "+strings.Join(tables, " and ")+": file "+s.config.StorePrefix+name, 1)
 	return explained
 }
 

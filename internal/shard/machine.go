@@ -240,5 +240,7 @@ func (m *machine) fail(id catalog.TableID, cause error) {
 
 // undecided is the answer to a commit that is in the log but could not be applied here.
 func undecided(cause error) error {
-	return sqlerr.From(cause).WithDetail("The write is in the log, and may take effect once the cause is mended.")
+	err := UnknownOutcome(cause).WithDetail("The write is in the log, and may take effect once the cause is mended.")
+	err.File = sqlerr.From(cause).File // for Explain
+	return err
 }
