@@ -317,10 +317,12 @@ func TestReaderWaitsForStore(t *testing.T) {
 }
 
 func TestANewerPointerIsRefusedByName(t *testing.T) {
-	_, err := (&partition{topic: &topic{name: "shop"}}).decode(t.Context(), &kgo.Record{Key: []byte("pointer/2")})
-	if !sqlerr.Is(err, sqlerr.FeatureNotSupported) || !strings.Contains(err.Error(), `topic "shop" has format version 2`) {
-		t.Fatal(err)
-	}
+	t.Parallel()
+	_, broker := fakeCluster(t, 1)
+	shared := kafkatest.NewTopic(t, broker, 1)
+	shared.Produce(&kgo.Record{Key: []byte("pointer/2")})
+	l := open(t, configFor(broker+"/"+shared.Name, 1)).Log(0)
+	wantError(t, (<-await(t, l, 1)).err, sqlerr.FeatureNotSupported, shared.Name+`" has format version 2`)
 }
 
 func TestFrozenPointer(t *testing.T) {

@@ -69,7 +69,7 @@ func (r *reader) waitOut(ctx context.Context, trouble error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
-	if errors.Is(trouble, log.ErrTruncated) || sqlerr.Is(trouble, sqlerr.DataCorrupted) {
+	if errors.Is(trouble, log.ErrTruncated) || sqlerr.Is(trouble, sqlerr.DataCorrupted) || sqlerr.Is(trouble, sqlerr.FeatureNotSupported) {
 		return trouble
 	}
 	if !r.warned {
