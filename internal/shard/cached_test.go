@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -254,7 +255,7 @@ func TestWhatWasReadOutlivesItsEviction(t *testing.T) {
 
 func TestAWipedNodeFetchesOnlyWhatItNeeds(t *testing.T) {
 	n, def := startCached(t, 1<<20, tiny), define(1, intKey)
-	def.Indexes = []catalog.Index{{Name: "by_v", Columns: []catalog.Order{{Column: vColumn}}}}
+	def.Indexes = indexByV
 	n.commit(n.put(def))
 	n.do(write{def: def, rows: span(0, 200, 1)})
 	must(t, n.BuildIndexes(ctx))
@@ -462,5 +463,25 @@ func TestAWriteThatMeetsDamageOnceLoggedHasAnUnknownOutcome(t *testing.T) {
 		n.far.put(t, name, sound)
 		n.wipe(1 << 20)
 		n.expect(def, []pair{{0, 1}, {9, 1}}, span(5, 6, 2))
+	}
+}
+
+var indexByV = []catalog.Index{{Name: "by_v", Columns: []catalog.Order{{Column: vColumn}}}}
+
+func TestANewerIndexFileInTheStoreIsBuiltAgain(t *testing.T) {
+	n, def := startCached(t, 1<<20, tiny), define(1, intKey)
+	def.Indexes = indexByV
+	n.commit(n.put(def))
+	n.do(write{def: def, rows: span(0, 3, 1)})
+	n.wipe(1 << 20)
+	name := n.objectNames(indexSuffix)[0]
+	data, _, err := n.far.Open(ctx, name)
+	must(t, errors.Join(err, n.far.Delete(ctx, name)))
+	n.far.put(t, name, slices.Concat(data[:8], []byte{99}, data[9:]))
+	for _, served := range []bool{false, true} {
+		if x, _ := n.parts(def)[0].IndexOn(vColumn); (x != nil) != served {
+			t.Fatalf("it is %v that an index serves", !served)
+		}
+		must(t, n.BuildIndexes(ctx))
 	}
 }

@@ -228,7 +228,7 @@ func (r *remote) loadIndex() (x *secondary.Index) {
 	if err == nil {
 		return x
 	}
-	if sqlerr.Is(err, sqlerr.DataCorrupted) {
+	if sqlerr.Is(err, sqlerr.DataCorrupted) || sqlerr.Is(err, sqlerr.FeatureNotSupported) { // or of a newer format
 		r.indexDamage.Store(&err)
 	}
 	return nil
