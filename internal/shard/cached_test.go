@@ -485,3 +485,26 @@ func TestANewerIndexFileInTheStoreIsBuiltAgain(t *testing.T) {
 		must(t, n.BuildIndexes(ctx))
 	}
 }
+
+func TestAnOutageEndsABuildOfIndexesAtOnce(t *testing.T) {
+	n := startCached(t, 1<<20, tiny)
+	def := n.create(intKey)
+	n.do(write{def: def, rows: span(0, 1000, 1)})
+	n.wipe(1 << 20)
+	for _, p := range n.parts(def) { // as a query would, so that only the builders ask the store
+		_, _, err := p.Bounds(vColumn)
+		must(t, err)
+	}
+	n.far.down.Store(true)
+	n.indexing <- struct{}{} // keeps the background away
+	defer n.indexing.give()
+	def = def.Clone()
+	def.Indexes = indexByV
+	n.commit(n.put(def))
+	wantCode(t, n.buildIndexes(ctx, nil), sqlerr.IOError, "connection refused")
+	if refused := n.far.refused.Load(); refused > indexBuilders {
+		t.Errorf("the store was tried %d times for %d segments", refused, len(n.parts(def)))
+	}
+	n.far.down.Store(false)
+	must(t, n.buildIndexes(ctx, nil))
+}

@@ -7,10 +7,12 @@ import (
 	"log/slog"
 	"runtime"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/store"
 	"github.com/millrace-db/millrace/internal/table"
 	"github.com/millrace-db/millrace/internal/telemetry"
@@ -32,11 +34,12 @@ func (s *Shard) keepIndexing(ctx context.Context) {
 	s.keepDoing(ctx, "building an index", s.indexDue, func(ctx context.Context) error { return s.BuildIndexes(ctx) })
 }
 
-// buildIndexes lets no segment's error stop the others.
+// buildIndexes lets no segment's error stop the others. The store's does, as each would take as long to meet it again.
 func (s *Shard) buildIndexes(ctx context.Context, tables []catalog.TableID) error {
 	snapshot := s.Snapshot()
 	defer snapshot.Release()
 	var builders errgroup.Group
+	var outage atomic.Bool
 	builders.SetLimit(min(indexBuilders, runtime.GOMAXPROCS(0)))
 	for i, def := range snapshot.state.catalog.Tables {
 		if len(def.Indexes) == 0 || len(tables) > 0 && !slices.Contains(tables, def.ID) {
@@ -44,7 +47,15 @@ func (s *Shard) buildIndexes(ctx context.Context, tables []catalog.TableID) erro
 		}
 		for _, p := range snapshot.state.versions[i].Parts() {
 			for _, column := range p.Unindexed() {
-				builders.Go(func() error { return s.buildIndex(ctx, def, p, column) })
+				builders.Go(func() (err error) {
+					if !outage.Load() {
+						err = s.buildIndex(ctx, def, p, column)
+					}
+					if sqlerr.Is(err, sqlerr.IOError) {
+						outage.Store(true)
+					}
+					return err
+				})
 			}
 		}
 	}
