@@ -13,6 +13,7 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/minio/minio-go/v7"
 	"github.com/minio/minio-go/v7/pkg/credentials"
@@ -25,6 +26,9 @@ const (
 	InstanceRoleVariable = "MILLRACE_S3_INSTANCE_ROLE"
 	// MaxAttempts is how often a client sends a request that fails.
 	MaxAttempts = 5
+
+	// The library renews a role's credentials under a lock that every request takes, and heeds no request's context.
+	credentialsPatience = 10 * time.Second
 )
 
 // New returns a client of the store that the AWS_* variables describe. With a nil transport it has the library's own.
@@ -51,7 +55,7 @@ func New(transport http.RoundTripper) (*minio.Client, error) {
 func providers() []credentials.Provider {
 	chain := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}
 	if wanted, _ := strconv.ParseBool(os.Getenv(InstanceRoleVariable)); wanted { // anything else is a no
-		chain = append(chain, &credentials.IAM{})
+		chain = append(chain, &credentials.IAM{Client: &http.Client{Timeout: credentialsPatience}})
 	}
 	return chain
 }
