@@ -85,6 +85,11 @@ func Found(ctx context.Context, config Config, fill func(shards int) ([]string, 
 	if s.Shards < 1 || s.Shards > MaxShards || bits.OnesCount(uint(s.Shards)) != 1 {
 		return sqlerr.New(sqlerr.InvalidParameterValue, "%d shards is not a power of two up to %d", s.Shards, MaxShards)
 	}
+	if fill == nil {
+		if err := checkNoHeads(ctx, config); err != nil {
+			return err
+		}
+	}
 	if s.TopicID, err = checkUnused(ctx, config, s.Shards+1); err != nil {
 		return err
 	}
@@ -136,4 +141,13 @@ func checkUnused(ctx context.Context, config Config, partitions int) (topicID st
 		err = sqlerr.New(sqlerr.ObjectInUse, "etcd knows of no cluster, but the topic has been written to").WithHint(hint, "topic")
 	}
 	return topic.ID(), err
+}
+
+// checkNoHeads keeps an empty cluster from taking over the heads of a restore that was cut short. Another restore replaces them.
+func checkNoHeads(ctx context.Context, config Config) error {
+	if entry, err := config.Registry.Get(ctx, headKey(0)); err != nil || entry.Revised == 0 {
+		return err
+	}
+	return sqlerr.New(sqlerr.ObjectInUse, "etcd knows of no cluster of that name, but holds a part of one").
+		WithHint("If a restore was interrupted, run it again. For a new cluster, give it another name.")
 }
