@@ -100,6 +100,9 @@ func decodeDescriptor(path string, data []byte) (p Point, _ error) {
 	if err := errors.Join(json.Unmarshal(contents, &p), CheckShardCount(len(p.Manifests))); err != nil {
 		return Point{}, sqlerr.Corrupt(path, "%v", err)
 	}
+	if _, err := time.Parse(nameLayout, p.Name()); err != nil {
+		return Point{}, sqlerr.Corrupt(path, "the id of its snapshot is no time")
+	}
 	if err := checkNames(path, p.Manifests); err != nil {
 		return Point{}, err
 	}

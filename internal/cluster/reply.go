@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"bytes"
 	"context"
 	"encoding/binary"
 	"encoding/json"
@@ -24,7 +25,8 @@ const (
 	endFrame
 	errorFrame
 
-	frameHeader = 5
+	frameHeader  = 5
+	trustedBytes = 16 << 20 // beyond this, a frame gets memory only as its bytes arrive
 )
 
 // sentinels keep their identity between nodes.
@@ -75,7 +77,7 @@ type Reply struct {
 	from    string
 	peers   *peers
 	body    io.ReadCloser
-	message []byte
+	message bytes.Buffer
 
 	span    *telemetry.Span
 	ending  sync.Once
@@ -94,18 +96,19 @@ func (r *Reply) next() ([]byte, error) {
 		return nil, r.broken(err)
 	}
 	size := int(binary.LittleEndian.Uint32(header[1:]))
-	r.message = slices.Grow(r.message[:0], size)[:size]
-	if _, err := io.ReadFull(r.body, r.message); err != nil {
+	r.message.Reset()
+	r.message.Grow(min(size, trustedBytes) + bytes.MinRead)
+	if _, err := io.CopyN(&r.message, r.body, int64(size)); err != nil {
 		return nil, r.broken(err)
 	}
 	switch header[0] {
 	case messageFrame:
-		return r.message, nil
+		return r.message.Bytes(), nil
 	case endFrame:
 		return nil, nil
 	}
 	sent := sentError{Error: new(sqlerr.Error)}
-	if err := json.Unmarshal(r.message, &sent); err != nil {
+	if err := json.Unmarshal(r.message.Bytes(), &sent); err != nil {
 		return nil, r.broken(err)
 	}
 	if sent.Sentinel >= 0 && sent.Sentinel < len(sentinels) {
