@@ -22,8 +22,8 @@ import (
 
 // Defaults.
 const (
-	DefaultShards   = 16
-	DefaultReplicas = 2
+	defaultShards   = 16
+	defaultReplicas = 2
 	DefaultLease    = 10 * time.Second
 )
 

@@ -15,8 +15,7 @@ import (
 
 const (
 	settingsVersion = 1
-	// MaxShards is the most that a cluster can have.
-	MaxShards = 1024
+	maxShards       = 1024
 )
 
 // Settings are what all nodes of a cluster have in common. Only Replicas ever changes.
@@ -79,11 +78,11 @@ var errExists = sqlerr.New(sqlerr.DuplicateObject, "etcd holds a cluster of that
 // shard's manifest.
 func Found(ctx context.Context, config Config, fill func(shards int) ([]string, error)) (err error) {
 	s := Settings{
-		Version: settingsVersion, Shards: cmp.Or(config.Shards, DefaultShards), Replicas: cmp.Or(config.Replicas, DefaultReplicas),
+		Version: settingsVersion, Shards: cmp.Or(config.Shards, defaultShards), Replicas: cmp.Or(config.Replicas, defaultReplicas),
 		Created: time.Now().UnixMicro(),
 	}
-	if s.Shards < 1 || s.Shards > MaxShards || bits.OnesCount(uint(s.Shards)) != 1 {
-		return sqlerr.New(sqlerr.InvalidParameterValue, "%d shards is not a power of two up to %d", s.Shards, MaxShards)
+	if s.Shards < 1 || s.Shards > maxShards || bits.OnesCount(uint(s.Shards)) != 1 {
+		return sqlerr.New(sqlerr.InvalidParameterValue, "%d shards is not a power of two up to %d", s.Shards, maxShards)
 	}
 	if fill == nil {
 		if err := checkNoHeads(ctx, config); err != nil {

@@ -141,17 +141,7 @@ func (b *Builder) Finish(out io.Writer) (int64, error) {
 	w := newWriter(out)
 	f := &footer{footerHead: footerHead{Rows: uint32(b.rows)}, key: b.key}
 	for i, c := range b.columns {
-		encoded := b.encoders[i].Finish()
-		directory := make([]section, len(encoded.Blocks))
-		for j, block := range encoded.Blocks {
-			directory[j] = w.section(block)
-		}
-		f.columns = append(f.columns, columnEntry{
-			ID: c.ID, Kind: c.Type.Kind, Mod: c.Type.Mod,
-			Dictionary: w.section(encoded.Dictionary),
-			Directory:  w.section(vector.Cast[byte](directory)),
-			Bounds:     w.section(vector.AppendBatch(nil, encoded.Bounds)),
-		})
+		f.columns = append(f.columns, w.column(c.ID, c.Type, b.encoders[i]))
 	}
 	var order []byte
 	if b.storesOrder() {

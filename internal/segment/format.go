@@ -10,8 +10,10 @@ import (
 	"math"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/codec"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
+	"github.com/millrace-db/millrace/internal/vector"
 )
 
 const (
@@ -144,6 +146,21 @@ func (w *writer) section(data []byte) section {
 	w.write(data)
 	w.write(pad)
 	return s
+}
+
+// column finishes an encoder and writes its sections.
+func (w *writer) column(id catalog.ColumnID, t types.Type, encoder *codec.Encoder) columnEntry {
+	encoded := encoder.Finish()
+	directory := make([]section, len(encoded.Blocks))
+	for i, block := range encoded.Blocks {
+		directory[i] = w.section(block)
+	}
+	return columnEntry{
+		ID: id, Kind: t.Kind, Mod: t.Mod,
+		Dictionary: w.section(encoded.Dictionary),
+		Directory:  w.section(vector.Cast[byte](directory)),
+		Bounds:     w.section(vector.AppendBatch(nil, encoded.Bounds)),
+	}
 }
 
 // finish writes the footer and the trailer, and returns the size of the file.

@@ -61,12 +61,5 @@ func (c *copier) writeZeros(entry *columnEntry, rows int) {
 	zeros.SetPacked(entry.typ(), rows, vector.Codes{}, vector.Frame{Step: 1}, nil)
 	encoder := codec.NewEncoder(entry.typ())
 	encoder.Append(&zeros)
-	encoded := encoder.Finish()
-	var directory []section
-	for _, block := range encoded.Blocks {
-		directory = append(directory, c.to.section(block))
-	}
-	entry.Dictionary = c.to.section(encoded.Dictionary)
-	entry.Directory = c.to.section(vector.Cast[byte](directory))
-	entry.Bounds = c.to.section(vector.AppendBatch(nil, encoded.Bounds))
+	*entry = c.to.column(entry.ID, entry.typ(), encoder)
 }

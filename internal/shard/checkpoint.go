@@ -160,8 +160,8 @@ const remoteFlushers = 4
 
 // flush turns the memtables of a sealed state into segments. It returns that state's manifest, and adds the
 // files that it names to c, held.
-func (s *Shard) flush(ctx context.Context, sealed *state, c *checkpoint) (*manifest, error) {
-	saved := &manifest{
+func (s *Shard) flush(ctx context.Context, sealed *state, c *checkpoint) (*Manifest, error) {
+	saved := &Manifest{
 		Sequence: sealed.sequence, Time: sealed.time, Operation: sealed.operation, Catalog: sealed.catalog, Progress: sealed.progress,
 		Rows: map[catalog.TableID]table.Stored{},
 	}

@@ -42,18 +42,18 @@ func FuzzRecord(f *testing.F) {
 func FuzzManifest(f *testing.F) {
 	tables := catalog.New()
 	tables.Tables = append(tables.Tables, define(1, sortedCompositeKey))
-	sound, err := (&manifest{Sequence: 1, Catalog: tables}).encode()
+	sound, err := (&Manifest{Sequence: 1, Catalog: tables}).encode()
 	must(f, err)
 	f.Add(sound[8:])
 	f.Fuzz(func(t *testing.T, data []byte) {
 		fuzztest.Frugal(t, len(data))
-		m, err := decodeManifest("m", slices.Concat([]byte(manifestMagic), fuzztest.Sealed(data)[len(data):], data))
+		m, err := DecodeManifest("m", slices.Concat([]byte(manifestMagic), fuzztest.Sealed(data)[len(data):], data))
 		if fuzztest.NoBug(t, err); err != nil {
 			return
 		}
 		data, err = m.encode()
 		must(t, err)
-		_, err = decodeManifest("m", data)
+		_, err = DecodeManifest("m", data)
 		must(t, err)
 	})
 }

@@ -28,7 +28,7 @@ func (s *Shard) startHead(ctx context.Context) error {
 	return s.config.Head.Swap(ctx, "", noManifest)
 }
 
-func (s *Shard) putManifest(ctx context.Context, name string, saved *manifest) error {
+func (s *Shard) putManifest(ctx context.Context, name string, saved *Manifest) error {
 	return s.objects.put(ctx, name, func(w io.Writer) error {
 		data, err := saved.encode()
 		if err == nil {
@@ -38,7 +38,7 @@ func (s *Shard) putManifest(ctx context.Context, name string, saved *manifest) e
 	})
 }
 
-func (s *Shard) commitManifest(ctx context.Context, saved *manifest, c checkpoint) error {
+func (s *Shard) commitManifest(ctx context.Context, saved *Manifest, c checkpoint) error {
 	if err := s.putManifest(ctx, c.name, saved); err != nil {
 		return err
 	}

@@ -24,8 +24,8 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// A manifest is a shard's whole state after one record.
-type manifest struct {
+// A Manifest is a shard's whole state after one record.
+type Manifest struct {
 	Sequence uint64                           `json:"sequence"`
 	Time     int64                            `json:"time"`
 	Catalog  *catalog.Catalog                 `json:"catalog"`
@@ -42,7 +42,7 @@ type manifest struct {
 	size int // in bytes, once it has been encoded or decoded
 }
 
-func (m *manifest) encode() ([]byte, error) {
+func (m *Manifest) encode() ([]byte, error) {
 	body, err := json.Marshal(m)
 	if err != nil {
 		return nil, err
@@ -55,7 +55,8 @@ func (m *manifest) encode() ([]byte, error) {
 	return data, nil
 }
 
-func decodeManifest(name string, data []byte) (*manifest, error) {
+// DecodeManifest checks and reads the bytes of a manifest. The name is for error messages.
+func DecodeManifest(name string, data []byte) (*Manifest, error) {
 	if len(data) < manifestHeader || string(data[:4]) != manifestMagic {
 		return nil, sqlerr.Corrupt(name, "it is not a manifest")
 	}
@@ -65,7 +66,7 @@ func decodeManifest(name string, data []byte) (*manifest, error) {
 	if version := binary.LittleEndian.Uint32(data[8:]); version > manifestVersion {
 		return nil, sqlerr.NewerFormat("file "+name, int(version), manifestVersion)
 	}
-	m := &manifest{size: len(data)}
+	m := &Manifest{size: len(data)}
 	if err := decodeJSON(data[manifestHeader:], m); isNewerField(err) {
 		return nil, newerField("file "+name, err)
 	} else if err != nil {
@@ -103,9 +104,9 @@ const noManifest = "none"
 func isManifest(head string) bool { return head != "" && head != noManifest }
 
 // readManifest returns that of a new shard if the head names none.
-func readManifest(ctx context.Context, from store.Store, name string) (m *manifest, err error) {
+func readManifest(ctx context.Context, from store.Store, name string) (m *Manifest, err error) {
 	if !isManifest(name) {
-		return &manifest{Catalog: catalog.New()}, nil
+		return &Manifest{Catalog: catalog.New()}, nil
 	}
 	data, release, err := from.Open(ctx, name)
 	if errors.Is(err, store.ErrNotFound) {
@@ -115,7 +116,7 @@ func readManifest(ctx context.Context, from store.Store, name string) (m *manife
 	}
 	defer release()
 	err = sqlerr.Guard(func() (err error) {
-		m, err = decodeManifest(name, data)
+		m, err = DecodeManifest(name, data)
 		return err
 	})
 	return m, err

@@ -86,7 +86,7 @@ func (s *Shard) load(ctx context.Context, c *checkpoint) (*machine, error) {
 }
 
 // loadTables is load without the pins.
-func (s *Shard) loadTables(ctx context.Context, c *checkpoint) (*machine, *manifest, error) {
+func (s *Shard) loadTables(ctx context.Context, c *checkpoint) (*machine, *Manifest, error) {
 	saved, err := readManifest(ctx, s.config.Store, c.name)
 	if err != nil {
 		return nil, nil, err

@@ -16,9 +16,6 @@ func Retire(ledger catalog.TableID, span table.Span) Change {
 	return Change{Table: ledger, kind: retire, span: span}
 }
 
-// Version returns a table's rows.
-func (s *Snapshot) Version(id catalog.TableID) (*table.Version, error) { return s.version(id) }
-
 // judgeRetirements returns ErrConflict if a span is no longer as its writer saw it.
 func (m *machine) judgeRetirements(changes []Change) error {
 	for _, c := range changes {

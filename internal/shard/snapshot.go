@@ -43,7 +43,7 @@ func (s *Snapshot) Catalog() *catalog.Catalog { return s.state.catalog }
 
 // Parts returns a table's rows, oldest first. The caller must not change the slice.
 func (s *Snapshot) Parts(id catalog.TableID) ([]*table.Part, error) {
-	v, err := s.version(id)
+	v, err := s.Version(id)
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ func (s *Snapshot) Parts(id catalog.TableID) ([]*table.Part, error) {
 
 // LiveRows returns the number of rows in a table.
 func (s *Snapshot) LiveRows(id catalog.TableID) (int64, error) {
-	v, err := s.version(id)
+	v, err := s.Version(id)
 	if err != nil {
 		return 0, err
 	}
@@ -80,7 +80,8 @@ func (s *Snapshot) committed(id catalog.TableID) (*table.Version, error) {
 	return v, v.Err()
 }
 
-func (s *Snapshot) version(id catalog.TableID) (*table.Version, error) {
+// Version returns a table's rows, as the snapshot's overlay leaves them.
+func (s *Snapshot) Version(id catalog.TableID) (*table.Version, error) {
 	v, err := s.committed(id)
 	if _, changed := s.drafts[id]; !changed || err != nil {
 		return v, err

@@ -10,12 +10,6 @@ import (
 
 // This file is for those who read or make a shard's objects without opening it: backups and checks.
 
-// A Manifest is a shard's whole state after one record: see docs/formats/manifest.md.
-type Manifest = manifest
-
-// DecodeManifest checks and reads the bytes of a manifest. The name is for error messages.
-func DecodeManifest(name string, data []byte) (*Manifest, error) { return decodeManifest(name, data) }
-
 // EncodeManifest returns the bytes of a manifest, and a new name for it.
 func EncodeManifest(m *Manifest) (name string, data []byte, err error) {
 	data, err = m.encode()

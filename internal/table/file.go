@@ -74,14 +74,14 @@ func (f *File) Err() error { return f.err }
 
 // Written readies a file that this process has just written, and returns why it cannot be read, if so.
 func (f *File) Written() error {
-	if f.Trust(); f.remote != nil {
+	if f.trust(); f.remote != nil {
 		return f.remote.settleSize(access{}, 0)
 	}
 	return f.err
 }
 
-// Trust spares a file from being probed for damage.
-func (f *File) Trust() {
+// trust spares a file from being probed for damage.
+func (f *File) trust() {
 	f.keysRead.Store(true)
 	f.trusted.Store(true)
 }

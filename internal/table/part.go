@@ -186,9 +186,6 @@ func (p *Part) ColumnBytes() (map[catalog.ColumnID]int64, error) {
 	if p.file == nil {
 		return nil, nil
 	}
-	if p.file.err != nil {
-		return nil, p.file.err
-	}
 	outline, err := p.file.outline(p.access())
 	if err != nil {
 		return nil, err

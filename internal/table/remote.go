@@ -28,7 +28,7 @@ const (
 func RemoteFile(from *cache.Store, name string, rows int, isIndex bool) *File {
 	f := &File{Name: name, Rows: rows}
 	f.remote = &remote{store: from, file: f, isIndex: isIndex}
-	f.Trust() // a probe for damage would fetch the whole table
+	f.trust() // a probe for damage would fetch the whole table
 	return f
 }
 
