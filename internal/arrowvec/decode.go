@@ -24,6 +24,8 @@ type Decoder struct {
 	zone     *time.Location
 	children []*Decoder
 
+	slots, text *Share // of the vectors, and of the strings that are copied or repeated in them
+
 	// The dictionaries met last. Batches that share one get the same vector, so work on it is done once.
 	mu     sync.Mutex
 	recent [2]dictionary
@@ -47,6 +49,7 @@ type Values struct {
 	Vector    *vector.Vector
 	Faults    map[int]Fault // by row; Vector has NULL there
 	Truncated bool          // a time lost its nanoseconds
+	Longest   int           // the bytes of the longest string in a dictionary, which every row may repeat
 
 	stages   []vector.Vector // one for each type of the route
 	children []Values
@@ -59,8 +62,8 @@ type Fault struct {
 }
 
 // NewDecoder returns a Decoder for a field. Zone is that of times which have none, where nil means UTC.
-func NewDecoder(field arrow.Field, zone *time.Location) (*Decoder, error) {
-	d := &Decoder{zone: zone}
+func NewDecoder(field arrow.Field, zone *time.Location, allowance *Allowance) (*Decoder, error) {
+	d := &Decoder{zone: zone, slots: allowance.Share(), text: allowance.Share()}
 	extension, _ := field.Metadata.GetValue(extensionKey)
 	stored := field.Type
 	for wrapped := true; wrapped; {
@@ -78,7 +81,7 @@ func NewDecoder(field arrow.Field, zone *time.Location) (*Decoder, error) {
 	natural, ok := scalarType(stored)
 	if !ok {
 		var err error
-		if natural, err = d.adopt(stored); err != nil {
+		if natural, err = d.adopt(stored, allowance); err != nil {
 			return nil, err
 		}
 	}
@@ -114,13 +117,16 @@ func (d *Decoder) ConvertTo(t types.Type, parsers Parsers) {
 // Decode reads an array of the field's type, which may be wrapped in a dictionary although the field is not.
 // It may panic if the array's buffers contradict each other.
 func (d *Decoder) Decode(into *Values, arr arrow.Array) error {
-	into.Faults, into.Truncated = nil, false
+	into.Faults, into.Truncated, into.Longest = nil, false, 0
 	if into.stages == nil {
 		into.stages, into.children = make([]vector.Vector, len(d.route)), make([]Values, len(d.children))
 	}
 	into.Vector = &into.stages[0]
 	if arr.Len() > MaxValues {
 		return ErrTooManyValues
+	}
+	if err := d.slots.Need(arr.Len() * d.slotBytes()); err != nil {
+		return err
 	}
 	switch a := arr.(type) {
 	case array.ExtensionArray:
@@ -129,6 +135,10 @@ func (d *Decoder) Decode(into *Values, arr arrow.Array) error {
 		return d.decodeCodes(into, a, a.Data().Dictionary(), a.GetValueIndex)
 	case *array.RunEndEncoded:
 		return d.decodeCodes(into, a, a.Values().Data(), a.GetPhysicalIndex)
+	case array.ViewLike:
+		if err := d.text.Need(viewedBytes(a)); err != nil {
+			return err
+		}
 	}
 	into.Vector.Reset(d.route[0].Type, arr.Len())
 	into.Vector.Nulls = nullsOf(into.Vector, arr)
@@ -141,6 +151,26 @@ func (d *Decoder) Decode(into *Values, arr arrow.Array) error {
 		into.convert(&into.stages[i+1], t, d.zone)
 	}
 	return nil
+}
+
+// slotBytes returns about what a value takes on its route, apart from the bytes that the file has for it.
+func (d *Decoder) slotBytes() (bytes int) {
+	for _, t := range d.route {
+		if bytes += 32; t.Kind.Elem() == types.Char { // which is padded
+			bytes += max(t.Length(), 0)
+		}
+	}
+	return bytes
+}
+
+// viewedBytes counts the bytes that several views share once for each.
+func viewedBytes(views array.ViewLike) (bytes int) {
+	for i := range views.Len() {
+		if views.IsValid(i) {
+			bytes += max(views.ValueHeader(i).Len(), 0)
+		}
+	}
+	return bytes
 }
 
 // MaxValues is the most elements that a batch's lists, or a dictionary, may have. Runs of NULL take no room in a file,
@@ -174,7 +204,7 @@ func (d *Decoder) decodeCodes(into *Values, arr arrow.Array, source arrow.ArrayD
 		}
 	}
 	into.Vector.SetDict(n, own, entries.Vector)
-	into.Truncated = entries.Truncated
+	into.Truncated, into.Longest = entries.Truncated, entries.Longest
 	if entries.Faults != nil {
 		for i, code := range codes {
 			if fault, ok := entries.Faults[int(code)]; ok {
@@ -194,7 +224,8 @@ func (d *Decoder) dictionary(source arrow.ArrayData) (*Values, error) {
 		}
 	}
 	var decoded Values
-	inner := Decoder{route: d.route, zone: d.zone, children: d.children} // with a lock of its own: dictionaries may nest
+	// It has a lock of its own, as dictionaries may nest.
+	inner := Decoder{route: d.route, zone: d.zone, children: d.children, slots: d.slots, text: d.text}
 	if err := inner.Decode(&decoded, array.MakeFromData(source)); err != nil {
 		return nil, err
 	}
@@ -202,6 +233,9 @@ func (d *Decoder) dictionary(source arrow.ArrayData) (*Values, error) {
 	n := decoded.Vector.Len
 	entries.Vector.Reset(d.Type(), n)
 	entries.Vector.Scatter(vector.Sequence(nil, n), decoded.Vector.Flat(new(vector.Vector)))
+	for i := 0; i < n && d.Type().Class() == types.StringClass; i++ {
+		entries.Longest = max(entries.Longest, len(entries.Vector.Strings[i]))
+	}
 	entries.Vector.PushNull()
 	d.recent = [2]dictionary{{source, entries}, d.recent[0]}
 	return entries, nil

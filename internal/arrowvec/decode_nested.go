@@ -14,7 +14,7 @@ import (
 )
 
 // adopt makes decoders for the parts of a nested type, and returns the type of the whole.
-func (d *Decoder) adopt(stored arrow.DataType) (types.Type, error) {
+func (d *Decoder) adopt(stored arrow.DataType, allowance *Allowance) (types.Type, error) {
 	var parts []arrow.Field
 	isList := false
 	switch t := stored.(type) {
@@ -25,7 +25,7 @@ func (d *Decoder) adopt(stored arrow.DataType) (types.Type, error) {
 	case arrow.ListLikeType:
 		parts, isList = []arrow.Field{t.ElemField()}, true
 	default:
-		return types.Type{}, sqlerr.Unsupported("Arrow's type %s", stored.Name())
+		return types.Type{}, sqlerr.Unsupported("Arrow's type %.100s", stored)
 	}
 	d.children = make([]*Decoder, len(parts))
 	for i, part := range parts {
@@ -33,7 +33,7 @@ func (d *Decoder) adopt(stored arrow.DataType) (types.Type, error) {
 			return types.Type{}, err
 		}
 		var err error
-		if d.children[i], err = NewDecoder(part, d.zone); err != nil {
+		if d.children[i], err = NewDecoder(part, d.zone, allowance); err != nil {
 			return types.Type{}, err
 		}
 	}
@@ -70,7 +70,17 @@ func (d *Decoder) decodeNested(into *Values, arr arrow.Array) error {
 		into.Truncated, faulty = into.Truncated || values.Truncated, faulty || values.Faults != nil
 	}
 
+	span := func(row int) (from, to int) {
+		if isStruct {
+			return row, row + 1
+		}
+		start, end := list.ValueOffsets(row)
+		return int(start - first), int(end - first)
+	}
 	v := into.Vector
+	if err := d.measure(v, arr.DataType(), parts, span); err != nil {
+		return err
+	}
 	var doc document
 	var rows []uint32
 	var text []byte
@@ -78,11 +88,7 @@ func (d *Decoder) decodeNested(into *Values, arr arrow.Array) error {
 		if v.Strings[row] = ""; v.IsNull(row) {
 			continue
 		}
-		var from, to int
-		if !isStruct {
-			start, end := list.ValueOffsets(row)
-			from, to = int(start-first), int(end-first)
-		}
+		from, to := span(row)
 		if v.Type.IsArray() {
 			rows = rows[:0]
 			for i := from; i < to; i++ {
@@ -108,6 +114,37 @@ func (d *Decoder) decodeNested(into *Values, arr arrow.Array) error {
 		}
 	}
 	return nil
+}
+
+// measure asks for the memory of v's rows, each of which copies a span of the parts, however many rows share that.
+func (d *Decoder) measure(v *vector.Vector, stored arrow.DataType, parts []*jsonColumn, span func(row int) (from, to int)) error {
+	const valueBytes, step = 8, 1 << 20
+	each := valueBytes * len(parts)
+	if record, ok := stored.(*arrow.StructType); ok {
+		for i := range record.NumFields() {
+			each += len(record.Field(i).Name)
+		}
+	}
+	bytes, asked := 0, 0
+	for row := range v.Len {
+		if v.IsNull(row) {
+			continue
+		}
+		from, to := span(row)
+		bytes += each * max(to-from, 0)
+		for _, part := range parts {
+			for i := from; i < to && part.values.Type.Class() == types.StringClass; i++ {
+				bytes += len(part.values.Strings[i])
+			}
+		}
+		if bytes > asked+step { // so that counting ends early too
+			if err := d.text.Need(bytes); err != nil {
+				return err
+			}
+			asked = bytes
+		}
+	}
+	return d.text.Need(bytes)
 }
 
 // usedElements returns the stretch of a list's elements that its rows use, and where that starts.

@@ -44,7 +44,7 @@ func scalarType(stored arrow.DataType) (types.Type, bool) {
 		if p, s := int(t.GetPrecision()), int(t.GetScale()); 0 <= s && s <= p && 0 < p && p <= MaxDigits {
 			return types.NumericOf(p, s), true
 		}
-		return types.Numeric.Type(), true
+		return types.Numeric.Type(), -MaxDigits <= t.GetScale() && t.GetScale() <= 2*MaxDigits // or each value is a flood of zeros
 	}
 	kind, ok := scalarKinds[stored.ID()]
 	return kind.Type(), ok

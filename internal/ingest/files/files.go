@@ -50,6 +50,13 @@ func Open(ctx context.Context, paths []string, opts *ingest.Options, access inge
 	})
 }
 
+// Of is Open for one file that the caller has at hand.
+func Of(ctx context.Context, stored *ingest.Input, opts *ingest.Options) (*Files, error) {
+	return open(ctx, opts, func(context.Context, *ingest.Options, *ingest.Spool) ([]*ingest.Input, error) {
+		return []*ingest.Input{stored}, nil
+	})
+}
+
 func open(ctx context.Context, opts *ingest.Options, list lister) (*Files, error) {
 	f := &Files{opts: opts, list: list}
 	if opts.Warn != nil {
@@ -71,7 +78,7 @@ func (f *Files) identify(ctx context.Context) error {
 	stored := f.stored
 	unpackers := make([]unpacker, len(stored))
 	err := inOrder(ctx, len(stored), func(int) int64 { return 1 }, func(ctx context.Context, i int, _ inTurn) error {
-		unpackers[i] = unpacker{opts: f.opts, spool: &f.spool, budget: newBudget(stored[i], f.opts)}
+		unpackers[i] = unpacker{opts: f.opts, spool: &f.spool, budget: &budget{Expansion: f.opts.Expansion(stored[i])}}
 		return unpackers[i].add(ctx, stored[i], 0)
 	})
 	if err != nil {

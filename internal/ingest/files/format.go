@@ -17,6 +17,7 @@ import (
 // headBytes is how much of a file says what it is.
 const headBytes = 1024
 
+// readers links each format to its package.
 var readers = map[fileformat.Format]func(*ingest.Input, *ingest.Options) ingest.Reader{
 	fileformat.CSV:        csv.New,
 	fileformat.JSON:       json.New,
@@ -59,7 +60,8 @@ const (
 )
 
 // binarySignatures count only in a file that is not text, as a header may well begin with PAR1 or ORC.
-var binarySignatures = append([]signature{
+// The formats that are read come first, so a new one wins over its refusal.
+var binarySignatures = append(readSignatures(), []signature{
 	{offset: 257, magic: "ustar", what: "a tar archive", advice: extract},
 	{magic: "BZh", what: "compressed with bzip2", advice: "Unpack it on the way: bzcat FILE | millrace load TABLE -"},
 	{magic: "\xfd7zXZ\x00", what: "compressed with xz", advice: "Unpack it on the way: xzcat FILE | millrace load TABLE -"},
@@ -73,7 +75,7 @@ var binarySignatures = append([]signature{
 	{magic: "SQLite format 3\x00", what: "a SQLite database", advice: "Export a table with sqlite3 -csv -header, and load that."},
 	{offset: 8, magic: "DUCK", what: "a DuckDB database", advice: "Export a table as Parquet, and load that."},
 	{magic: "PGDMP", what: "a pg_dump archive", advice: "Export a table with COPY ... TO as CSV, and load that."},
-}, readSignatures()...)
+}...)
 
 func readSignatures() (all []signature) {
 	for _, e := range fileformat.All {

@@ -118,7 +118,7 @@ func TestExpansionLimit(t *testing.T) {
 	const frameBytes = 4 << 20
 	frame := zstded(strings.Repeat("1\n", frameBytes/2))
 	unpack := func(opts *ingest.Options) (int64, error) {
-		bomb := strings.Repeat(frame, freeExpansionBytes/frameBytes+16)
+		bomb := strings.Repeat(frame, ingest.FreeExpansionBytes/frameBytes+16)
 		f := must(Open(t.Context(), []string{"-"}, opts, ingest.Access{Stdin: strings.NewReader(bomb)}))
 		defer f.Close()
 		stream := must(f.members[0].Open(t.Context()))
@@ -130,23 +130,27 @@ func TestExpansionLimit(t *testing.T) {
 		t.Errorf("a parser would have had %d bytes of it", n)
 	}
 	// This leaves room for the whole once, and not for the second pass over its start.
-	if _, err := unpack(&ingest.Options{MaxExpansion: int64(20 * frameBytes / (len(frame) * (freeExpansionBytes/frameBytes + 16)))}); err != nil {
+	if _, err := unpack(&ingest.Options{MaxExpansion: int64(20 * frameBytes / (len(frame) * (ingest.FreeExpansionBytes/frameBytes + 16)))}); err != nil {
 		t.Errorf("with the option: %v", err)
 	}
 }
 
 func TestOtherLimits(t *testing.T) {
-	var crowded bytes.Buffer
-	w := zip.NewWriter(&crowded)
-	for range maxZipEntries + 1 {
-		must(w.CreateRaw(&zip.FileHeader{Name: "a"}))
+	crowded := func(members int, comment string) string {
+		var out bytes.Buffer
+		w := zip.NewWriter(&out)
+		for range members {
+			must(w.CreateRaw(&zip.FileHeader{Name: "a", Comment: comment}))
+		}
+		check(w.Close())
+		return out.String()
 	}
-	check(w.Close())
 	for words, content := range map[string]string{
 		"unpacks to more than": rawZip(zip.FileHeader{Name: "a.csv", Method: zip.Deflate, UncompressedSize64: 1 << 40}, "x"),
 		"times over":           gzipped(gzipped(gzipped(gzipped(gzipped(row(1)))))),
 		"needs a window":       "\x28\xb5\x2f\xfd\x00\x90\x09\x00\x00x", // of 256 MiB
-		"members":              crowded.String(),
+		"members":              crowded(maxZipEntries+1, ""),
+		"lists its members":    crowded(maxZipListBytes>>15, strings.Repeat("x", 1<<15)),
 	} {
 		_, err := loadBytes(t, content)
 		wantError(t, err, sqlerr.ProgramLimitExceeded, words)

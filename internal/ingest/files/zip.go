@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math"
 	"strings"
 	"unicode"
 
@@ -17,7 +18,11 @@ import (
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
-const maxZipEntries = 100_000
+const (
+	maxZipEntries = 100_000
+	// maxZipListBytes ends the reading of a list of members, which the library keeps whole before they can be counted.
+	maxZipListBytes = 32 << 20
+)
 
 var zipMethods = map[uint16]decompressor{
 	zip.Store:            func(packed io.Reader) (io.ReadCloser, error) { return io.NopCloser(packed), nil },
@@ -41,21 +46,38 @@ func (u *unpacker) addZip(ctx context.Context, in *ingest.Input, layers int) err
 		return err
 	}
 	defer content.Close()
-	archive, err := zip.NewReader(content, content.Size())
-	if errors.Is(err, zip.ErrFormat) { // the list of members comes last
+	list := &cappedReader{ReaderAt: content, left: maxZipListBytes}
+	archive, err := zip.NewReader(list, content.Size())
+	if list.left < 0 {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "zip file %q lists its members in more than %d MiB", in.Name, maxZipListBytes>>20).WithHint(extract)
+	} else if errors.Is(err, zip.ErrFormat) { // the list of members comes last
 		return sqlerr.New(sqlerr.BadCopyFileFormat, "zip file %q is cut short or damaged: its list of members cannot be read", in.Name).
 			WithHint("Copy or download it again.")
 	} else if err != nil {
 		return damage(in.Name, "zip", err)
 	}
 	if u.zipEntries += len(archive.File); u.zipEntries > maxZipEntries {
-		return sqlerr.New(sqlerr.ProgramLimitExceeded, "zip file %q has more than %d members", u.budget.stored.Name, maxZipEntries).WithHint(extract)
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "zip file %q has more than %d members", u.budget.Stored.Name, maxZipEntries).WithHint(extract)
 	}
+	list.left = math.MaxInt // for the header of each member
 	members, err := u.membersOf(in, archive)
 	for i := 0; err == nil && i < len(members); i++ {
 		err = u.add(ctx, members[i], layers)
 	}
 	return err
+}
+
+// A cappedReader ends once it has been asked for more than so many bytes. It is for one goroutine.
+type cappedReader struct {
+	io.ReaderAt
+	left int
+}
+
+func (r *cappedReader) ReadAt(p []byte, offset int64) (int, error) {
+	if r.left -= len(p); r.left < 0 {
+		return 0, io.ErrUnexpectedEOF
+	}
+	return r.ReaderAt.ReadAt(p, offset)
 }
 
 // membersOf picks the entries that hold data. Their stated sizes, which reading enforces, give a bomb away at once.
@@ -80,12 +102,12 @@ func (u *unpacker) membersOf(in *ingest.Input, archive *zip.Reader) ([]*ingest.I
 		return nil, err
 	}
 	u.skipped = append(u.skipped, s.skipped...)
-	room := uint64(u.budget.limit)
+	room := uint64(u.budget.Limit)
 	for i, named := range members {
 		entry := entries[named]
 		size := max(entry.UncompressedSize64, entry.CompressedSize64)
 		if size > room {
-			return nil, u.budget.exceeded()
+			return nil, u.budget.Exceeded()
 		}
 		room -= size
 		if members[i], err = u.member(in, named.Name, entry); err != nil {

@@ -12,26 +12,27 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/millrace-db/millrace/internal/arrowvec"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
 // An arrowFile hands out its record batches in slices. It releases nothing: the garbage collector does.
 type arrowFile struct {
-	schema *arrow.Schema
+	schema []arrow.Field
+	memory *boundedAllocator
 	read   func() (arrow.RecordBatch, error) // io.EOF at the end
 
 	record          arrow.RecordBatch
 	done, batchRows int64 // of the record
 }
 
-func openArrow(content *io.SectionReader) (source, error) {
+func openArrow(content *io.SectionReader, allowance *arrowvec.Allowance) (source, error) {
 	head, err := readBytes(content, 0, min(content.Size(), int64(len(ipc.Magic))))
 	if err != nil {
 		return nil, err
 	}
-	// No codec shrinks anything by more than 2^15.
-	limit := max(content.Size(), min(maxBytes, content.Size()<<15))
-	options := []ipc.Option{ipc.WithAllocator(boundedAllocator{memory.NewGoAllocator(), limit}), ipc.WithBodySizeLimit(content.Size())}
+	bounded := &boundedAllocator{Allocator: memory.NewGoAllocator(), fileSize: int(content.Size()), share: allowance.Share()}
+	options := []ipc.Option{ipc.WithAllocator(bounded), ipc.WithBodySizeLimit(content.Size())}
 	switch {
 	case bytes.HasPrefix(head, []byte("FEA1")):
 		return nil, sqlerr.Unsupported("version 1 of Feather").WithHint("Write it again as version 2, which is Arrow IPC.")
@@ -44,7 +45,7 @@ func openArrow(content *io.SectionReader) (source, error) {
 			return nil, err
 		}
 		next := 0
-		return &arrowFile{schema: r.Schema(), read: func() (arrow.RecordBatch, error) {
+		return &arrowFile{schema: r.Schema().Fields(), memory: bounded, read: func() (arrow.RecordBatch, error) {
 			if next++; next > r.NumRecords() {
 				return nil, io.EOF
 			}
@@ -58,7 +59,7 @@ func openArrow(content *io.SectionReader) (source, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &arrowFile{schema: r.Schema(), read: func() (arrow.RecordBatch, error) {
+	return &arrowFile{schema: r.Schema().Fields(), memory: bounded, read: func() (arrow.RecordBatch, error) {
 		if !r.Next() {
 			return nil, cmp.Or(r.Err(), io.EOF)
 		}
@@ -67,10 +68,11 @@ func openArrow(content *io.SectionReader) (source, error) {
 	}}, nil
 }
 
-func (f *arrowFile) fields() []arrow.Field { return f.schema.Fields() }
+func (f *arrowFile) fields() []arrow.Field { return f.schema }
 
 func (f *arrowFile) next(wanted []int) (b batch, last bool, err error) {
 	for f.record == nil || f.done == f.record.NumRows() {
+		f.memory.spent = 0
 		if f.record, err = f.read(); err == io.EOF { //nolint:errorlint // a wrapped one is a message that was cut off
 			return batch{}, true, nil
 		} else if err != nil {
@@ -108,22 +110,27 @@ func dataBytes(data arrow.ArrayData) (size int64) {
 // A boundedAllocator stops the library from believing any size that a compressed buffer claims.
 type boundedAllocator struct {
 	memory.Allocator
-	limit int64
+	fileSize int
+	share    *arrowvec.Share
+	spent    int // on the current record batch
 }
 
-func (a boundedAllocator) Allocate(size int) []byte { return a.Allocator.Allocate(a.checked(size)) }
+func (a *boundedAllocator) Allocate(size int) []byte { return a.Allocator.Allocate(a.checked(size)) }
 
-func (a boundedAllocator) Reallocate(size int, b []byte) []byte {
+func (a *boundedAllocator) Reallocate(size int, b []byte) []byte {
 	return a.Allocator.Reallocate(a.checked(size), b)
 }
 
 // checked panics, which is the only way in which an Allocator can refuse.
-func (a boundedAllocator) checked(size int) int {
-	switch {
-	case int64(size) <= a.limit:
-		return size
-	case a.limit >= maxBytes:
+func (a *boundedAllocator) checked(size int) int {
+	switch a.spent += max(size, 0); {
+	case size < 0, a.spent < 0, a.spent/zstdRatio > a.fileSize:
+		panic(errors.New("a buffer has an impossible size"))
+	case size > max(maxBytes, a.fileSize):
 		panic(tooLarge("a compressed buffer"))
 	}
-	panic(errors.New("a buffer has an impossible size"))
+	if err := a.share.Need(a.spent); err != nil {
+		panic(err)
+	}
+	return size
 }

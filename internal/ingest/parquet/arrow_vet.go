@@ -44,7 +44,7 @@ func vetFile(content *io.SectionReader) error {
 		return err
 	}
 	footer := rootTable(data)
-	footer.vector(notes, 4)
+	footer.vetNotes(notes)
 	footer.child(schema).vetSchema()
 	for _, slot := range []int{dictionaries, batches} {
 		for block := range slices.Chunk(footer.vector(slot, blockBytes), blockBytes) {
@@ -90,7 +90,7 @@ func vetMessage(content *io.SectionReader, at int64) (next int64, err error) {
 		return 0, err
 	}
 	message := rootTable(data)
-	message.vector(notes, 4)
+	message.vetNotes(notes)
 	switch message.GetByteSlot(slotOffset(kind), 0) {
 	case isSchema:
 		message.child(header).vetSchema()
@@ -107,14 +107,24 @@ func vetMessage(content *io.SectionReader, at int64) (next int64, err error) {
 }
 
 // A table is a FlatBuffers table. Like that package, it panics at what is out of bounds.
-type table struct{ flatbuffers.Table }
+type table struct {
+	flatbuffers.Table
+	budget *int // for what the library copies out of a header, whose references may be shared or go round in a circle
+}
 
-func rootTable(data []byte) *table { return (&table{flatbuffers.Table{Bytes: data}}).at(0) }
+const (
+	copiesOfHeader = 16
+	referenceBytes = 4
+)
+
+func rootTable(data []byte) *table {
+	return (&table{flatbuffers.Table{Bytes: data}, new(copiesOfHeader * len(data))}).at(0)
+}
 
 func slotOffset(slot int) flatbuffers.VOffsetT { return flatbuffers.VOffsetT(4 + 2*slot) }
 
 func (t *table) at(reference flatbuffers.UOffsetT) *table {
-	return &table{flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(reference)}}
+	return &table{flatbuffers.Table{Bytes: t.Bytes, Pos: t.Indirect(reference)}, t.budget}
 }
 
 func (t *table) slot(slot int) flatbuffers.UOffsetT {
@@ -141,21 +151,46 @@ func (t *table) vector(slot, size int) []byte {
 	return data[:n*size]
 }
 
-func (t *table) vetSchema() {
-	const fields, notes = 1, 2
-	budget := len(t.Bytes) // references may be shared, or go round in a circle
-	t.vetFields(fields, notes, 0, &budget)
-}
-
-func (t *table) vetFields(fields, notes, depth int, budget *int) {
-	const fieldChildren, fieldNotes = 5, 6
-	size := len(t.vector(fields, 4))
-	if *budget -= size + len(t.vector(notes, 4)); *budget < 0 || depth > maxDepth {
+func (t *table) spend(bytes int) {
+	if *t.budget -= bytes; *t.budget < 0 {
 		panic(errBadHeader)
 	}
-	for i := 0; i < size; i += 4 {
-		t.at(t.Vector(t.slot(fields))+flatbuffers.UOffsetT(i)).vetFields(fieldChildren, fieldNotes, depth+1, budget)
+}
+
+// each visits a vector of tables.
+func (t *table) each(slot int, visit func(*table)) {
+	size := len(t.vector(slot, referenceBytes))
+	t.spend(copiesOfHeader * size / 2)
+	for i := 0; i < size; i += referenceBytes {
+		visit(t.at(t.Vector(t.slot(slot)) + flatbuffers.UOffsetT(i)))
 	}
+}
+
+func (t *table) vetNotes(slot int) {
+	const key, value = 0, 1
+	t.each(slot, func(note *table) { t.spend(len(note.vector(key, 1)) + len(note.vector(value, 1))) })
+}
+
+func (t *table) vetSchema() {
+	const fields, notes = 1, 2
+	t.vetNotes(notes)
+	t.each(fields, func(field *table) { field.vetField(1) })
+}
+
+func (t *table) vetField(depth int) {
+	const (
+		name, kind, details, children, notes = 0, 2, 3, 5, 6
+		isTimestamp, isUnion                 = 10, 14
+		zoneOrMembers                        = 1
+	)
+	if t.spend(len(t.vector(name, 1))); depth > maxDepth {
+		panic(errBadHeader)
+	}
+	if is := t.GetByteSlot(slotOffset(kind), 0); is == isTimestamp || is == isUnion {
+		t.spend(len(t.child(details).vector(zoneOrMembers, 1)))
+	}
+	t.vetNotes(notes)
+	t.each(children, func(field *table) { field.vetField(depth + 1) })
 }
 
 func (t *table) vetBatch() {

@@ -31,7 +31,7 @@ func (a *assembly) build(n *node, length int) (arrow.Array, error) {
 	if slots != length {
 		return nil, errors.New("its parts differ in length")
 	}
-	if n.primitive != nil {
+	if n.children == nil {
 		return a.leaf(n, s, slots, valid)
 	}
 	dataType, buffers := n.field.Type, [][]byte{view[byte](valid)}
@@ -126,9 +126,6 @@ func (a *assembly) leaf(n *node, s *stretch, slots int, valid vector.Bitmap) (ar
 		if err := values.toLittleEndian(held, n.width, width); err != nil {
 			return nil, err
 		}
-	}
-	if slots*width > maxBytes {
-		return nil, errLargeBatch
 	}
 	extend(&values.bytes, (slots-held)*width)
 	data := values.bytes

@@ -27,7 +27,7 @@ type column struct {
 	reps, defs runs[uint8]
 	ahead      []uint8 // repetition levels that were read to find the end of a row
 	aheadSpace [1024]uint8
-	decode     func(into *stored, n int) error
+	decode     valueDecoder
 }
 
 // A stretch is some rows of a column: an entry for each value, NULL and empty list, and the values alone.
@@ -38,10 +38,13 @@ type stretch struct {
 	entries    arrow.Array // what values.codes refer to
 }
 
+// entryBytes is about what the levels, the offset and the code of an entry take.
+const entryBytes = 16
+
 // read fills s with the next rows.
 func (c *column) read(s *stretch, rows int) error {
 	s.count, s.reps, s.defs = 0, s.reps[:0], s.defs[:0]
-	s.values.reset()
+	s.values.reset(c.leaf.shares.strings)
 	for repeats := c.leaf.rep > 0; rows > 0 || repeats; {
 		if c.inPage == 0 {
 			if c.left <= 0 && rows == 0 {
@@ -95,6 +98,12 @@ func (c *column) readEntries(s *stretch, n int) error {
 	if c.inPage, s.count = c.inPage-n, s.count+n; s.count > arrowvec.MaxValues {
 		return arrowvec.ErrTooManyValues
 	}
+	if s.count*c.leaf.width > maxBytes { // a NULL takes as much room as a value
+		return errLargeBatch
+	}
+	if err := c.leaf.shares.entries.Need(s.count * (entryBytes + c.leaf.width)); err != nil {
+		return err
+	}
 	if c.leaf.def > 0 {
 		defs := extend(&s.defs, n)
 		if err := c.defs.read(defs); err != nil {
@@ -104,9 +113,6 @@ func (c *column) readEntries(s *stretch, n int) error {
 	}
 	if n == 0 {
 		return nil
-	}
-	if len(s.values.bytes)+n*c.leaf.width > maxBytes {
-		return errLargeBatch
 	}
 	return c.decode(&s.values, n)
 }
@@ -139,8 +145,11 @@ func (c *column) readDictionary(p page) error {
 	if c.dictionary != nil || p.count > 8*len(p.values) {
 		return errors.New("a dictionary is out of place, or of an impossible size")
 	}
+	if err := c.leaf.shares.dictionary.Need(len(p.values) + p.count*entryBytes); err != nil {
+		return err
+	}
 	c.dictionary, p.encoding = new(stored), parquet.Encodings.Plain
-	c.dictionary.reset()
+	c.dictionary.reset(c.leaf.shares.dictionary)
 	c.dictionary.bytes = make([]byte, 0, len(p.values))
 	decode, err := c.decoder(p)
 	if err == nil {

@@ -36,7 +36,7 @@ type parquetFile struct {
 // A fieldReader has a column for each leaf of a field. It is nil after a failure.
 type fieldReader []column
 
-func openParquet(content *io.SectionReader) (source, error) {
+func openParquet(content *io.SectionReader, allowance *arrowvec.Allowance) (source, error) {
 	footer, err := readFooter(content)
 	if err == nil {
 		err = vetFooter(footer)
@@ -51,16 +51,18 @@ func openParquet(content *io.SectionReader) (source, error) {
 	if f.meta.IsSetEncryptionAlgorithm() {
 		return nil, errEncrypted
 	}
-	var t translator
-	root, notes := f.meta.Schema.Root(), f.meta.KeyValueMetadata()
-	written := writtenSchema(notes)
+	t, root, notes := translator{allowance: allowance}, f.meta.Schema.Root(), map[string]string{}
+	for _, note := range f.meta.KeyValueMetadata() {
+		notes[note.Key] = note.GetValue()
+	}
+	written := writtenSchema(notes["ARROW:schema"], allowance)
 	for i := range root.NumFields() {
 		n, err := t.field(root.Field(i), levels{})
 		if err != nil {
 			return nil, err
 		}
-		if tag := notes.FindValue(arrowvec.TagKey + "." + n.field.Name); tag != nil {
-			n.field.Metadata = tagged(*tag)
+		if tag, ok := notes[arrowvec.TagKey+"."+n.field.Name]; ok {
+			n.field.Metadata = tagged(tag)
 		}
 		if len(written) == root.NumFields() {
 			n.restoreDurations(written[i].Type)
@@ -102,12 +104,10 @@ func readFooter(content *io.SectionReader) ([]byte, error) {
 }
 
 // writtenSchema returns the fields that Arrow's writers note in the footer. The file is whole without them.
-func writtenSchema(notes metadata.KeyValueMetadata) []arrow.Field {
-	if note := notes.FindValue("ARROW:schema"); note != nil {
-		if stream, err := base64.StdEncoding.DecodeString(*note); err == nil {
-			if src, err := openArrow(io.NewSectionReader(bytes.NewReader(stream), 0, int64(len(stream)))); err == nil {
-				return src.fields()
-			}
+func writtenSchema(note string, allowance *arrowvec.Allowance) []arrow.Field {
+	if stream, err := base64.StdEncoding.DecodeString(note); err == nil && len(stream) > 0 {
+		if src, err := openArrow(io.NewSectionReader(bytes.NewReader(stream), 0, int64(len(stream))), allowance); err == nil {
+			return src.fields()
 		}
 	}
 	return nil
@@ -197,8 +197,12 @@ func (f *parquetFile) startGroup(wanted []int) error {
 			case chunk.Type() != leaf.physical:
 				return fmt.Errorf("field %q is not stored as its type", leaf.field.Name)
 			}
-			columns[j] = column{leaf: leaf, pages: newPageReader(f.content, chunk), left: chunk.NumValues()}
-			size += max(chunk.TotalUncompressedSize(), 8*chunk.NumValues())
+			pages, err := newPageReader(f.content, chunk, leaf.shares.page)
+			if err != nil {
+				return err
+			}
+			columns[j] = column{leaf: leaf, pages: pages, left: chunk.NumValues()}
+			size += max(chunk.TotalUncompressedSize(), int64(max(8, leaf.width))*chunk.NumValues())
 		}
 		f.turns[i] <- columns
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/apache/arrow-go/v18/parquet/file"
 	"github.com/apache/arrow-go/v18/parquet/schema"
 
+	"github.com/millrace-db/millrace/internal/arrowvec"
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -105,6 +106,10 @@ var layouts = map[string][]parquet.WriterProperty{
 		parquet.WithDictionaryDefault(false), parquet.WithEncoding(parquet.Encodings.DeltaBinaryPacked),
 		parquet.WithEncodingFor("name", parquet.Encodings.DeltaByteArray), parquet.WithDataPageSize(3000),
 	},
+	"split": {
+		parquet.WithDictionaryDefault(false), parquet.WithEncoding(parquet.Encodings.ByteStreamSplit),
+		parquet.WithEncodingFor("name", parquet.Encodings.DeltaLengthByteArray), parquet.WithCompression(compress.Codecs.Brotli),
+	},
 }
 
 func TestEveryLayoutGivesTheRowsInOrder(t *testing.T) {
@@ -155,7 +160,8 @@ func TestEncryptedFilesAreRefused(t *testing.T) {
 
 func TestChecksumsAreVerified(t *testing.T) {
 	data, _ := randomFile(t, []int{50}, layouts["plain"]...)
-	src, err := openParquet(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))))
+	allowance := arrowvec.NewAllowance(1<<20, io.ErrShortBuffer)
+	src, err := openParquet(io.NewSectionReader(bytes.NewReader(data), 0, int64(len(data))), allowance)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -170,8 +176,11 @@ func TestChecksumsAreVerified(t *testing.T) {
 			page = binary.AppendVarint(append(page, nextInt32Field), int64(field))
 		}
 		page = append(page, "\x00body"...)
-		_, err := newPageReader(io.NewSectionReader(bytes.NewReader(page), 0, int64(len(page))), chunk).next(0, 0)
-		if (err != nil) != (wrongBy != 0) {
+		pages, err := newPageReader(io.NewSectionReader(bytes.NewReader(page), 0, int64(len(page))), chunk, allowance.Share())
+		if err != nil {
+			t.Fatal(err)
+		}
+		if _, err = pages.next(0, 0); (err != nil) != (wrongBy != 0) {
 			t.Errorf("a checksum that is wrong by %d gave %v", wrongBy, err)
 		}
 	}

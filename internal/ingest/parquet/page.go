@@ -10,12 +10,10 @@ import (
 	"sync"
 
 	"github.com/apache/arrow-go/v18/parquet"
-	"github.com/apache/arrow-go/v18/parquet/compress"
 	"github.com/apache/arrow-go/v18/parquet/metadata"
 	"github.com/apache/thrift/lib/go/thrift"
-	"github.com/klauspost/compress/s2"
-	"github.com/klauspost/compress/zstd"
 
+	"github.com/millrace-db/millrace/internal/arrowvec"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -24,9 +22,6 @@ const (
 	maxBytes = 1 << 30 // of a page, a footer, a compressed buffer, or one column's strings in a batch
 
 	readAhead = 64 << 10
-
-	// A page up to this size is believed, whatever the footer says of its column.
-	ordinaryPageBytes = 16 << 20
 )
 
 // The kinds of page.
@@ -57,23 +52,32 @@ type pageReader struct {
 	protocol       thrift.TProtocol
 	chunk          *metadata.ColumnChunkMetaData
 	fileSize       int64
+	share          *arrowvec.Share
 	stored, opened []byte
 }
 
-var pageReaders = sync.Pool{New: func() any { return &pageReader{src: bufio.NewReaderSize(nil, readAhead)} }}
+var pageReaders = sync.Pool{New: func() any { return new(pageReader) }}
 
-func newPageReader(file *io.SectionReader, chunk *metadata.ColumnChunkMetaData) *pageReader {
+func newPageReader(file *io.SectionReader, chunk *metadata.ColumnChunkMetaData, share *arrowvec.Share) (*pageReader, error) {
 	start := chunk.DataPageOffset()
 	if at := chunk.DictionaryPageOffset(); chunk.HasDictionaryPage() && at > 0 && (at < start || start == 0) {
 		start = at
 	}
 	// Early writers left the header of the dictionary page out of the size.
 	const uncounted = 100
+	size := chunk.TotalCompressedSize() + uncounted
+	buffered := int(min(size, readAhead))
+	if err := share.Need(buffered); err != nil {
+		return nil, err
+	}
 	r := pageReaders.Get().(*pageReader)
-	r.src.Reset(io.NewSectionReader(file, start, chunk.TotalCompressedSize()+uncounted))
+	if r.src == nil || r.src.Size() < buffered {
+		r.src = bufio.NewReaderSize(nil, buffered)
+	}
+	r.src.Reset(io.NewSectionReader(file, start, size))
 	r.protocol = thrift.NewTCompactProtocolConf(&thrift.StreamTransport{Reader: r.src}, nil)
-	r.chunk, r.fileSize = chunk, file.Size()
-	return r
+	r.chunk, r.fileSize, r.share = chunk, file.Size(), share
+	return r, nil
 }
 
 func (r *pageReader) release() {
@@ -98,11 +102,13 @@ func (r *pageReader) next(maxRep, maxDef uint8) (page, error) {
 		kind, size, storedSize, checksum := header.ints[1], int(header.ints[2]), int(header.ints[3]), uint32(header.ints[4])
 		p := page{isDictionary: kind == dictionaryPage, count: int(detail.ints[1]), encoding: parquet.Encoding(detail.ints[2])}
 		switch {
-		case min(size, storedSize, p.count) < 0, int64(storedSize) > r.fileSize,
-			int64(size) > max(ordinaryPageBytes, r.chunk.TotalUncompressedSize()):
+		case min(size, storedSize, p.count) < 0, int64(storedSize) > r.fileSize, !mayExpand(r.chunk.Compression(), storedSize, size):
 			return p, errors.New("a page has an impossible size")
 		case max(size, storedSize) > maxBytes:
 			return p, tooLarge("a page")
+		}
+		if err := r.share.Need(storedSize + size); err != nil {
+			return p, err
 		}
 		r.stored = vector.Resize(r.stored, storedSize)
 		if _, err := io.ReadFull(r.src, r.stored); err != nil {
@@ -155,76 +161,4 @@ func cutSized(data []byte) (first, rest []byte, err error) {
 	}
 	end := 4 + int(binary.LittleEndian.Uint32(data))
 	return data[4:end], data[end:], nil
-}
-
-// The library's decoder would believe the size in a frame's header.
-var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true), zstd.WithDecoderConcurrency(0))
-})
-
-var errPageSize = errors.New("its size is not the stated one")
-
-func (r *pageReader) decompress(src []byte, size int) (data []byte, err error) {
-	codec := r.chunk.Compression()
-	if codec == compress.Codecs.Uncompressed {
-		return src, nil
-	}
-	if r.opened = vector.Resize(r.opened, size); size == 0 {
-		return nil, nil
-	}
-	switch codec {
-	case compress.Codecs.Snappy:
-		if n, _ := s2.DecodedLen(src); n == size {
-			data, err = s2.Decode(r.opened, src)
-		}
-	case compress.Codecs.Zstd:
-		var decoder *zstd.Decoder
-		if decoder, err = zstdDecoder(); err == nil {
-			data, err = decoder.DecodeAll(src, r.opened[:0])
-		}
-	case compress.Codecs.Lz4: // writers disagree on whether that means Hadoop's framing
-		if data = hadoopLZ4(r.opened, src); len(data) != size {
-			data, err = decompressAs(compress.Codecs.Lz4Raw, r.opened, src)
-		}
-	case compress.Codecs.Gzip, compress.Codecs.Brotli, compress.Codecs.Lz4Raw:
-		data, err = decompressAs(codec, r.opened, src)
-	default:
-		return nil, sqlerr.Unsupported("Parquet's compression %s", codec)
-	}
-	if err == nil && len(data) != size {
-		err = errPageSize
-	}
-	if err != nil {
-		return nil, fmt.Errorf("a page cannot be decompressed: %w", err)
-	}
-	return data, nil
-}
-
-func decompressAs(name compress.Compression, dst, src []byte) ([]byte, error) {
-	codec, err := compress.GetCodec(name)
-	if err != nil {
-		return nil, err
-	}
-	return compress.Decode(codec, dst, src)
-}
-
-// hadoopLZ4 decodes as much of src as is in frames: a size, and then blocks that each follow their stored size.
-func hadoopLZ4(dst, src []byte) []byte {
-	done := 0
-	for frameEnd := 0; len(src) >= 4; {
-		n := int(binary.BigEndian.Uint32(src))
-		if src = src[4:]; done == frameEnd {
-			frameEnd += n
-			continue
-		}
-		if n > len(src) || frameEnd > len(dst) {
-			break
-		}
-		block, err := decompressAs(compress.Codecs.Lz4Raw, dst[done:frameEnd], src[:n])
-		if err != nil {
-			break
-		}
-		done, src = done+len(block), src[n:]
-	}
-	return dst[:done]
 }

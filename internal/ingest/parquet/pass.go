@@ -93,10 +93,21 @@ func (p *pass) deliver(piece *piece) error {
 	return p.emit(piece, from, piece.rows)
 }
 
-func (p *pass) emit(piece *piece, from, to int) error {
-	if from == to {
-		return nil
+// spelledBytes is the most that a sink is handed at once, should it spell out every row's entries of dictionaries.
+const spelledBytes = 64 << 20
+
+func (p *pass) emit(piece *piece, from, to int) (err error) {
+	widest := 1
+	for i := range piece.values {
+		widest += piece.values[i].Longest
 	}
+	for step := max(spelledBytes/widest, 1); from < to && err == nil; from += step {
+		err = p.emitAtOnce(piece, from, min(from+step, to))
+	}
+	return err
+}
+
+func (p *pass) emitAtOnce(piece *piece, from, to int) error {
 	rows := &ingest.Rows{
 		Batch:  vector.Batch{Len: to - from, Cols: make([]*vector.Vector, len(p.into.Columns))},
 		Origin: func(row int) (ingest.Place, []byte) { return p.origin(piece, from+row) },

@@ -1,8 +1,8 @@
 // Package parquet reads Parquet files and Arrow IPC files and streams.
 //
 // Both become batches of Arrow arrays, which are converted on all cores and delivered in order. Memory depends on the
-// size of a page or a record batch, and not on that of the file. No count in a file is believed further than a stated
-// limit, and damage is an error that names the file.
+// size of a page or a record batch, and not on that of the file. What a file's counts and sizes ask for is first
+// drawn from an allowance, and damage is an error that names the file.
 package parquet
 
 import (
@@ -49,7 +49,7 @@ type reader struct {
 	in     *ingest.Input
 	opts   *ingest.Options
 	format string
-	open   func(*io.SectionReader) (source, error)
+	open   func(*io.SectionReader, *arrowvec.Allowance) (source, error)
 	rows   int64 // from Fields
 }
 
@@ -63,17 +63,19 @@ func NewArrow(in *ingest.Input, opts *ingest.Options) ingest.Reader {
 	return &reader{in: in, opts: opts, format: "Arrow", open: openArrow}
 }
 
-func (r *reader) withSource(ctx context.Context, use func(source) error) error {
+func (r *reader) withSource(ctx context.Context, use func(source, *arrowvec.Allowance) error) error {
 	content, err := r.in.OpenAt(ctx)
 	if err != nil {
 		return err
 	}
 	defer content.Close()
+	expansion := r.opts.Expansion(r.in)
+	allowance := arrowvec.NewAllowance(expansion.Limit, expansion.Exceeded())
 	var src source
-	if err := r.guard("", func() (err error) { src, err = r.open(content.SectionReader); return err }); err != nil {
+	if err := r.guard("", func() (err error) { src, err = r.open(content.SectionReader, allowance); return err }); err != nil {
 		return err
 	}
-	return use(src)
+	return use(src, allowance)
 }
 
 // guard runs work that interprets the file's bytes, and names the file in what goes wrong. The library reports
@@ -103,8 +105,8 @@ func (r *reader) guard(field string, work func() error) error {
 	return failure.In("%s, column %s", r.in.Name, field)
 }
 
-func (r *reader) decoder(field arrow.Field) (d *arrowvec.Decoder, err error) {
-	err = r.guard(field.Name, func() error { d, err = arrowvec.NewDecoder(field, r.opts.Zone); return err })
+func (r *reader) decoder(field arrow.Field, allowance *arrowvec.Allowance) (d *arrowvec.Decoder, err error) {
+	err = r.guard(field.Name, func() error { d, err = arrowvec.NewDecoder(field, r.opts.Zone, allowance); return err })
 	return d, err
 }
 
@@ -116,12 +118,12 @@ func fieldNames(src source) (names []string) {
 }
 
 func (r *reader) Fields(ctx context.Context) (fields []ingest.Field, err error) {
-	err = r.withSource(ctx, func(src source) error {
+	err = r.withSource(ctx, func(src source, allowance *arrowvec.Allowance) error {
 		if file, counts := src.(*parquetFile); counts {
 			r.rows = max(file.meta.NumRows, 0)
 		}
 		for i, name := range fieldNames(src) {
-			d, err := r.decoder(src.fields()[i])
+			d, err := r.decoder(src.fields()[i], allowance)
 			if err != nil {
 				return err
 			}
@@ -139,7 +141,7 @@ func (r *reader) Fields(ctx context.Context) (fields []ingest.Field, err error) 
 func (r *reader) Rows() int64 { return r.rows }
 
 func (r *reader) Read(ctx context.Context, into *ingest.Sink) error {
-	return r.withSource(ctx, func(src source) error {
+	return r.withSource(ctx, func(src source, allowance *arrowvec.Allowance) error {
 		p := &pass{reader: r, src: src, into: into}
 		order, report := ingest.NewDateOrder(r.opts, into, func() (datetime.Order, bool, error) {
 			if into.DateOrder == "" {
@@ -152,7 +154,7 @@ func (r *reader) Read(ctx context.Context, into *ingest.Sink) error {
 		names := fieldNames(src)
 		for i, position := range ingest.Match(names, into.Columns) {
 			if position >= 0 {
-				d, err := r.decoder(src.fields()[i])
+				d, err := r.decoder(src.fields()[i], allowance)
 				if err != nil {
 					return err
 				}

@@ -68,16 +68,18 @@ func (r *runs[T]) startPacked(data []byte, count int) {
 func (r *runs[T]) unpack(dst []T) {
 	packed, bit, width, mask := r.packed, r.bit, r.width, uint64(1)<<r.width-1
 	for i := range dst {
-		var word uint64
-		if at := bit / 8; at+8 <= uint(len(packed)) {
-			word = binary.LittleEndian.Uint64(packed[at : at+8])
-		} else {
-			var tail [8]byte
-			copy(tail[:], packed[at:])
-			word = binary.LittleEndian.Uint64(tail[:])
-		}
-		dst[i] = T(word >> (bit % 8) & mask)
+		dst[i] = T(wordAt(packed, bit/8) >> (bit % 8) & mask)
 		bit += width
 	}
 	r.bit = bit
+}
+
+// wordAt returns the eight bytes from an offset on, with zeros for those past the end.
+func wordAt(data []byte, at uint) uint64 {
+	if at+8 <= uint(len(data)) {
+		return binary.LittleEndian.Uint64(data[at : at+8])
+	}
+	var tail [8]byte
+	copy(tail[:], data[at:])
+	return binary.LittleEndian.Uint64(tail[:])
 }

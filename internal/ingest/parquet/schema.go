@@ -31,9 +31,9 @@ type node struct {
 	leaves   []*node
 
 	// Of a leaf.
-	primitive *schema.PrimitiveNode
-	physical  parquet.Type
-	width     int // zero if it varies
+	physical parquet.Type
+	width    int // zero if it varies
+	shares   struct{ page, dictionary, entries, strings *arrowvec.Share }
 }
 
 // staysCoded reports whether a leaf's dictionary is handed on. Numbers are stored without one anyway.
@@ -42,7 +42,10 @@ func (n *node) staysCoded() bool {
 }
 
 // A translator turns a schema's fields into nodes, in order.
-type translator struct{ leaves []*node }
+type translator struct {
+	leaves    []*node
+	allowance *arrowvec.Allowance
+}
 
 func (t *translator) field(n schema.Node, at levels) (*node, error) {
 	switch n.RepetitionType() {
@@ -118,7 +121,9 @@ var timeUnits = map[schema.TimeUnitType]arrow.TimeUnit{
 }
 
 func (t *translator) leaf(p *schema.PrimitiveNode, at levels) (*node, error) {
-	n := &node{levels: at, field: arrow.Field{Name: p.Name(), Nullable: true}, first: len(t.leaves), primitive: p, physical: p.PhysicalType()}
+	n := &node{levels: at, field: arrow.Field{Name: p.Name(), Nullable: true}, first: len(t.leaves), physical: p.PhysicalType()}
+	share := t.allowance.Share
+	n.shares.page, n.shares.dictionary, n.shares.entries, n.shares.strings = share(), share(), share(), share()
 	t.leaves = append(t.leaves, n)
 	n.leaves = t.leaves[n.first:]
 	switch n.physical {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/apache/thrift/lib/go/thrift"
 
@@ -54,28 +55,48 @@ func (r *record) read(p thrift.TProtocol, inner func(id int16, t thrift.TType) (
 	}
 }
 
-// maxSchemaNodes also bounds how deeply the library recurses.
-const maxSchemaNodes = 100_000
+const (
+	maxSchemaNodes = 100_000
+	// maxPathBytes is for the paths of all fields together, which the library spells out. It also bounds its recursion.
+	maxPathBytes = 64 << 20
+)
 
 // vetFooter checks that the footer holds what its counts promise, because the library allocates by them.
 func vetFooter(footer []byte) error {
-	const schemaField, childrenField = 2, 5
-	p := thrift.NewTCompactProtocolConf(&thrift.TMemoryBuffer{Buffer: bytes.NewBuffer(footer)}, nil)
+	const schemaField = 2
+	unread := bytes.NewBuffer(footer)
+	p := thrift.NewTCompactProtocolConf(&thrift.TMemoryBuffer{Buffer: unread}, nil)
 	return new(record).read(p, func(id int16, t thrift.TType) (bool, error) {
 		if id != schemaField || t != thrift.LIST {
 			return false, nil
 		}
-		_, nodes, err := p.ReadListBegin(context.Background())
-		if nodes > maxSchemaNodes {
-			return true, sqlerr.New(sqlerr.TooManyColumns, "the schema has more than %d fields", maxSchemaNodes)
-		}
-		for i, children := 0, 0; i < nodes && err == nil; i++ {
-			var node record
-			err = node.read(p, nil)
-			if children += max(0, int(node.ints[childrenField])); children >= nodes {
-				err = errors.New("the schema lacks fields that it counts")
-			}
-		}
-		return true, err
+		return true, vetNodes(p, unread)
 	})
+}
+
+// vetNodes reads the schema, in which each group is followed by its fields.
+func vetNodes(p thrift.TProtocol, unread *bytes.Buffer) error {
+	const childrenField = 5
+	_, nodes, err := p.ReadListBegin(context.Background())
+	if nodes > maxSchemaNodes {
+		return sqlerr.New(sqlerr.TooManyColumns, "the schema has more than %d fields", maxSchemaNodes)
+	}
+	var awaited []int // for each field that a group has promised, the bytes of that group's path
+	for i, children, paths := 0, 0, 0; i < nodes && err == nil; i++ {
+		var node record
+		before := unread.Len()
+		err = node.read(p, nil)
+		path, own := before-unread.Len(), max(0, int(node.ints[childrenField]))
+		if last := len(awaited) - 1; last >= 0 {
+			path, awaited = path+awaited[last], awaited[:last]
+		}
+		if children += own; children >= nodes {
+			return errors.New("the schema lacks fields that it counts")
+		}
+		if paths += path; paths > maxPathBytes {
+			return sqlerr.New(sqlerr.ProgramLimitExceeded, "the paths of the schema's fields take more than %d MiB", maxPathBytes>>20)
+		}
+		awaited = append(awaited, slices.Repeat([]int{path}, own)...)
+	}
+	return err
 }
