@@ -8,9 +8,12 @@ package kafka
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/millrace-db/millrace/internal/kafkaclient"
@@ -122,4 +125,16 @@ func (t *topic) Commit(ctx context.Context, group string, next stream.Offsets) e
 			WithHint("The group must have no members, and the Kafka user needs Read on it. Set group = '' to tell none.")
 	}
 	return nil
+}
+
+// explain makes an error of the client library ready for the user.
+func (t *topic) explain(ctx context.Context, err error) error {
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case errors.Is(err, kerr.UnknownTopicOrPartition), errors.Is(err, kerr.InvalidTopicException):
+		return sqlerr.New(sqlerr.UndefinedObject, "topic %q does not exist at %s", t.name, t.connection.Brokers()).
+			WithHint("Create it first. A name with capitals, dots or dashes needs double quotes.")
+	}
+	return t.connection.Explain(kafkaclient.Use{Action: fmt.Sprintf("read topic %q from", t.name), Rights: "Read", Patience: patience}, err)
 }

@@ -38,7 +38,10 @@ type reader struct {
 
 // Read implements stream.Dialer.
 func (Dialer) Read(ctx context.Context, source stream.Source, from stream.Position) (stream.Reader, error) {
-	inflate := &decompressor{Decompressor: kgo.DefaultDecompressor()}
+	inflate, err := newDecompressor(source)
+	if err != nil {
+		return nil, err
+	}
 	t, err := dial(source, kgo.WithDecompressor(inflate),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords(),
 		kgo.FetchMaxBytes(fetchBytes), kgo.FetchMaxPartitionBytes(fetchBytes), kgo.FetchMaxWait(fetchWait))
@@ -206,6 +209,9 @@ func (r *reader) diagnose(err error) error {
 			return replaced
 		}
 		return truncated // whatever else fails: a new reader could not tell any more
+	}
+	if batch, ok := errors.AsType[*kgo.ErrDecompressTooLarge](err); ok {
+		return tooLarge(batch)
 	}
 	return cmp.Or(r.checkPosition(r.life), r.explain(r.life, err))
 }

@@ -1,7 +1,9 @@
 package kafka
 
 import (
+	"bytes"
 	"context"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"maps"
@@ -162,6 +164,30 @@ func TestWellCompressedMessagesArriveAFewAtATime(t *testing.T) {
 			next[m.Partition]++
 		}
 		left -= len(batch.Messages)
+	}
+}
+
+// A claim stands in for a producer's compression: it is a Snappy block that says how much it holds.
+type claim uint64
+
+func (c claim) Compress(*bytes.Buffer, []byte, ...kgo.CompressFlag) ([]byte, kgo.CompressionCodecType) {
+	return binary.AppendUvarint(nil, uint64(c)), kgo.CodecSnappy
+}
+
+func TestABatchPastTheLimitSaysHowToSkipIt(t *testing.T) {
+	t.Parallel()
+	topic := kafkatest.NewTopic(t, fakeCluster(t).ListenAddrs()[0], 1) // a real broker would check the claim
+	client, err := kgo.NewClient(kgo.SeedBrokers(strings.TrimPrefix(topic.Connection(), "kafka://")), kgo.WithCompressor(claim(maxBatchBytes+1)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer client.Close()
+	if err := client.ProduceSync(t.Context(), &kgo.Record{Topic: topic.Name, Value: []byte("a value")}).FirstErr(); err != nil {
+		t.Fatal(err)
+	}
+	err = failure(t, read(t, topic, stream.Position{}))
+	if !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) || !strings.Contains(sqlerr.From(err).Hint, "partition = 0, to = 1") {
+		t.Errorf("got %v", err)
 	}
 }
 
