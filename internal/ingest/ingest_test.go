@@ -9,6 +9,8 @@ import (
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/format"
+	"github.com/millrace-db/millrace/internal/fuzztest"
+	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -99,6 +101,31 @@ func TestConverterAgreesWithFormat(t *testing.T) {
 				t.Fatalf("%q as %s: got %q, want %q", text, kind, got, want)
 			}
 		}
+	}
+}
+
+func TestNumericsAreNotRounded(t *testing.T) {
+	for _, c := range []struct {
+		scale      int
+		text, want string
+	}{
+		{2, "1e-05", ""}, {2, "1.234E0", ""}, {2, "1_000.125", ""}, {2, "1.234", ""}, {-2, "1250", ""},
+		{2, "1.234e+1", "12.34"}, {2, "1e3", "1000.00"}, {2, "NaN", "NaN"}, {-2, "1,200", "1200"},
+	} {
+		v := new(vector.Vector)
+		v.Reset(types.NumericOf(9, c.scale), 1)
+		_, err := NewConverter(v.Type, new(Options), nil).Convert(v, 0, []string{c.text})
+		if got := v.Decimals[0].String(); c.want == "" && !sqlerr.Is(err, sqlerr.NumericOutOfRange) || c.want != "" && (err != nil || got != c.want) {
+			t.Errorf("%s as %s: got %s, %v", c.text, v.Type, got, err)
+		}
+	}
+}
+
+func TestALongNameTakesOnePass(t *testing.T) {
+	const words = 20_000
+	fuzztest.Frugal(t, 0)
+	if got := Name(strings.Repeat("AAb", words)); !strings.HasPrefix(got, "a_ab_a_ab") {
+		t.Errorf("got %q", got)
 	}
 }
 

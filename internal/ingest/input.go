@@ -10,6 +10,7 @@ import (
 	"errors"
 	"io"
 	"io/fs"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -197,6 +198,24 @@ func (s *Stream) Close() {
 		_ = layer.Close() // it was only read
 	}
 	s.stored.Close()
+}
+
+// ReadUpTo extends text to size bytes, unless source ends first. The buffer grows with the data, so a small input
+// stays cheap.
+func ReadUpTo(source io.Reader, text []byte, size int) (_ []byte, atEOF bool, err error) {
+	const firstBytes = 1 << 10
+	for len(text) < size && err == nil {
+		if len(text) == cap(text) {
+			text = slices.Grow(text, min(size-len(text), max(3*len(text), firstBytes)))
+		}
+		var n int
+		n, err = source.Read(text[len(text):min(size, cap(text))])
+		text = text[:len(text)+n]
+	}
+	if errors.Is(err, io.EOF) {
+		return text, true, nil
+	}
+	return text, false, err
 }
 
 // ReadError makes a failure to open or read a file ready for the user.

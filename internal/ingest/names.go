@@ -10,9 +10,8 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/millrace-db/millrace/internal/catalog"
+	"github.com/millrace-db/millrace/internal/types"
 )
-
-const maxNameBytes = 63 // PostgreSQL's limit on an identifier
 
 // reserved are the words that PostgreSQL does not take as a column's name without quotes.
 var reserved = strings.Fields(`all analyse analyze and any array as asc asymmetric authorization binary both case
@@ -29,8 +28,9 @@ type Rename struct{ From, To string }
 // Name returns the snake_case name, which needs no quotes in SQL, for a field's name:
 // "Primary Type" gives primary_type, isRobot is_robot, and user user_. Without a letter or digit it is "".
 func Name(field string) string {
+	const enough = 1 << 10 // of a field, to fill a name
 	var name strings.Builder
-	for _, word := range strings.FieldsFunc(norm.NFC.String(field), isPunctuation) {
+	for _, word := range strings.FieldsFunc(norm.NFC.String(field[:min(len(field), enough)]), isPunctuation) {
 		letters := []rune(word)
 		for i, r := range letters {
 			if name.Len() > 0 && (i == 0 || startsWord(letters[i-1], r, letters[i+1:])) {
@@ -46,14 +46,14 @@ func Name(field string) string {
 	case s != "" && s[0] <= '9':
 		s = "_" + s
 	}
-	return clipName(s, maxNameBytes)
+	return clipName(s, types.MaxNameBytes)
 }
 
 func isPunctuation(r rune) bool { return !unicode.In(r, unicode.Letter, unicode.Digit, unicode.Mark) }
 
 // startsWord finds the R of isRobot and the S of HTTPStatus, but not the D of IDs.
 func startsWord(before, r rune, after []rune) bool {
-	return unicode.IsUpper(r) && (unicode.IsLower(before) || len(after) > 0 && unicode.IsLower(after[0]) && string(after) != "s")
+	return unicode.IsUpper(r) && (unicode.IsLower(before) || len(after) > 0 && unicode.IsLower(after[0]) && (len(after) > 1 || after[0] != 's'))
 }
 
 func clipName(name string, size int) string {
@@ -97,7 +97,7 @@ func Names(fields []string) []string {
 		for uses[name] > 0 {
 			uses[base]++
 			suffix := "_" + strconv.Itoa(uses[base])
-			name = clipName(strings.TrimSuffix(base, "_"), maxNameBytes-len(suffix)) + suffix
+			name = clipName(strings.TrimSuffix(base, "_"), types.MaxNameBytes-len(suffix)) + suffix
 		}
 		names[i], uses[name] = name, 1
 	}
@@ -126,9 +126,10 @@ func Match(fields []string, columns []catalog.Column) []int {
 	if caseDistinguishes(fields, columnNames) {
 		pair(fields, columnNames)
 	}
-	wordyNames := make([]string, len(fields))
+	wordyNames, sorted := make([]string, len(fields)), slices.Sorted(slices.Values(fieldNames))
 	for i, field := range fields {
-		if wordy := wordyName(field); wordy != "" && !slices.Contains(fieldNames, wordy) {
+		wordy := wordyName(field)
+		if _, isTaken := slices.BinarySearch(sorted, wordy); !isTaken {
 			wordyNames[i] = wordy
 		}
 	}

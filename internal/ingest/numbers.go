@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/millrace-db/millrace/internal/format"
+	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -155,16 +156,17 @@ func classifyWritten(s string) (e Evidence) {
 
 // numberParser respells numbers for parse, and refuses those that the type would round.
 func (c *converter) numberParser(t types.Type, parse format.Parser) format.Parser {
-	scale, isInteger := -1, t.Kind.IsInteger()
+	scale, isInteger, exactly := -1, t.Kind.IsInteger(), parse
 	if isInteger {
 		scale = 0
 	} else if t.Kind == types.Numeric && t.Mod != 0 {
 		_, scale = t.PrecisionScale()
+		exactly = unrounded(t, parse)
 	}
 	return func(dst *vector.Vector, row int, src string) error {
 		w, ok := takeApart(TrimBlanks(src))
 		if !ok {
-			return parse(dst, row, src)
+			return exactly(dst, row, src)
 		}
 		mark, err := c.markFor(&w)
 		if err != nil {
@@ -185,18 +187,38 @@ func (c *converter) numberParser(t types.Type, parse format.Parser) format.Parse
 			case isInteger:
 				return invalidNumber(t, src)
 			default:
-				return sqlerr.New(sqlerr.NumericOutOfRange, "type %s would round %q", t, src)
+				return wouldRound(t, src)
 			}
 		}
 		if digits, _ := cutMinus(plain); t.Kind == types.Float8 && len(digits) > safeDoubleDigits && isDigits(digits) &&
 			len(digits) <= mostComparedDigits && !survivesDouble(digits, digits, "") {
-			return sqlerr.New(sqlerr.NumericOutOfRange, "type %s would round %q", t, src)
+			return wouldRound(t, src)
 		}
 		if t.Class() == types.StringClass {
 			plain = dst.CopyString(plain) // which the value may borrow
 		}
+		if w.exponent != "" || scale < 0 {
+			return exactly(dst, row, plain)
+		}
 		return parse(dst, row, plain)
 	}
+}
+
+// unrounded checks a numeric(p,s) against its text, where counting the decimals cannot tell: 1e-05.
+func unrounded(t types.Type, parse format.Parser) format.Parser {
+	return func(dst *vector.Vector, row int, src string) error {
+		if err := parse(dst, row, src); err != nil {
+			return err
+		}
+		if whole, err := numeric.Parse(TrimBlanks(src)); err == nil && whole.Cmp(dst.Decimals[row]) != 0 {
+			return wouldRound(t, src)
+		}
+		return nil
+	}
+}
+
+func wouldRound(t types.Type, text string) error {
+	return sqlerr.New(sqlerr.NumericOutOfRange, "type %s would round %q", t, text)
 }
 
 // markFor learns the decimal mark at the first number that has a use for it.

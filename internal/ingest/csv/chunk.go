@@ -1,7 +1,6 @@
 package csv
 
 import (
-	"errors"
 	"io"
 	"math/bits"
 	"slices"
@@ -10,10 +9,7 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-const (
-	defaultChunkBytes = 512 << 10
-	firstBufferBytes  = 1 << 10
-)
+const defaultChunkBytes = 512 << 10
 
 // A chunk is a run of whole records.
 type chunk struct {
@@ -45,24 +41,25 @@ type cutter struct {
 
 	tail  []byte // the start of the next chunk
 	lines int    // before tail
-	atEOF bool
 }
 
 // cut fills c with the next chunk, which is longer than chunkBytes only if its first record needs it.
-func (k *cutter) cut(c *chunk) error {
+func (k *cutter) cut(c *chunk) (err error) {
 	c.text, c.line = append(c.text[:0], k.tail...), k.lines+1
 	for size := max(k.chunkBytes, len(c.text)+1); ; size *= 2 {
-		if err := k.read(c, min(size, ingest.MaxRecordBytes)); err != nil {
+		if c.text, c.last, err = ingest.ReadUpTo(k.source, c.text, min(size, ingest.MaxRecordBytes)); err != nil {
 			return err
 		}
 		lines, open := k.scan(c)
 		c.lines, c.counted, c.countedLines = lines, 0, 0
-		if c.last, c.unclosed = k.atEOF, k.atEOF && open; c.last {
+		if c.unclosed = c.last && open; c.last {
 			return nil
 		}
 		end := c.recordEndBefore(len(c.text))
 		if k.holdFooter && size < ingest.MaxRecordBytes {
-			end = k.beforeFooter(c, end)
+			if before := k.beforeFooter(c, end); end-before <= mostHeldBytes {
+				end = before
+			}
 		}
 		if end > 0 {
 			k.tail = append(k.tail[:0], c.text[end:]...)
@@ -75,21 +72,6 @@ func (k *cutter) cut(c *chunk) error {
 			return errLongRecord.In("%s", k.place.line(c.line))
 		}
 	}
-}
-
-// read extends c.text to size bytes. The buffer grows with the data, so a small input stays cheap.
-func (k *cutter) read(c *chunk, size int) error {
-	for len(c.text) < size && !k.atEOF {
-		if len(c.text) == cap(c.text) {
-			c.text = slices.Grow(c.text, min(size-len(c.text), max(3*len(c.text), firstBufferBytes)))
-		}
-		n, err := k.source.Read(c.text[len(c.text):min(size, cap(c.text))])
-		c.text = c.text[:len(c.text)+n]
-		if k.atEOF = errors.Is(err, io.EOF); err != nil && !k.atEOF {
-			return err
-		}
-	}
-	return nil
 }
 
 // recordEndBefore returns the start of the last record that starts before limit, or 0. A cut there leaves at

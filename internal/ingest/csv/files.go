@@ -107,21 +107,20 @@ func skipLines(source io.Reader, lines int) (io.Reader, error) {
 
 // readSample reads on until the text has a few lines that are not empty, and says whether it is all there is.
 func readSample(source io.Reader, name place, line int) (text []byte, last bool, err error) {
-	const enoughLines = 4
-	k, c := cutter{source: source}, chunk{}
+	const enoughLines, enoughEmptyLines = 4, 64 << 10
 	for size := sampleBytes; ; size *= 2 {
-		if err := k.read(&c, size); err != nil {
+		if text, last, err = ingest.ReadUpTo(source, text, size); err != nil {
 			return nil, false, err
 		}
 		lines := 0
-		for range bytes.FieldsFuncSeq(c.text, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		for range bytes.FieldsFuncSeq(text, func(r rune) bool { return r == '\n' || r == '\r' }) {
 			if lines++; lines > enoughLines {
 				break
 			}
 		}
 		switch {
-		case k.atEOF, lines > enoughLines, size >= ingest.MaxRecordBytes && lines > 1:
-			return c.text, k.atEOF, nil
+		case last, lines > enoughLines, countLines(text) > enoughEmptyLines, size >= ingest.MaxRecordBytes && lines > 1:
+			return text, last, nil
 		case size >= ingest.MaxRecordBytes:
 			return nil, false, errLongRecord.In("%s", name.line(line))
 		}

@@ -13,6 +13,8 @@ const (
 	dosEnd      = "\x1a"
 	footerRows  = 16 // at most
 	footerBytes = 16 << 10
+	// mostHeldBytes keeps the empty lines after what may be a footer from swelling a chunk.
+	mostHeldBytes = 2 * footerRows * footerBytes
 )
 
 var (

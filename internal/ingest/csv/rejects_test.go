@@ -46,6 +46,18 @@ func TestWhatLiesFarDown(t *testing.T) {
 	}
 }
 
+func TestEmptyLinesSwellNeitherTheSampleNorAChunk(t *testing.T) {
+	empty := strings.Repeat("\n", 8*mostHeldBytes)
+	if text, _, err := readSample(strings.NewReader("a,b\n"+empty), "f", 1); err != nil || len(text) > 2*sampleBytes {
+		t.Errorf("the sample has %d bytes: %v", len(text), err)
+	}
+	r := newReader(strings.NewReader("Total,1\n"+empty), dialect{separator: ',', quote: '"', escape: '"'}, "f", defaultChunkBytes)
+	r.cutter.holdFooter = true
+	if err := r.cutter.cut(r.first); err != nil || len(r.first.text) > 2*mostHeldBytes {
+		t.Errorf("the chunk has %d bytes: %v", len(r.first.text), err)
+	}
+}
+
 func TestOriginsAndBatchesAmongBadRows(t *testing.T) {
 	const rows = 20_000
 	data := []byte("line,note\r\n")

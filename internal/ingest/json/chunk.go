@@ -1,18 +1,14 @@
 package json
 
 import (
-	"errors"
 	"io"
 	"math/bits"
-	"slices"
 	"strings"
 
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/vector"
 )
-
-const firstBufferBytes = 1 << 10
 
 // A chunk is a run of whole records.
 type chunk struct {
@@ -28,25 +24,25 @@ type cutter struct {
 	source io.Reader
 	layout
 
-	tail           []byte // the start of the next chunk
-	lines          int64  // before tail
-	started, atEOF bool
-	masks          [7]vector.Bitmap
+	tail    []byte // the start of the next chunk
+	lines   int64  // before tail
+	started bool
+	masks   [7]vector.Bitmap
 }
 
 // cut fills c with the next chunk, which is longer than size only if its first record needs it.
-func (k *cutter) cut(c *chunk, size int) error {
+func (k *cutter) cut(c *chunk, size int) (err error) {
 	*c = chunk{bytes: append(c.bytes[:0], k.tail...), line: k.lines + 1, first: !k.started}
 	k.started = true
 	for size = max(size, len(c.bytes)+1); ; size *= 2 {
-		if err := k.read(c, min(size, ingest.MaxRecordBytes)); err != nil {
+		if c.bytes, c.last, err = ingest.ReadUpTo(k.source, c.bytes, min(size, ingest.MaxRecordBytes)); err != nil {
 			return err
 		}
 		s := scanner{text: vector.AsString(c.bytes)}
 		if c.first {
 			k.inArrays = k.path != nil || s.at(s.filler(0)) == '['
 		}
-		if c.layout, c.last = k.layout, k.atEOF; c.last {
+		if c.layout = k.layout; c.last {
 			return nil
 		}
 		if end := k.lastRecordEnd(c, &s); end > 0 {
@@ -59,21 +55,6 @@ func (k *cutter) cut(c *chunk, size int) error {
 			return nil
 		}
 	}
-}
-
-// read extends c to size bytes. The buffer grows with the data, so a small input stays cheap.
-func (k *cutter) read(c *chunk, size int) error {
-	for len(c.bytes) < size && !k.atEOF {
-		if len(c.bytes) == cap(c.bytes) {
-			c.bytes = slices.Grow(c.bytes, min(size-len(c.bytes), max(3*len(c.bytes), firstBufferBytes)))
-		}
-		n, err := k.source.Read(c.bytes[len(c.bytes):min(size, cap(c.bytes))])
-		c.bytes = c.bytes[:len(c.bytes)+n]
-		if k.atEOF = errors.Is(err, io.EOF); err != nil && !k.atEOF {
-			return err
-		}
-	}
-	return nil
 }
 
 // countLines counts line feeds or, where there are none, carriage returns.

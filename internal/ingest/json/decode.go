@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
@@ -53,8 +54,8 @@ func (t *target) position(key string) int {
 // fieldName returns the key itself if it can name a column. Long keys that begin alike, as the questions of
 // a survey do, are told apart by a checksum.
 func fieldName(key string) string {
-	const longest, kept = 63, 52
-	if key != "" && len(key) <= longest {
+	const kept = 52
+	if key != "" && len(key) <= types.MaxNameBytes {
 		return key
 	}
 	name := ingest.Names([]string{key})[0]
@@ -124,7 +125,7 @@ func hasDefault(c catalog.Column) bool { return c.Default != "" || c.Generated !
 func (d *decoder) alike(from int) (to int) {
 	for to = from + 1; to < d.from.rows && d.from.faults[to].err == nil; to++ {
 		for _, j := range d.defaulting {
-			if Kinds := d.found[j].Kinds; (Kinds[to] == Absent) != (Kinds[from] == Absent) {
+			if kinds := d.found[j].Kinds; (kinds[to] == Absent) != (kinds[from] == Absent) {
 				return to
 			}
 		}

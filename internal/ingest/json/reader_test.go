@@ -333,3 +333,14 @@ func BenchmarkReader(b *testing.B) {
 		}
 	}
 }
+
+func TestASplitterForgetsLongKeys(t *testing.T) {
+	s := NewSplitter(Field{Members: func(string) Field { return Field{} }})
+	for i := range 8 {
+		record := fmt.Sprintf(`{"%d%s":1}`, i, strings.Repeat("x", keptKeyBytes/2))
+		s.Reset(record + "\x00")
+		if _, err := s.Split(0, 0, len(record)); err != nil || len(s.root.inner.keys) > 2 {
+			t.Fatalf("it keeps %d keys, and gave %v", len(s.root.inner.keys), err)
+		}
+	}
+}

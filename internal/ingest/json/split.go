@@ -100,6 +100,7 @@ type splitter struct {
 	fault          fault // of the row being filled
 
 	keyCount    int // in all scopes
+	keyBytes    int // of their names
 	placed      []*Cells
 	surplus     key // stands for those past the limit
 	serial      int
@@ -218,7 +219,7 @@ func (s *splitter) lookUp(in *scope, name string) *key {
 	if k := in.keys[name]; k != nil {
 		return k
 	}
-	if !s.endless && s.keyCount == ingest.MaxColumns || s.keyCount == 2*MaxKeys {
+	if !s.endless && s.keyCount == ingest.MaxColumns || s.keyCount == 2*maxKeys {
 		s.tooManyKeys = true
 		return &s.surplus
 	}
@@ -228,7 +229,7 @@ func (s *splitter) lookUp(in *scope, name string) *key {
 	name = strings.Clone(name)
 	k := newKey(name, in, in.place(name))
 	in.keys[name] = k
-	s.keyCount++
+	s.keyCount, s.keyBytes = s.keyCount+1, s.keyBytes+len(name)
 	if k.Cells != nil && k.Cells.Kinds == nil {
 		k.Cells.Reset(s.capacity)
 		s.placed = append(s.placed, k.Cells)

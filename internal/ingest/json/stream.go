@@ -5,8 +5,11 @@ import (
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
-// MaxKeys is how many different keys a Splitter is sure to take in the objects of one record that it takes apart.
-const MaxKeys = 4096
+// maxKeys is how many different keys a Splitter is sure to take in the objects of one record that it takes apart.
+const maxKeys = 4096
+
+// keptKeyBytes bounds the names that a Splitter remembers from record to record.
+const keptKeyBytes = 1 << 20
 
 // Padding is how much text should follow a record for a Splitter to read it at full speed.
 const Padding = len(window{})
@@ -31,8 +34,8 @@ func (s *Splitter) Reset(text string) { s.text, s.arena = text, s.arena[:0] }
 // Split fills a row of the cells from the record at text[from:to], and returns its kind.
 // After an error, the row may hold some of its values.
 func (s *Splitter) Split(row, from, to int) (Kind, *sqlerr.Error) {
-	if s.keyCount > MaxKeys {
-		s.root, s.keyCount, s.tooManyKeys = newKey("", &s.scope, s.root.Field), 0, false
+	if s.keyCount > maxKeys || s.keyBytes > keptKeyBytes {
+		s.root, s.keyCount, s.keyBytes, s.tooManyKeys = newKey("", &s.scope, s.root.Field), 0, 0, false
 	}
 	s.rows, s.fault = row, fault{}
 	s.serial++
@@ -46,7 +49,7 @@ func (s *Splitter) Split(row, from, to int) (Kind, *sqlerr.Error) {
 		alone := scanner{text: s.text[:to], failedAt: s.failedAt, expected: s.expected}
 		return Absent, alone.syntaxError()
 	case s.tooManyKeys:
-		return Absent, sqlerr.New(sqlerr.TooManyColumns, "message has more than the limit of %d different keys", MaxKeys)
+		return Absent, sqlerr.New(sqlerr.TooManyColumns, "message has more than the limit of %d different keys", maxKeys)
 	case s.text[start] == '{':
 		return Object, s.fault.err
 	}

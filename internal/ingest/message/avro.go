@@ -161,7 +161,7 @@ func (r *avroReader) value(t *avroType, depth int) {
 	}
 }
 
-func (r *avroReader) string() { r.out = appendQuoted(r.out, vector.AsString(r.take(r.long()))) }
+func (r *avroReader) string() { r.out = jsonb.AppendQuoted(r.out, vector.AsString(r.take(r.long()))) }
 
 func (r *avroReader) float(x float64, bits int) {
 	switch {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/twmb/avro"
 
+	"github.com/millrace-db/millrace/internal/jsonb"
 	"github.com/millrace-db/millrace/internal/types"
 )
 
@@ -82,7 +83,7 @@ func (c *avroCompiler) compile(n *avro.SchemaNode, namespace string) (*avroType,
 		c.named[name], namespace = t, name[:max(0, strings.LastIndexByte(name, '.'))]
 	}
 	for _, symbol := range n.Symbols {
-		t.labels = append(t.labels, string(appendQuoted(nil, symbol)))
+		t.labels = append(t.labels, string(jsonb.AppendQuoted(nil, symbol)))
 	}
 	for _, part := range partsOf(n) {
 		compiled, err := c.compile(part, namespace)
@@ -94,7 +95,7 @@ func (c *avroCompiler) compile(n *avro.SchemaNode, namespace string) (*avroType,
 	switch t.kind {
 	case avroRecord:
 		for i, field := range n.Fields {
-			t.labels, t.fields[field.Name] = append(t.labels, string(appendQuoted(nil, field.Name))+":"), t.parts[i].schema
+			t.labels, t.fields[field.Name] = append(t.labels, string(jsonb.AppendQuoted(nil, field.Name))+":"), t.parts[i].schema
 		}
 	case avroArray:
 		t.schema = t.parts[0].array()

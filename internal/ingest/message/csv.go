@@ -9,6 +9,7 @@ import (
 	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/ingest/json"
+	"github.com/millrace-db/millrace/internal/jsonb"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
@@ -123,7 +124,7 @@ func (d *Decoder) appendCSVKey(dst []byte, record string) ([]byte, error) {
 	separator := byte('{')
 	n, err := d.eachField(record, func(i int, k json.Kind, text string) {
 		if i < len(d.keyInRecord) && k != json.Null {
-			dst = appendQuoted(append(appendQuoted(append(dst, separator), d.keyInRecord[i].def.Name), ':'), text)
+			dst = jsonb.AppendQuoted(append(jsonb.AppendQuoted(append(dst, separator), d.keyInRecord[i].def.Name), ':'), text)
 			separator = ','
 		}
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/ingest/json"
+	"github.com/millrace-db/millrace/internal/jsonb"
 	"github.com/millrace-db/millrace/internal/numeric"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
@@ -201,7 +202,7 @@ func (d *Decoder) decodeElements(t types.Type, how encoding, text string) (json.
 			decoded = append(decoded, ',')
 		}
 		if k == json.Quoted {
-			text = string(appendQuoted(nil, text))
+			text = string(jsonb.AppendQuoted(nil, text))
 		}
 		decoded = append(decoded, text...)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/ingest/json"
+	"github.com/millrace-db/millrace/internal/jsonb"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/stream"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -199,7 +200,7 @@ func (d *Decoder) appendKey(ctx context.Context, key []byte) (s *schema, err err
 	case csvFormat:
 		t.bytes, err = d.appendCSVKey(t.bytes, vector.AsString(key))
 	case textFormat:
-		t.bytes = appendQuoted(t.bytes, vector.AsString(key))
+		t.bytes = jsonb.AppendQuoted(t.bytes, vector.AsString(key))
 	case bytesFormat:
 		t.bytes = append(hex.AppendEncode(append(t.bytes, `"\\x`...), key), '"')
 	default:
@@ -245,19 +246,4 @@ func (d *Decoder) splitKey(e *entry, into *tree) {
 		e.reject("", sqlerr.New(sqlerr.BadCopyFileFormat, "there is one value for %d key columns", len(d.keyInRecord)).
 			WithHint("Send the key as a JSON object, or set key_format."))
 	}
-}
-
-// appendQuoted appends a JSON string. It leaves bytes that are not UTF-8 as they are, to be rejected.
-func appendQuoted(dst []byte, s string) []byte {
-	const digits = "0123456789abcdef"
-	dst = append(dst, '"')
-	start := 0
-	for i := range len(s) {
-		if c := s[i]; c == '"' || c == '\\' {
-			dst, start = append(append(dst, s[start:i]...), '\\'), i
-		} else if c < ' ' {
-			dst, start = append(append(dst, s[start:i]...), '\\', 'u', '0', '0', digits[c>>4], digits[c&15]), i+1
-		}
-	}
-	return append(append(dst, s[start:]...), '"')
 }
