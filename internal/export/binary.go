@@ -4,9 +4,12 @@ import (
 	"encoding/binary"
 	"io"
 
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/vector"
 )
+
+func init() { register(newBinary, fileformat.CopyBinary) }
 
 // binaryHeader is the signature, no flags and no extension.
 const binaryHeader = "PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00"

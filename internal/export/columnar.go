@@ -14,6 +14,8 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
+func init() { register(newColumnar, fileformat.Parquet, fileformat.Arrow, fileformat.ArrowStream) }
+
 const (
 	// A record batch ends with the row that reaches either limit.
 	recordRows  = 16384

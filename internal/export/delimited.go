@@ -10,6 +10,8 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
+func init() { register(newDelimited, fileformat.CSV, fileformat.CopyText) }
+
 const (
 	formulaStarts = "=+-@\t\r\n"
 

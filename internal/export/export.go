@@ -47,20 +47,22 @@ type Writer interface {
 	Close() error
 }
 
-var writers = map[fileformat.Format]func(io.Writer, []Column, Options) (Writer, error){
-	fileformat.CSV:         newDelimited,
-	fileformat.JSON:        newJSON,
-	fileformat.Parquet:     newColumnar,
-	fileformat.Arrow:       newColumnar,
-	fileformat.ArrowStream: newColumnar,
-	fileformat.CopyText:    newDelimited,
-	fileformat.CopyBinary:  newBinary,
+// A starter makes the Writers of some formats.
+type starter func(io.Writer, []Column, Options) (Writer, error)
+
+var starters = map[fileformat.Format]starter{}
+
+// register is called by the file that writes the formats.
+func register(start starter, formats ...fileformat.Format) {
+	for _, f := range formats {
+		starters[f] = start
+	}
 }
 
 // New starts a file. Formats that are not columnar reach w in one call for each row, as COPY's messages must,
 // so give it a buffer.
 func New(w io.Writer, columns []Column, opts Options) (Writer, error) {
-	return writers[opts.Format](w, columns, opts)
+	return starters[opts.Format](w, columns, opts)
 }
 
 // IsNumber reports whether t's values are written as numbers.

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -92,6 +93,7 @@ func TestLines(t *testing.T) {
 			defaults(fileformat.JSON), row(t, "_float8", "{1e30,NaN,-Infinity,-0,NULL}", "jsonb", `{"k":[null]}`, "bool", "t", "bytea", "a"),
 			`{"+x":[1e+30,"NaN","-Infinity",-0,null],"+x_2":{"k": [null]},"+x_3":true,"+x_4":"\\x61"}` + "\n",
 		},
+		{defaults(fileformat.JSON), row(t, "json", "[1,\r\n2]"), `{"+x":[1,  2]}` + "\n"},
 		{with(fileformat.CSV, escape), formulas, strings.Repeat(`"'+x",`, 4) + `"'+x"` + "\n" + `"'=1+1",-1,"'-1 days",` + "\"'\r@a\",a=b\n"},
 		{with(fileformat.CopyText, escape), formulas, strings.Repeat("'+x\t", 4) + "'+x\n'=1+1\t-1\t'-1 days\t'\\r@a\ta=b\n"},
 		{with(fileformat.CSV, func(o *Options) { o.QuotePadded = true }), row(t, "text", " a", "text", "a b", "text", "a\t"), "\" a\",a b,\"a\t\"\n"},
@@ -176,6 +178,21 @@ func TestTheDestinationsErrorComesBack(t *testing.T) {
 			if err := writeAll(&room, columnsOf(rows, "x"), defaults(f), rows, rows.Len); !errors.Is(err, errFull) {
 				t.Errorf("%s: %v", f, err)
 			}
+		}
+	}
+}
+
+func TestAFileKeepsThePermissionsOfTheOneItReplaces(t *testing.T) {
+	dir, err := os.OpenRoot(t.TempDir())
+	must(t, err)
+	defer dir.Close()
+	must(t, dir.WriteFile("a", nil, 0o600))
+	for _, mode := range []os.FileMode{0o600, 0o666} {
+		must(t, dir.Chmod("a", mode))
+		must(t, WriteFile(dir, "a", "", func(io.Writer) error { return nil }))
+		info, err := dir.Stat("a")
+		if must(t, err); info.Mode() != mode {
+			t.Errorf("%v became %v", mode, info.Mode())
 		}
 	}
 }

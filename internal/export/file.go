@@ -19,7 +19,9 @@ const fileBuffer = 256 << 10
 // its name, and the place and permissions of an older one, only once it is whole and synced.
 func WriteFile(dir *os.Root, name, compression string, fill func(io.Writer) error) error {
 	mode := os.FileMode(0o666)
-	if old, err := dir.Lstat(name); err == nil {
+	old, err := dir.Lstat(name)
+	replaces := err == nil
+	if replaces {
 		if mode = old.Mode(); !mode.IsRegular() {
 			return sqlerr.New(sqlerr.WrongObjectType, "%q is not a regular file", name).
 				WithHint("Name a file, or use COPY TO STDOUT for a pipe or a device.")
@@ -35,6 +37,9 @@ func WriteFile(dir *os.Root, name, compression string, fill func(io.Writer) erro
 		_ = file.Close()
 		_ = dir.Remove(draft)
 	}()
+	if replaces { // the umask may have taken some away
+		_ = file.Chmod(mode) // which a file system without permissions refuses
+	}
 	if err := compressed(file, compression, fill); err != nil {
 		return err
 	}

@@ -3,13 +3,17 @@ package export
 import (
 	"io"
 	"strconv"
+	"strings"
 	"time"
 
+	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/jsonb"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
+
+func init() { register(newJSON, fileformat.JSON) }
 
 // jsonLines writes an object or an array for each row.
 type jsonLines struct {
@@ -61,6 +65,8 @@ func appendJSON(dst []byte, show format.Printer, v *vector.Vector, row int) []by
 	return show(dst, v, row)
 }
 
+var lineEnds = strings.NewReplacer("\n", " ", "\r", " ")
+
 // jsonPrinter writes what JSON has a value for as that, and all else as a string of its text form.
 func jsonPrinter(t types.Type, zone *time.Location) format.Printer {
 	if t.IsArray() {
@@ -68,8 +74,12 @@ func jsonPrinter(t types.Type, zone *time.Location) format.Printer {
 	}
 	show, number := format.TextPrinter(t, zone), IsNumber(t)
 	switch {
-	case t.Kind == types.JSONB || t.Kind == types.JSON || t.Kind.IsInteger():
+	case t.Kind == types.JSONB || t.Kind.IsInteger():
 		return show
+	case t.Kind == types.JSON: // which keeps its spacing, but must stay on the row's line
+		return func(dst []byte, v *vector.Vector, row int) []byte {
+			return append(dst, lineEnds.Replace(v.Strings[row])...)
+		}
 	case t.Kind == types.Bool:
 		return func(dst []byte, v *vector.Vector, row int) []byte { return strconv.AppendBool(dst, v.Ints[row] != 0) }
 	case t.Kind.IsText():
