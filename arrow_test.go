@@ -9,6 +9,7 @@ import (
 
 // In process, all batches but the first come to the exporter as they are stored.
 func TestBatchesOfStoredColumns(t *testing.T) {
+	t.Parallel()
 	const setup = `CREATE TABLE t AS
 		SELECT i, nullif('kind ' || i % 300, 'kind 7') AS kind, 'same' AS same, i % 3 = 0 AS third, i * 0.5::float8 AS half
 		FROM generate_series(1, 20000) i`

@@ -13,6 +13,7 @@ import (
 // All readers of a scan run the same plans, so no expression may keep its working state in one. Each filter has some that
 // build such state, and the race detector sees what the answers might not.
 func TestReadersShareAScansPlans(t *testing.T) {
+	t.Parallel()
 	odd := millrace.Scalar("odd", func(n int64) (bool, error) { return n%2 == 1, nil })
 	db, err := millrace.Open(t.TempDir(), millrace.WithFunctions(odd))
 	must(t, err)

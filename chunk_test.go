@@ -14,6 +14,7 @@ import (
 )
 
 func TestChunks(t *testing.T) {
+	t.Parallel()
 	const setup = `CREATE TABLE t (id bigint PRIMARY KEY, "A b" text); INSERT INTO t SELECT n, n FROM generate_series(1, 20000) n`
 	onBoth(t, setup, func(t *testing.T, db *millrace.DB) {
 		ctx := t.Context()
@@ -77,6 +78,7 @@ func TestChunks(t *testing.T) {
 }
 
 func TestACancelledStartLeavesNoSnapshot(t *testing.T) {
+	t.Parallel()
 	onBoth(t, "CREATE TABLE t (id int)", func(t *testing.T, db *millrace.DB) {
 		for i := range 20 {
 			ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i)*100*time.Microsecond)

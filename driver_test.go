@@ -9,6 +9,7 @@ import (
 )
 
 func TestDriver(t *testing.T) {
+	t.Parallel()
 	onBoth(t, counter, func(t *testing.T, base *millrace.DB) {
 		ctx, db := t.Context(), sql.OpenDB(base.Connector())
 		insert, err := db.PrepareContext(ctx, "INSERT INTO t SELECT unnest($1::int[]), $2")

@@ -93,6 +93,7 @@ func TestBreakClosesTheRows(t *testing.T) {
 }
 
 func TestBatchesHoldEveryRowOnce(t *testing.T) {
+	t.Parallel()
 	const setup = "CREATE TABLE t AS SELECT n::bigint, nullif(n % 3, 0)::text AS third FROM generate_series(1, 30000) n"
 	onBoth(t, setup, func(t *testing.T, db *millrace.DB) {
 		exec(t, db, "CHECKPOINT")

@@ -10,6 +10,7 @@ import (
 )
 
 func TestCopyLoadsFiles(t *testing.T) {
+	t.Parallel()
 	path := filepath.Join(t.TempDir(), "orders.csv")
 	if err := os.WriteFile(path, []byte("ID,Cents\n1,30\n2,12\n,5\n"), 0o600); err != nil {
 		t.Fatal(err)

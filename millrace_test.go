@@ -17,6 +17,7 @@ import (
 )
 
 func TestValuesComeBack(t *testing.T) {
+	t.Parallel()
 	type city string
 	type blob []byte
 	onBoth(t, "", func(t *testing.T, db *millrace.DB) {
@@ -95,6 +96,7 @@ func TestScanLosesNothingSilently(t *testing.T) {
 
 // An error would have the caller write the rows again.
 func TestAScriptThatWritesMayEndInSet(t *testing.T) {
+	t.Parallel()
 	onBoth(t, "CREATE TABLE t (n int)", func(t *testing.T, db *millrace.DB) {
 		if rows := exec(t, db, "SET TimeZone = 'Asia/Tokyo'; INSERT INTO t VALUES (1); SET TimeZone = 'UTC'"); rows != 1 {
 			t.Errorf("it wrote %d rows", rows)
@@ -147,6 +149,7 @@ func TestExecCountsWrittenRows(t *testing.T) {
 }
 
 func TestScannedValuesOutliveTheDatabase(t *testing.T) {
+	t.Parallel()
 	onBoth(t, "CREATE TABLE t (name text); INSERT INTO t SELECT 'name ' || n FROM generate_series(1, 20000) n", func(t *testing.T, db *millrace.DB) {
 		exec(t, db, "CHECKPOINT")
 		rows, err := db.Query(t.Context(), "SELECT name FROM t")
@@ -175,6 +178,7 @@ func TestScannedValuesOutliveTheDatabase(t *testing.T) {
 }
 
 func TestCloseEndsOpenRows(t *testing.T) {
+	t.Parallel()
 	onBoth(t, "CREATE TABLE t (name text); INSERT INTO t SELECT repeat('name ', 20) || n FROM generate_series(1, 200000) n", func(t *testing.T, db *millrace.DB) {
 		exec(t, db, "CHECKPOINT")
 		rows, err := db.Query(t.Context(), "SELECT name FROM t")
@@ -196,6 +200,7 @@ func TestCloseEndsOpenRows(t *testing.T) {
 }
 
 func TestConcurrentUpdatesAreAllKept(t *testing.T) {
+	t.Parallel()
 	onBoth(t, "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0)", func(t *testing.T, db *millrace.DB) {
 		var writers sync.WaitGroup
 		for range 4 {
@@ -270,6 +275,7 @@ func TestMemoryLimit(t *testing.T) {
 }
 
 func TestBackendsGiveTheSameErrors(t *testing.T) {
+	t.Parallel()
 	const setup = "CREATE TABLE t (id int PRIMARY KEY CHECK (id > 0)); INSERT INTO t VALUES (1)"
 	local, remote := open(t, setup), connect(t, serve(t).url(), setup)
 	for _, c := range []struct {
@@ -315,6 +321,7 @@ func allOf(err error) string {
 }
 
 func TestNothingOutlivesACall(t *testing.T) {
+	t.Parallel()
 	file := filepath.Join(t.TempDir(), "a.csv")
 	must(t, os.WriteFile(file, []byte("a\n1\n"), 0o600))
 	test := func(t *testing.T, db *millrace.DB) {

@@ -58,6 +58,7 @@ func serveCluster(t *testing.T, nodes int) (doors []*door) {
 }
 
 func TestChunksComeFromTheNodesThatHoldThem(t *testing.T) {
+	t.Parallel()
 	doors := serveCluster(t, 2)
 	given, other := doors[0], doors[1]
 	db := connect(t, "postgres://millrace@"+given.Addr().String()+"/millrace", numbers)

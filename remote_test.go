@@ -23,6 +23,7 @@ func TestConnectRefusals(t *testing.T) {
 
 // Each goroutine also queries while its first rows are open, which a short result must allow.
 func TestManyGoroutinesShareAFewConnections(t *testing.T) {
+	t.Parallel()
 	s := (&server{options: pgwire.Options{MaxSessions: 4}}).start(t)
 	db := connect(t, s.url()+"?pool_max_conns=4", "")
 	var all sync.WaitGroup
@@ -55,6 +56,7 @@ func TestALongResultHoldsItsConnectionUntilClosed(t *testing.T) {
 }
 
 func TestACancelHitsNoLaterStatement(t *testing.T) {
+	t.Parallel()
 	db := connect(t, serve(t).url()+"?pool_max_conns=1", "")
 	for i := range 100 {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Duration(i)*5*time.Microsecond)

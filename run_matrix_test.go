@@ -40,6 +40,7 @@ var (
 	evenBins     = binQuestion{"bin1 % 2 = 0", totals{50000, 2500050000}}
 	middleBins   = binQuestion{"bin1 BETWEEN 25001 AND 75000", totals{50000, 2500025000}}
 	evenMiddle   = binQuestion{"bin1 BETWEEN 25001 AND 75000 AND bin1 % 2 = 0", totals{25000, 1250025000}}
+	fewBins      = binQuestion{"bin1 % 200 = 0", totals{500, 25050000}}
 	binQuestions = []binQuestion{allBins, evenBins, middleBins, evenMiddle}
 )
 
@@ -56,13 +57,14 @@ var binRuns = []binRun{
 	{evenBins, split.AtMost, 1000, 10, 70, 2, true, false},
 	{middleBins, split.AtLeast, 10, 100, 1000, 0, true, true},
 	{evenMiddle, split.SingleRange, 5000, 5000, millrace.WholeSplit, 1, false, false},
+	{fewBins, split.Exact, 3, 2, 1, 0, false, false},
 	{allBins, split.Sliced, 7, 3, 5000, 4, false, false},
 }
 
-// These take tens of thousands of requests, so without -runs each has one backend.
-var longBinRuns = map[string]binRun{
-	"embedded": {allBins, split.Exact, 50_000, 5000, millrace.WholeSplit, 0, false, false},
-	"remote":   {evenMiddle, split.Exact, 3, 2, 1, 0, false, false},
+// These take tens of thousands of requests. Without -runs only the first is made, and only in process.
+var longBinRuns = []binRun{
+	{allBins, split.Exact, 50_000, 5000, millrace.WholeSplit, 0, false, false},
+	{evenMiddle, split.Exact, 3, 2, 1, 0, false, false},
 }
 
 func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choices))] }
@@ -78,6 +80,7 @@ func randomBinRun(r *rand.Rand, n int) binRun {
 }
 
 func TestEveryWayToRunGivesTheSameTotals(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("loads 100 MB twice")
 	}
@@ -87,10 +90,10 @@ func TestEveryWayToRunGivesTheSameTotals(t *testing.T) {
 		t.Run("middle by index", func(t *testing.T) { middleBins.checkByIndex(t, db) })
 		t.Run("even middle by index", func(t *testing.T) { evenMiddle.checkByIndex(t, db) })
 		runs := slices.Clone(binRuns)
-		for backend, run := range longBinRuns {
-			if *randomRuns > 0 || strings.HasSuffix(t.Name(), backend) {
-				runs = append(runs, run)
-			}
+		if *randomRuns > 0 {
+			runs = append(runs, longBinRuns...)
+		} else if strings.HasSuffix(t.Name(), "embedded") {
+			runs = append(runs, longBinRuns[0])
 		}
 		for n := range *randomRuns {
 			runs = append(runs, randomBinRun(r, n))

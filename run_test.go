@@ -176,6 +176,7 @@ func (c cuttingConn) Write(p []byte) (int, error) {
 }
 
 func TestNoRowIsAddedTwiceThroughCutsAndARestart(t *testing.T) {
+	t.Parallel()
 	var sent atomic.Int64
 	s := (&server{wrap: func(l net.Listener) net.Listener { return cutting{l, &sent} }}).start(t)
 	db := connect(t, s.url(), numbers)
@@ -213,6 +214,7 @@ func TestNoRowIsAddedTwiceThroughCutsAndARestart(t *testing.T) {
 }
 
 func TestAnExpiredTokenIsNotRetried(t *testing.T) {
+	t.Parallel()
 	onBoth(t, numbers, func(t *testing.T, db *millrace.DB) {
 		_, summaries, err := millrace.Run(t.Context(), db, millrace.Work{Table: "numbers", Workers: 1, ChunkRows: 10},
 			gatherer(func(_ int, chunk *millrace.Chunk) error { return db.EndScan(t.Context(), chunk.Token()) }))
@@ -223,6 +225,7 @@ func TestAnExpiredTokenIsNotRetried(t *testing.T) {
 }
 
 func TestAStoppedRunGoesOnFromItsTokens(t *testing.T) {
+	t.Parallel()
 	onBoth(t, numbers, func(t *testing.T, db *millrace.DB) {
 		scan, err := db.StartScan(t.Context(), "numbers", millrace.ScanOptions{})
 		must(t, err)
@@ -262,6 +265,7 @@ func TestAStoppedRunGoesOnFromItsTokens(t *testing.T) {
 
 // Each chunk waits in its filter, so requests pile up as far as they may.
 func TestRequestsInFlightReachTheirBoundAndNoMore(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ workers, async, inFlight, want int }{{3, 0, 0, 3}, {2, 3, 0, 6}, {50, 4, 5, 5}} {
 		var entered atomic.Int64
 		gate := make(chan struct{})

@@ -8,6 +8,7 @@ import (
 
 // The sketches of all groups together are several times the limit.
 func TestSketchesSpill(t *testing.T) {
+	t.Parallel()
 	db, err := millrace.Open(t.TempDir(), millrace.WithMemoryLimit(8<<20))
 	if err != nil {
 		t.Fatal(err)

@@ -59,6 +59,7 @@ func errorOfOpening[T any](t *testing.T, db *millrace.DB, name string) error {
 }
 
 func TestTableRefusals(t *testing.T) {
+	t.Parallel()
 	type row struct{ ID, N any }
 	onBoth(t, "CREATE TABLE t (id int PRIMARY KEY, n int2); CREATE TABLE keyless (id int, n int)", func(t *testing.T, db *millrace.DB) {
 		ctx, table := t.Context(), openTable[row](t, db, "T")
@@ -79,6 +80,7 @@ func TestTableRefusals(t *testing.T) {
 }
 
 func TestATableInATransaction(t *testing.T) {
+	t.Parallel()
 	type row struct{ ID, N int }
 	onBoth(t, counter, func(t *testing.T, db *millrace.DB) {
 		ctx, table := t.Context(), openTable[row](t, db, "t")

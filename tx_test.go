@@ -11,6 +11,7 @@ import (
 const counter = "CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t VALUES (1, 0)"
 
 func TestTransactKeepsAllOrNothing(t *testing.T) {
+	t.Parallel()
 	mine := errors.New("mine")
 	onBoth(t, counter, func(t *testing.T, db *millrace.DB) {
 		ctx := t.Context()
@@ -54,6 +55,7 @@ func TestTransactKeepsAllOrNothing(t *testing.T) {
 }
 
 func TestTransactLosesNoUpdate(t *testing.T) {
+	t.Parallel()
 	onBoth(t, counter, func(t *testing.T, db *millrace.DB) {
 		ctx := t.Context()
 		increment := func(tx *millrace.Tx) error {
@@ -77,6 +79,7 @@ func TestTransactLosesNoUpdate(t *testing.T) {
 }
 
 func TestATransactionWritesWhileItsRowsAreOpen(t *testing.T) {
+	t.Parallel()
 	onBoth(t, "CREATE TABLE t (n int)", func(t *testing.T, db *millrace.DB) {
 		ctx := t.Context()
 		const long = "SELECT generate_series(1, 30000)"

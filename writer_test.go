@@ -21,6 +21,7 @@ type event struct {
 const events = "CREATE TABLE events (n int CHECK (n >= 0), text text)"
 
 func TestWriterTakesRowsFromManyGoroutines(t *testing.T) {
+	t.Parallel()
 	onBoth(t, events, func(t *testing.T, db *millrace.DB) {
 		w, padding := openTable[event](t, db, "events").NewWriter(t.Context()), strings.Repeat("x", 2000) // several full batches
 		var all sync.WaitGroup
@@ -39,6 +40,7 @@ func TestWriterTakesRowsFromManyGoroutines(t *testing.T) {
 }
 
 func TestWriterKeepsOrderAndSendsUnasked(t *testing.T) {
+	t.Parallel()
 	type row struct{ ID, N int }
 	onBoth(t, counter, func(t *testing.T, db *millrace.DB) {
 		w := openTable[row](t, db, "t").NewWriter(t.Context())
@@ -98,6 +100,7 @@ func (c forgetfulConn) Write(p []byte) (int, error) {
 }
 
 func TestWriterStoresEachRowOnceThroughLostAnswersAndARestart(t *testing.T) {
+	t.Parallel()
 	var answers atomic.Int64
 	s := (&server{wrap: func(l net.Listener) net.Listener { return forgetful{l, &answers} }}).start(t)
 	db := connect(t, s.url(), events)

@@ -24,6 +24,7 @@ func restoreCluster(t *testing.T, from vfs.FS, into *clustertest.Cluster) error 
 }
 
 func TestBackupsMoveBetweenOneMachineAndClusters(t *testing.T) {
+	t.Parallel()
 	s := &shop{broker: streamtest.NewBroker(1)}
 	db := open(t, "/db", s.options(1))
 	c := connect(t, db)
@@ -51,6 +52,7 @@ func TestBackupsMoveBetweenOneMachineAndClusters(t *testing.T) {
 
 // No commit of a stream is one operation, so the shards of these backups may stand apart.
 func TestAClusterIsBackedUpWhileItReadsATopic(t *testing.T) {
+	t.Parallel()
 	b := streamtest.NewBroker(1)
 	b.PollSize = 5
 	opts := engine.Options{Streams: b}

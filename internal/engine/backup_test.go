@@ -162,6 +162,7 @@ func (s *shop) compare(t *testing.T, round int, c, d *client) {
 }
 
 func TestBackupsRestoreAtAnyShardCount(t *testing.T) {
+	t.Parallel()
 	s := &shop{broker: streamtest.NewBroker(1)}
 	db := open(t, "/db", s.options(1))
 	c := connect(t, db)
@@ -288,6 +289,7 @@ func TestTokensAndPositionsDoNotOutliveARestore(t *testing.T) {
 }
 
 func TestABackupIsOneMomentWhileWritesGoOn(t *testing.T) {
+	t.Parallel()
 	disk, db := faultfs.New(1), open(t, "/db", engine.Options{FS: faultfs.New(1), Shards: 4, FlushBytes: 2000})
 	writer := connect(t, db)
 	writer.play(`CREATE TABLE accounts (id int PRIMARY KEY, cents int); INSERT INTO accounts SELECT g, 0 FROM generate_series(0, 99) g`)
@@ -312,6 +314,7 @@ func TestABackupIsOneMomentWhileWritesGoOn(t *testing.T) {
 }
 
 func TestAnInterruptedBackupHarmsNoOther(t *testing.T) {
+	t.Parallel()
 	db := openInMemory(t)
 	c := connect(t, db)
 	c.play(`CREATE TABLE a AS SELECT 1 AS n; CREATE TABLE b (n int)`)

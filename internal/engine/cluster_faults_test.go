@@ -271,6 +271,7 @@ func (s stalling) Create(ctx context.Context, name string) (store.Writer, error)
 }
 
 func TestCheckpointsThatWaitShareAFailure(t *testing.T) {
+	t.Parallel()
 	const waiters = 8
 	var down atomic.Bool
 	var attempts atomic.Int32

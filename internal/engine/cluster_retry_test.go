@@ -10,6 +10,7 @@ import (
 )
 
 func TestOtherNodesDefinitionsFailNoStatement(t *testing.T) {
+	t.Parallel()
 	_, nodes := startCluster(t, 3, engine.Options{})
 	c := connect(t, nodes[0])
 	c.play("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 50); CREATE TABLE other (n int)")

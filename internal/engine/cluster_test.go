@@ -46,6 +46,7 @@ func TestAnyNodeSeesWhatAnotherHasAcknowledged(t *testing.T) {
 }
 
 func TestNoUpdateIsLostOrDoubledAcrossNodes(t *testing.T) {
+	t.Parallel()
 	const rows, rounds = 20, 25
 	_, nodes := startCluster(t, 3, engine.Options{})
 	connect(t, nodes[0]).play(fmt.Sprintf("CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT i, 0 FROM generate_series(1, %d) i", rows))
@@ -73,6 +74,7 @@ func TestNoUpdateIsLostOrDoubledAcrossNodes(t *testing.T) {
 }
 
 func TestBulkLoadsAndDefinitionsAreWholeOnEveryNode(t *testing.T) {
+	t.Parallel()
 	const loads, rows = 15, 400
 	_, nodes := startCluster(t, 3, engine.Options{BulkRows: 10})
 	connect(t, nodes[0]).play("CREATE TABLE t (n int)")
@@ -98,6 +100,7 @@ func TestBulkLoadsAndDefinitionsAreWholeOnEveryNode(t *testing.T) {
 }
 
 func TestNodesComeAndGoWithoutAFailedStatement(t *testing.T) {
+	t.Parallel()
 	c, nodes := startCluster(t, 2, engine.Options{FlushBytes: 20_000})
 	watcher := connect(t, nodes[0])
 	watcher.play("CREATE TABLE t (n int); CREATE MATERIALIZED VIEW total AS SELECT sum(n) s FROM t")
@@ -128,6 +131,7 @@ func TestNodesComeAndGoWithoutAFailedStatement(t *testing.T) {
 }
 
 func TestANewSetOfNodesHasEverything(t *testing.T) {
+	t.Parallel()
 	c, nodes := startCluster(t, 2, engine.Options{BulkRows: 5})
 	connect(t, nodes[0]).play(`CREATE TABLE t (n int); CREATE TEMP TABLE scratch (n int)
 		INSERT INTO t SELECT generate_series(1, 500)
@@ -142,6 +146,7 @@ func TestANewSetOfNodesHasEverything(t *testing.T) {
 }
 
 func TestGarbageGoesAfterTheGracePeriod(t *testing.T) {
+	t.Parallel()
 	c, nodes := startCluster(t, 2, engine.Options{Grace: 200 * time.Millisecond})
 	client := connect(t, nodes[0])
 	client.play(`CREATE TABLE kept AS SELECT generate_series(1, 100) n
@@ -165,6 +170,7 @@ func TestGarbageGoesAfterTheGracePeriod(t *testing.T) {
 }
 
 func TestAShardWhoseLogIsCutSaysWhatIsLost(t *testing.T) {
+	t.Parallel()
 	c, nodes := startCluster(t, 1, engine.Options{})
 	connect(t, nodes[0]).play("CREATE TABLE t AS SELECT generate_series(1, 100) n")
 	c.Close()
@@ -196,6 +202,7 @@ func (c *client) copyAround(rows int, step func()) string {
 }
 
 func TestOtherNodesBuildALoadsSegments(t *testing.T) {
+	t.Parallel()
 	const rows = 400_000 // enough to be under way on every node by its middle
 	_, nodes := startCluster(t, 3, engine.Options{BulkRows: 100})
 	c := connect(t, nodes[0])

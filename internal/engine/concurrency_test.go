@@ -37,6 +37,7 @@ func (c *client) check(sql, want string) {
 }
 
 func TestNoUpdateIsLost(t *testing.T) {
+	t.Parallel()
 	const rounds = 15
 	increments := []func(c *client){
 		func(c *client) { c.check(`UPDATE t SET n = n + 1`, "UPDATE 8") },
@@ -67,6 +68,7 @@ func TestNoUpdateIsLost(t *testing.T) {
 }
 
 func TestCountHoldsWhileKeysAreOverwritten(t *testing.T) {
+	t.Parallel()
 	eachLayout(t, func(t *testing.T, db *engine.DB) {
 		c := connect(t, db)
 		c.play(`CREATE TABLE stock (id int PRIMARY KEY, qty int, rev bigint)
@@ -85,6 +87,7 @@ func TestCountHoldsWhileKeysAreOverwritten(t *testing.T) {
 }
 
 func TestLargeUpdateIsNotStarved(t *testing.T) {
+	t.Parallel()
 	eachLayout(t, func(t *testing.T, db *engine.DB) {
 		c := connect(t, db)
 		c.play(`CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT g, 0 FROM generate_series(0, 4000) g`)
@@ -98,6 +101,7 @@ func TestLargeUpdateIsNotStarved(t *testing.T) {
 }
 
 func TestConcurrentDDL(t *testing.T) {
+	t.Parallel()
 	eachLayout(t, func(t *testing.T, db *engine.DB) {
 		cycle := func(name string) func(*client, int) {
 			return func(c *client, _ int) {

@@ -15,6 +15,7 @@ func (c *client) sending(data, line string) {
 }
 
 func TestCopyWithARequestIDRunsOnce(t *testing.T) {
+	t.Parallel()
 	for format, rows := range map[string]string{"csv": "1\n2\n3\n", "json": `{"n": 1} {"n": 2} {"n": 3}`} {
 		eachLayout(t, func(t *testing.T, db *engine.DB) {
 			c, rival := connect(t, db), connect(t, db)

@@ -60,6 +60,7 @@ func roundTrip(t *testing.T, c *client, file string, definitions []string) {
 }
 
 func TestEveryTypeRoundTrips(t *testing.T) {
+	t.Parallel()
 	for seed, zone := range []string{"UTC", "Europe/Amsterdam"} {
 		c, _ := connectUnder(t)
 		columns, values := exporttest.Table(uint64(seed), 70)

@@ -89,6 +89,7 @@ func TestCopyCrossesAnAlter(t *testing.T) {
 }
 
 func TestAConstraintRacesAWriter(t *testing.T) {
+	t.Parallel()
 	eachLayout(t, func(t *testing.T, db *engine.DB) {
 		writer, ddl := connect(t, db), connect(t, db)
 		for round := range 20 {
@@ -136,6 +137,7 @@ func TestPreparedStatementsFollowDefinitions(t *testing.T) {
 }
 
 func TestLongViewsAreNotExpandedWithoutEnd(t *testing.T) {
+	t.Parallel()
 	c := connect(t, openInMemory(t))
 	c.play(`CREATE VIEW v AS SELECT /*` + strings.Repeat(" ", 1<<20) + `*/ 1`)
 	c.play(`TABLE v` + strings.Repeat(` UNION TABLE v`, 500) + ` => 54001`)

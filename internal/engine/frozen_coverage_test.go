@@ -206,6 +206,7 @@ func (u usage) noteSample(t *testing.T, s sample) {
 }
 
 func TestFrozenDataUsesAllThatCanBeStored(t *testing.T) {
+	t.Parallel()
 	used := usage{ // which only damage and a restore leave
 		"shard.manifest.Failed": true, "catalog.Catalog.FirstBatch": true,
 	}

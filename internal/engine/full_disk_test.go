@@ -36,6 +36,7 @@ func (c *client) retry(script string) {
 }
 
 func TestADiskThatTheDatabaseHasFilledCanBeFreed(t *testing.T) {
+	t.Parallel()
 	for _, shards := range []int{1, 4} {
 		for _, remedy := range []string{"DROP TABLE hog", "TRUNCATE hog"} {
 			t.Run(fmt.Sprint(shards, "/", remedy), func(t *testing.T) {

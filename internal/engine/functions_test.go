@@ -134,6 +134,7 @@ func TestCustomFunctionsTakeAndGiveEachType(t *testing.T) {
 }
 
 func TestCustomAggregatesAgreeWithBuiltInOnes(t *testing.T) {
+	t.Parallel()
 	const custom = "total(half(n)) %[1]s, members(w) %[1]s, kinds(w) %[1]s"
 	const builtIn = `sum(n / 2), array_agg(DISTINCT w) FILTER (WHERE w IS NOT NULL), nullif(count(DISTINCT w) + count(*) - count(w), 0)`
 	for name, opts := range layouts {
@@ -170,6 +171,7 @@ func TestCustomAggregatesAgreeWithBuiltInOnes(t *testing.T) {
 }
 
 func TestCustomStatesSpill(t *testing.T) {
+	t.Parallel()
 	c := connect(t, open(t, t.TempDir(), engine.Options{MemoryLimit: 8 << 20, Functions: customs}))
 	const query = `SELECT count(*), sum(t), sum(cardinality(m)) FROM
 		(SELECT total(i + 13) t, members(md5(i::text)) m FROM generate_series(1, 100000) i GROUP BY i % 25000) s`

@@ -27,6 +27,7 @@ func (c *client) indexesUsed(query string) string {
 }
 
 func TestScansUseAnIndexOnlyWhereItWins(t *testing.T) {
+	t.Parallel()
 	c := connect(t, openInMemory(t))
 	c.play(`
 		CREATE TABLE t (id int PRIMARY KEY, n int, other int, s varchar(20), tags int[], doc jsonb)
@@ -104,6 +105,7 @@ func TestAnIndexMadeDuringALoadHasItsRows(t *testing.T) {
 }
 
 func TestIndexesComeAndGoBesideWriters(t *testing.T) {
+	t.Parallel()
 	eachLocalLayout(t, func(t *testing.T, db *engine.DB) {
 		writer, c := connect(t, db), connect(t, db)
 		c.play(`CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT i, i FROM generate_series(0, 199) i`)
@@ -126,6 +128,7 @@ func TestIndexesComeAndGoBesideWriters(t *testing.T) {
 }
 
 func TestIndexesAgreeWithScans(t *testing.T) {
+	t.Parallel()
 	rows := func(rng *rand.Rand) string {
 		from := rng.IntN(900)
 		return fmt.Sprintf(`INSERT INTO t (id, n, s, day, tags, doc) SELECT i, nullif(x, 7), 'name-' || x, date '2026-01-01' + x, `+

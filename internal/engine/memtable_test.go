@@ -10,6 +10,7 @@ import (
 
 // Each statement has 9,000 rows, so the blocks fill at other places than where the statements end.
 func TestAMemtableAnswersAsASegmentDoesWhileItGrows(t *testing.T) {
+	t.Parallel()
 	recent := connect(t, openInMemory(t))
 	stored := connect(t, open(t, "/db", engine.Options{FS: faultfs.New(1), BulkRows: 1}))
 	insert := func(starts ...int) (lines string) {

@@ -27,6 +27,7 @@ func (d stalledDisk) Create(path string) (vfs.File, error) {
 }
 
 func TestAStalledDiskHoldsUpOnlyWritersWithinTheMemoryLimit(t *testing.T) {
+	t.Parallel()
 	const limit, rows, rowBytes = 64 << 20, 500, 1000
 	for _, shards := range []int{1, 2} {
 		t.Run(fmt.Sprint(shards, " shards"), func(t *testing.T) {

@@ -32,6 +32,7 @@ func connectToFolder(t *testing.T) (c *client, save func(name, text string)) {
 }
 
 func TestFilesOfManyBatchesAreQueried(t *testing.T) {
+	t.Parallel()
 	c, _ := connectToFolder(t)
 	for _, format := range []string{"csv", "json", "parquet", "arrow"} {
 		c.play(strings.ReplaceAll(`
@@ -97,6 +98,7 @@ func TestFilesNeedAccess(t *testing.T) {
 }
 
 func TestRejectsKeepBytesThatAreNotText(t *testing.T) {
+	t.Parallel()
 	c, save := connectToFolder(t)
 	var text strings.Builder
 	for i := range 20000 {

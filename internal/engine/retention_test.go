@@ -105,6 +105,7 @@ func TestARowBehindAHeldHorizonReplacesNone(t *testing.T) {
 
 // Each shard agrees to a commit before any logs it, and no row may expire in between.
 func TestExpirySplitsNoCommit(t *testing.T) {
+	t.Parallel()
 	eachLayoutInTime(t, func(t *testing.T, db *engine.DB, days *atomic.Int64) {
 		writer, c := connect(t, db), connect(t, db)
 		c.play(`

@@ -46,6 +46,7 @@ func wantRollups(c *client, lines string) {
 }
 
 func TestQueriesReadTheRollupsThatCanAnswerThem(t *testing.T) {
+	t.Parallel()
 	c := connect(t, openInMemory(t))
 	c.play(`
 		CREATE TABLE hit (id int PRIMARY KEY, at timestamptz, page text, k int, ms int, tags text[])

@@ -21,6 +21,7 @@ const (
 )
 
 func TestARollupMadeDuringWritesHasThemOnce(t *testing.T) {
+	t.Parallel()
 	eachLayout(t, func(t *testing.T, db *engine.DB) {
 		copier, open, c := connect(t, db), connect(t, db), connect(t, db)
 		c.play(`CREATE TABLE hit (id int PRIMARY KEY); INSERT INTO hit VALUES (1), (-1)`)
@@ -59,6 +60,7 @@ func TestARollupMadeDuringWritesHasThemOnce(t *testing.T) {
 }
 
 func TestFoldsAndBuildsBesideWriters(t *testing.T) {
+	t.Parallel()
 	eachLayout(t, func(t *testing.T, db *engine.DB) {
 		writer, c := connect(t, db), connect(t, db)
 		c.play(`CREATE TABLE t (id int PRIMARY KEY, n int); INSERT INTO t SELECT g, g FROM generate_series(1, 100) g`)
@@ -209,6 +211,7 @@ func TestUnchangedColumnsDirtyNothing(t *testing.T) {
 }
 
 func TestTheBackgroundFoldsRepairsAndThenRests(t *testing.T) {
+	t.Parallel()
 	disk := faultfs.New(1)
 	c := connect(t, open(t, "/db", engine.Options{FS: disk}))
 	c.play(`

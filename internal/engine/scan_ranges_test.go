@@ -78,6 +78,7 @@ func randomCondition(rng *rand.Rand, depth int) string {
 }
 
 func TestNarrowedScansAgreeWithFilters(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		key    string
 		shards int

@@ -51,6 +51,7 @@ func (c *client) scanRows(tokens []string, size int64) (rows []string) {
 }
 
 func TestScansAgreeWithQueries(t *testing.T) {
+	t.Parallel()
 	eachLayout(t, func(t *testing.T, db *engine.DB) {
 		c := connect(t, db)
 		for i, key := range []string{", PRIMARY KEY (n)", ", PRIMARY KEY (s, d)", ""} {

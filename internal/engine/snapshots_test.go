@@ -120,6 +120,7 @@ func TestSnapshotShowsNoTemporaryTableOfAnEarlierSession(t *testing.T) {
 }
 
 func TestSnapshotsAreLimited(t *testing.T) {
+	t.Parallel()
 	if testing.Short() {
 		t.Skip("it creates a thousand")
 	}
@@ -151,6 +152,7 @@ func runUntilFailure(t *testing.T, opts engine.Options, scripts []string) int {
 }
 
 func TestInterruptedChangeToASnapshotIsSettledOnEveryShard(t *testing.T) {
+	t.Parallel()
 	scripts := []string{
 		`CREATE TABLE t AS SELECT g FROM generate_series(1, 30) g`,
 		`CALL millrace.create_snapshot('s', '1 day')`,

@@ -11,6 +11,7 @@ import (
 )
 
 func TestBacklogComesToTheSameInBulk(t *testing.T) {
+	t.Parallel()
 	const (
 		keyed   = "(id int PRIMARY KEY, rev int, n int DEFAULT 7 CHECK (n < 95), twice int GENERATED ALWAYS AS (2 * n) STORED)"
 		version = "version_column = 'rev'"

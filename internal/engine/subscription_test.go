@@ -30,6 +30,7 @@ var streamSetups = []engine.Options{{Shards: 1}, {Shards: 4}, {Shards: 1, BulkRo
 func eachBroker(t *testing.T, partitions int, test func(*testing.T, *client, *streamtest.Broker)) {
 	for _, opts := range streamSetups {
 		t.Run(fmt.Sprint(opts.Shards, " shards, bulk rows ", opts.BulkRows), func(t *testing.T) {
+			t.Parallel()
 			b := streamtest.NewBroker(partitions)
 			opts.FS, opts.Streams = faultfs.New(1), b
 			c := connect(t, open(t, "/db", opts))
@@ -38,6 +39,7 @@ func eachBroker(t *testing.T, partitions int, test func(*testing.T, *client, *st
 		})
 	}
 	t.Run("cluster", func(t *testing.T) {
+		t.Parallel()
 		b := streamtest.NewBroker(partitions)
 		_, nodes := startCluster(t, 3, engine.Options{BulkRows: 1, Streams: b})
 		c := connect(t, nodes[2])
@@ -66,6 +68,7 @@ func (c *client) await(query, want string) {
 }
 
 func TestSubscriptionStatements(t *testing.T) {
+	t.Parallel()
 	eachBroker(t, 1, func(t *testing.T, c *client, b *streamtest.Broker) {
 		b.Produce(0, numbered(1, 3)...)
 		c.play(`
@@ -246,6 +249,7 @@ func TestNewPartitionsAreReadFromTheirStart(t *testing.T) {
 }
 
 func TestFailuresAreShownAndRetried(t *testing.T) {
+	t.Parallel()
 	eachBroker(t, 1, func(t *testing.T, c *client, b *streamtest.Broker) {
 		b.Failure = sqlerr.New(sqlerr.ConnectionFailure, "the broker is away")
 		b.Produce(0, `{"n":1}`)
@@ -271,6 +275,7 @@ func TestFailuresAreShownAndRetried(t *testing.T) {
 }
 
 func TestMessageThatBreaksALimitIsSetAside(t *testing.T) {
+	t.Parallel()
 	eachBroker(t, 1, func(_ *testing.T, c *client, b *streamtest.Broker) {
 		b.Produce(0, append(numbered(1, 20), streamtest.Marker, `{"n":2000000000}`, streamtest.Marker, `{"n":21}`)...)
 		c.play(`
@@ -283,6 +288,7 @@ func TestMessageThatBreaksALimitIsSetAside(t *testing.T) {
 }
 
 func TestSubscriptionWaitsForAStalledDisk(t *testing.T) {
+	t.Parallel()
 	b, disk := streamtest.NewBroker(1), stalledDisk{faultfs.New(1), make(chan struct{})}
 	b.Produce(0, slices.Repeat([]string{`{"v":"` + strings.Repeat("x", 4000) + `"}`}, 10000)...)
 	c := connect(t, open(t, "/db", engine.Options{FS: disk, MemoryLimit: 16 << 20, Streams: b}))
@@ -360,6 +366,7 @@ func TestSubscriptionEvolvesItsTable(t *testing.T) {
 }
 
 func TestAlteringTheTableLosesNoMessage(t *testing.T) {
+	t.Parallel()
 	eachBroker(t, 2, func(_ *testing.T, c *client, b *streamtest.Broker) {
 		b.PollSize = 7
 		c.play("CREATE TABLE t (n int); " + subscribe + ")")

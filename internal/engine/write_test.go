@@ -134,6 +134,7 @@ func randomStatement(r *rand.Rand) string {
 }
 
 func TestLayoutsAgree(t *testing.T) {
+	t.Parallel()
 	clients := map[string]*client{}
 	for name, opts := range layouts {
 		opts.FS = faultfs.New(1)
