@@ -208,7 +208,7 @@ func (u usage) noteSample(t *testing.T, s sample) {
 func TestFrozenDataUsesAllThatCanBeStored(t *testing.T) {
 	t.Parallel()
 	used := usage{ // which only damage and a restore leave
-		"shard.manifest.Failed": true, "catalog.Catalog.FirstBatch": true,
+		"shard.Manifest.Failed": true, "catalog.Catalog.FirstBatch": true,
 	}
 	for _, s := range readSamples(t) {
 		used.noteSample(t, s)
