@@ -3,6 +3,7 @@ package auth
 import (
 	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
 	"regexp"
@@ -77,7 +78,7 @@ func parseVerifier(verifier string) (keys scram.StoredCredentials, ok bool) {
 		return data
 	}
 	keys.Salt, keys.StoredKey, keys.ServerKey = string(decode(parts[2])), decode(parts[3]), decode(parts[4])
-	return keys, ok
+	return keys, ok && keys.Salt != "" && len(keys.StoredKey) == sha256.Size && len(keys.ServerKey) == sha256.Size
 }
 
 // derive takes a password as it is if SASLprep refuses it, which is what PostgreSQL's clients do.
