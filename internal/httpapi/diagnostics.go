@@ -2,23 +2,25 @@ package httpapi
 
 import (
 	"bytes"
-	"cmp"
 	"runtime/pprof"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/telemetry"
 	"github.com/millrace-db/millrace/internal/telemetry/prom"
 )
 
-// metrics is for any role, so that a scraper needs no privilege.
+// metrics is for any role, so that a scraper needs no privilege. As in millrace.subscriptions, only superusers see those.
 func (s *server) metrics(w *response, r *request) error {
 	report, err := s.db.Metrics(r.Context())
 	if err != nil {
 		return err
+	}
+	if !r.user.Superuser {
+		report = slices.DeleteFunc(report, func(sample telemetry.Sample) bool { return sample.Labels["subscription"] != "" })
 	}
 	w.Header().Set("Content-Type", prom.ContentType)
 	return prom.Write(w, report)
@@ -47,7 +49,7 @@ func (*server) profile(w *response, r *request) error {
 	if name == cpuProfile {
 		return profileCPU(w, r)
 	}
-	debug, err := r.numberWithin("debug", "0", 0, 2)
+	debug, err := r.numberWithin("debug", 0, 0, 2)
 	if err != nil {
 		return err
 	}
@@ -58,7 +60,7 @@ func (*server) profile(w *response, r *request) error {
 }
 
 func profileCPU(w *response, r *request) error {
-	seconds, err := r.numberWithin("seconds", "30", 1, longestProfileSeconds)
+	seconds, err := r.numberWithin("seconds", 30, 1, longestProfileSeconds)
 	if err != nil {
 		return err
 	}
@@ -76,13 +78,4 @@ func profileCPU(w *response, r *request) error {
 	}
 	_, err = profile.WriteTo(w)
 	return err
-}
-
-func (r *request) numberWithin(name, initial string, least, most int) (int, error) {
-	text := cmp.Or(r.query.Get(name), initial)
-	n, err := strconv.Atoi(text)
-	if err != nil || n < least || n > most {
-		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "%s must be a number from %d to %d, not %q", name, least, most, text)
-	}
-	return n, nil
 }

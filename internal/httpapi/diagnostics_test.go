@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"encoding/base64"
 	"fmt"
 	"net/http"
 	"os"
@@ -13,6 +14,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/engine"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/stream/streamtest"
 )
 
 // scrape returns Millrace's series as Prometheus's parser reads them.
@@ -85,6 +87,20 @@ func TestMetricsCountWhatHappened(t *testing.T) {
 	c.db.Crash()
 	if ready, listed := c.scrape()["ready"]; !listed || ready != 0 {
 		t.Error("a database that has stopped does not say so")
+	}
+}
+
+func TestMetricsShowSubscriptionsAsTheirTableDoes(t *testing.T) {
+	c := startIn(t, t.TempDir(), engine.Options{Streams: streamtest.NewBroker(1)})
+	c.sql("CREATE USER ann; CREATE TABLE t (n int)")
+	c.sql("CREATE SUBSCRIPTION payroll CONNECTION 'kafka://broker:9092' PUBLICATION events WITH (target = 't')")
+	for role, sees := range map[string]bool{"millrace": true, "ann": false} {
+		as := "Authorization: Basic " + base64.StdEncoding.EncodeToString([]byte(role+":"))
+		for _, a := range []answer{c.get("/metrics", as), c.post("/v1/sql", "TABLE millrace.subscriptions", asText, as)} {
+			if strings.Contains(a.has(http.StatusOK).body, "payroll") != sees {
+				t.Errorf("%s is shown %.300s", role, a.body)
+			}
+		}
 	}
 }
 

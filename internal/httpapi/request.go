@@ -89,6 +89,26 @@ func (r *request) flag(name string, ifAbsent bool) (bool, error) {
 	return on, nil
 }
 
+// number returns a parameter that is an integer.
+func (r *request) number(name string, ifAbsent int64) (int64, error) {
+	if !r.query.Has(name) {
+		return ifAbsent, nil
+	}
+	n, err := strconv.ParseInt(r.query.Get(name), 10, 64)
+	if err != nil {
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "%s must be a whole number, not %q", name, r.query.Get(name))
+	}
+	return n, nil
+}
+
+func (r *request) numberWithin(name string, ifAbsent, least, most int64) (int, error) {
+	n, err := r.number(name, ifAbsent)
+	if err != nil || n < least || n > most {
+		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "%s must be a number from %d to %d, not %q", name, least, most, r.query.Get(name))
+	}
+	return int(n), nil
+}
+
 // sessionSettings are the settings that a URL may give.
 var sessionSettings = []string{"timezone", "search_path", "statement_timeout"}
 

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"encoding/json"
-	"strconv"
 	"time"
 
 	"github.com/millrace-db/millrace/internal/engine"
@@ -30,9 +29,9 @@ func (r *request) previewFor(upload *engine.Upload) (*preview, error) {
 	if !r.query.Has("preview") {
 		return nil, nil
 	}
-	rows, err := strconv.Atoi(r.query.Get("preview"))
-	if err != nil || rows < 1 || rows > maxPreviewRows {
-		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "preview must be a number of rows from 1 to %d, not %q", maxPreviewRows, r.query.Get("preview"))
+	rows, err := r.numberWithin("preview", 0, 1, maxPreviewRows)
+	if err != nil {
+		return nil, err
 	}
 	if isDry, err := r.flag("dry_run", false); err != nil || !isDry {
 		return nil, sqlerr.New(sqlerr.InvalidParameterValue, "preview needs dry_run=true")

@@ -2,7 +2,6 @@ package httpapi
 
 import (
 	"encoding/json"
-	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -15,7 +14,7 @@ func (s *server) startScan(w *response, r *request) error {
 	if err := r.refuseIdempotencyKey(); err != nil {
 		return err
 	}
-	splits, err := r.count("splits", 1)
+	splits, err := r.number("splits", 1)
 	if err != nil {
 		return err
 	}
@@ -37,7 +36,7 @@ func (s *server) startScan(w *response, r *request) error {
 }
 
 func (s *server) chunk(w *response, r *request) error {
-	rows, err := r.count("rows", 0)
+	rows, err := r.number("rows", 0)
 	if err != nil {
 		return err
 	}
@@ -57,16 +56,4 @@ func (s *server) endScan(w *response, r *request) error {
 		return err
 	}
 	return w.json(status{"ended"})
-}
-
-// count returns a parameter that is an integer.
-func (r *request) count(name string, ifAbsent int64) (int64, error) {
-	if !r.query.Has(name) {
-		return ifAbsent, nil
-	}
-	n, err := strconv.ParseInt(r.query.Get(name), 10, 64)
-	if err != nil {
-		return 0, sqlerr.New(sqlerr.InvalidParameterValue, "%s must be a whole number, not %q", name, r.query.Get(name))
-	}
-	return n, nil
 }
