@@ -9,7 +9,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 )
 
 func TestDemoAnswersWhatItPrintsAndLeavesNothing(t *testing.T) {
@@ -40,9 +39,7 @@ func TestDemoAnswersWhatItPrintsAndLeavesNothing(t *testing.T) {
 			t.Errorf("%s found nothing", sql)
 		}
 	}
-	for db.query(t, "SELECT max(id) > 600000 FROM orders") != "t" {
-		time.Sleep(100 * time.Millisecond)
-	}
+	db.awaitRows(t, "SELECT max(id) > 600000 FROM orders", "t")
 	demo.stop(syscall.SIGHUP).expect(t, 0).expectNo(t, "WARNING")
 	if left, _ := os.ReadDir(temporary); len(left) > 0 {
 		t.Errorf("%s was left behind", left[0].Name())

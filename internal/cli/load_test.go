@@ -143,11 +143,13 @@ func TestStoppedClientLeavesNoTable(t *testing.T) {
 func TestServerDropsTheLoadOfAKilledClient(t *testing.T) {
 	t.Parallel()
 	db := startServer(t, t.TempDir()).database()
-	db.query(t, "CREATE TABLE t (id int, slow text DEFAULT pg_sleep(2)::text)")
+	const others = "SELECT count(*) FROM pg_stat_activity WHERE state = 'active' AND pid <> pg_backend_pid()"
+	db.query(t, "CREATE TABLE t (id int, slow text DEFAULT pg_sleep(1000)::text)")
 	client := start(t, "load", string(db), "t", writeFile(t, "a.csv", "id\n1\n"))
-	time.Sleep(time.Second) // most likely the server has the whole file by then; the outcome is the same if not
+	db.awaitRows(t, others, "1")
+	time.Sleep(200 * time.Millisecond) // most likely the server has the whole file by then; the outcome is the same if not
 	client.stop(os.Kill)
-	db.query(t, "SELECT pg_sleep(2)")
+	db.awaitRows(t, others, "0")
 	db.expectRows(t, "SELECT count(*) FROM t", "0")
 }
 

@@ -6,14 +6,20 @@ import (
 	"bufio"
 	"context"
 	"errors"
+	"flag"
 	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
+
+	"github.com/millrace-db/millrace/internal/fileformat"
 )
 
 // The tests run the real program: this binary is it when asProgram is set.
@@ -23,6 +29,7 @@ func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
 		os.Exit(Main(os.Args[1:]))
 	}
+	_ = flag.Set("test.parallel", strconv.Itoa(3*runtime.GOMAXPROCS(0))) // the tests mostly wait for programs; an argument still wins
 	os.Exit(m.Run())
 }
 
@@ -85,11 +92,37 @@ func (d database) run(t *testing.T, stdin string, args ...string) outcome {
 	return runProgram(t, stdin, append(args, string(d))...)
 }
 
-// query returns the rows of a result as CSV.
+// query returns the rows of a result as CSV. It is for preparing and checking, so it spares starting the program.
 func (d database) query(t *testing.T, sql string) string {
 	t.Helper()
-	_, rows, _ := strings.Cut(d.run(t, "", "sql", "--format=csv", "-c", sql).expect(t, 0).stdout, "\n")
+	var where target
+	if name, value, _ := strings.Cut(string(d), "="); name == "--url" {
+		where.url = value
+	} else {
+		where.data, where.scratch = value, true
+		syscall.ForkLock.RLock() // a program that another test is starting would hold the directory's lock for a moment
+		defer syscall.ForkLock.RUnlock()
+	}
+	conn, err := where.connect(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var csv strings.Builder
+	if err := errors.Join(conn.run(t.Context(), sql, newOutput(&csv, fileformat.CSV, false)), conn.close()); err != nil {
+		t.Fatalf("%s: %v", sql, err)
+	}
+	_, rows, _ := strings.Cut(csv.String(), "\n")
 	return strings.TrimSuffix(rows, "\n")
+}
+
+// awaitRows repeats a query until it gives them.
+func (d database) awaitRows(t *testing.T, sql, want string) {
+	t.Helper()
+	for began := time.Now(); d.query(t, sql) != want; time.Sleep(10 * time.Millisecond) {
+		if time.Since(began) > time.Minute {
+			t.Fatalf("%s never gave %q", sql, want)
+		}
+	}
 }
 
 func (d database) expectRows(t *testing.T, sql, want string) {
