@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-db/millrace/internal/backup"
-	"github.com/millrace-db/millrace/internal/datadir"
 	"github.com/millrace-db/millrace/internal/ingest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 )
@@ -95,9 +94,8 @@ func (t target) backupSource(ctx context.Context) (backup.Source, io.Closer, err
 		server, err := dialFiles(ctx, t.url)
 		return server, server, err
 	}
-	if !datadir.Exists(t.data) {
-		return nil, nil, sqlerr.New(sqlerr.InvalidCatalogName, "there is no database in %s", t.data).
-			WithHint("Name its directory with --data, or its server with --url.")
+	if err := t.checkExists(); err != nil {
+		return nil, nil, err
 	}
 	db, err := t.open(ingest.Access{})
 	if err != nil {

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/millrace-db/millrace"
-	"github.com/millrace-db/millrace/internal/datadir"
 	"github.com/millrace-db/millrace/internal/fileformat"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/split"
@@ -49,7 +48,7 @@ files that it has finished, and each row ends up in exactly one of them.`,
 			r.Table, r.folder = args[0], args[1]
 			return r.check(command.Flags().Changed)
 		},
-		RunE: action(func([]string) error { return internalError(exportTable(t, r)) }),
+		RunE: action(func([]string) error { return fromLibrary(exportTable(t, r)) }),
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
@@ -143,7 +142,7 @@ func startExport(ctx context.Context, db *millrace.DB, r *scanRequest, folder *s
 
 // adviseOnExport says what is left after a failure.
 func adviseOnExport(err error, folder *scanFolder) error {
-	switch cause := sqlerr.From(internalError(err)); cause.Code {
+	switch cause := sqlerr.From(fromLibrary(err)); cause.Code {
 	case sqlerr.SnapshotTooOld:
 		return sqlerr.New(cause.Code, "the export to %s cannot go on: its snapshot is gone", folder.path).
 			WithDetail("The snapshot has expired or been dropped, or it belongs to another database.").
@@ -165,9 +164,8 @@ func (t *target) library(ctx context.Context) (*millrace.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !datadir.Exists(t.data) {
-		return nil, sqlerr.New(sqlerr.InvalidCatalogName, "there is no database in %s", t.data).
-			WithHint("Name its directory with --data, or its server with --url.")
+	if err := t.checkExists(); err != nil {
+		return nil, err
 	}
 	options := []millrace.Option{millrace.WithMemoryLimit(limit)}
 	for _, f := range t.functions {
@@ -176,8 +174,8 @@ func (t *target) library(ctx context.Context) (*millrace.DB, error) {
 	return millrace.Open(t.data, options...)
 }
 
-// internalError turns one of the library's errors into the kind that report prints in full.
-func internalError(err error) error {
+// fromLibrary turns one of the library's errors into the kind that report prints in full.
+func fromLibrary(err error) error {
 	if e, ok := errors.AsType[*millrace.Error](err); ok {
 		return &sqlerr.Error{Code: sqlerr.Code(e.Code), Message: e.Message, Detail: e.Detail, Hint: e.Hint, Where: e.Where}
 	}

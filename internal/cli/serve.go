@@ -87,10 +87,8 @@ type fileFlags struct {
 }
 
 func (f *fileFlags) addFlags(command *cobra.Command) {
-	command.Flags().StringVar(&f.root, "file-root", os.Getenv("MILLRACE_FILE_ROOT"),
-		"let superusers read and write the files under this `DIR`; by default none (MILLRACE_FILE_ROOT)")
-	command.Flags().StringVar(&f.allowS3, "allow-s3", cmp.Or(os.Getenv("MILLRACE_ALLOW_S3"), "false"),
-		"let superusers read s3:// URLs with the server's credentials, a `BOOL` (MILLRACE_ALLOW_S3)")
+	textFlag(command, &f.root, "file-root", "", "let superusers read and write the files under this `DIR`; by default none")
+	textFlag(command, &f.allowS3, "allow-s3", "false", "let superusers read s3:// URLs with the server's credentials, a `BOOL`")
 	command.Flag("allow-s3").NoOptDefVal = "true"
 }
 
@@ -119,10 +117,8 @@ type addresses struct {
 }
 
 func (a *addresses) addFlags(command *cobra.Command) {
-	command.Flags().StringVar(&a.pg, "pg", cmp.Or(os.Getenv("MILLRACE_PG"), "127.0.0.1:5544"),
-		"listen for PostgreSQL clients at this `ADDR` (MILLRACE_PG)")
-	command.Flags().StringVar(&a.http, "http", cmp.Or(os.Getenv("MILLRACE_HTTP"), "127.0.0.1:8544"),
-		"listen for HTTP at this `ADDR` (MILLRACE_HTTP)")
+	textFlag(command, &a.pg, "pg", "127.0.0.1:5544", "listen for PostgreSQL clients at this `ADDR`")
+	textFlag(command, &a.http, "http", "127.0.0.1:8544", "listen for HTTP at this `ADDR`")
 	a.guardFlags.addFlags(command)
 }
 

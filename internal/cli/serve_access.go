@@ -20,9 +20,8 @@ type guardFlags struct{ passwordFile, certificate, key string }
 func (f *guardFlags) addFlags(command *cobra.Command) {
 	command.Flags().StringVar(&f.passwordFile, "password-file", os.Getenv("MILLRACE_PASSWORD_FILE"),
 		"give the role millrace the password in this `FILE` (MILLRACE_PASSWORD_FILE), or else the one in MILLRACE_PASSWORD")
-	command.Flags().StringVar(&f.certificate, "tls-cert", os.Getenv("MILLRACE_TLS_CERT"),
-		"require TLS on both ports, with the certificate chain in this PEM `FILE` (MILLRACE_TLS_CERT)")
-	command.Flags().StringVar(&f.key, "tls-key", os.Getenv("MILLRACE_TLS_KEY"), "read its private key from this PEM `FILE` (MILLRACE_TLS_KEY)")
+	textFlag(command, &f.certificate, "tls-cert", "", "require TLS on both ports, with the certificate chain in this PEM `FILE`")
+	textFlag(command, &f.key, "tls-key", "", "read its private key from this PEM `FILE`")
 }
 
 // password returns "" if none is given. It has no flag of its own, which the machine's other users could read.

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"math"
 	"os"
 	"runtime/debug"
@@ -39,9 +38,8 @@ type storage struct {
 func ownFiles() ingest.Access { return ingest.Access{AnyPath: true, S3: s3.New()} }
 
 func (s *storage) addFlags(command *cobra.Command, usage string) {
-	command.Flags().StringVar(&s.data, "data", cmp.Or(os.Getenv("MILLRACE_DATA"), "./millrace-data"), usage+" (MILLRACE_DATA)")
-	command.Flags().StringVar(&s.memoryLimit, "memory-limit", os.Getenv("MILLRACE_MEMORY_LIMIT"),
-		"let all queries together hold this `SIZE`, such as 512MiB; by default half of the memory (MILLRACE_MEMORY_LIMIT)")
+	textFlag(command, &s.data, "data", "./millrace-data", usage)
+	textFlag(command, &s.memoryLimit, "memory-limit", "", "let all queries together hold this `SIZE`, such as 512MiB; by default half of the memory")
 }
 
 // gcPercent trades some memory for fewer collections: written rows live until their segment is stored, and each

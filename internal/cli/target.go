@@ -6,7 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/millrace-db/millrace/internal/datadir"
 	"github.com/millrace-db/millrace/internal/engine"
+	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
 // A connection is a session with a database, in this process or on a server.
@@ -40,4 +42,13 @@ func (t *target) connect(copyIn dataSource) (connection, error) {
 		return dial(t.url, copyIn)
 	}
 	return openLocal(t.storage, copyIn)
+}
+
+// checkExists is for the commands that create no database.
+func (t *target) checkExists() error {
+	if !datadir.Exists(t.data) {
+		return sqlerr.New(sqlerr.InvalidCatalogName, "there is no database in %s", t.data).
+			WithHint("Name its directory with --data, or its server with --url.")
+	}
+	return nil
 }
