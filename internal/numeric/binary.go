@@ -36,7 +36,12 @@ func (d Decimal) AppendPGBinary(dst []byte) []byte {
 	}
 	var buffer [48]byte
 	aligned := d.padded(wholeGroups(d.scale))
-	digits := aligned.appendDigits(buffer[:0], wholeGroups(aligned.digits()))
+	if aligned.big != nil {
+		head, zeros := cutZeros(aligned.big) // whole groups of them
+		aligned = fromBig(head, aligned.scale-zeros)
+	}
+	digits := aligned.appendDigits(append(buffer[:0], "000"...), 0)
+	digits = digits[len(digits)%groupDigits:] // which keeps as many of those zeros as fill the first group
 	weight := (len(digits)-aligned.scale)/groupDigits - 1
 	for string(digits[len(digits)-groupDigits:]) == "0000" {
 		digits = digits[:len(digits)-groupDigits]

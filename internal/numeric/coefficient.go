@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
+	"sync/atomic"
 )
 
 // A uint128 is the magnitude of a coefficient.
@@ -20,8 +21,28 @@ var powersOfTen = func() (p [2*wordDigits + 1]uint128) {
 	return p
 }()
 
+// Every so many powers of ten are kept once they are needed, so that any other takes time in proportion to its length.
+// All of them would take 18 MB.
+const powerStride = 256
+
+var keptPowers [(maxIntegerDigits+maxScale)/powerStride + 1]atomic.Pointer[big.Int]
+
+// bigPowerOfTen returns a number that the caller must not modify.
 func bigPowerOfTen(n int) *big.Int {
-	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil)
+	raise := func(n int) *big.Int { return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(n)), nil) }
+	i, rest := n/powerStride, n%powerStride
+	if i == 0 || i >= len(keptPowers) {
+		return raise(n)
+	}
+	kept := keptPowers[i].Load()
+	if kept == nil {
+		kept = raise(n - rest)
+		keptPowers[i].Store(kept)
+	}
+	if rest == 0 {
+		return kept
+	}
+	return new(big.Int).Mul(kept, raise(rest))
 }
 
 func (a uint128) negated() uint128 {
@@ -145,6 +166,5 @@ func (d Decimal) padded(scale int) Decimal {
 			return m.decimal(d.hi < 0, scale)
 		}
 	}
-	p := bigPowerOfTen(scale - d.scale)
-	return fromBig(p.Mul(p, d.coefficient()), scale)
+	return fromBig(new(big.Int).Mul(d.coefficient(), bigPowerOfTen(scale-d.scale)), scale)
 }

@@ -6,6 +6,7 @@ package numeric
 
 import (
 	"cmp"
+	"math"
 	"math/big"
 	"math/bits"
 
@@ -80,6 +81,17 @@ func (d Decimal) Scale() int { return max(d.scale, 0) }
 // Small returns the coefficient if d is finite and it fits, so that d is New(coefficient, d.Scale()).
 func (d Decimal) Small() (coefficient int64, ok bool) {
 	return int64(d.lo), d.hi == int64(d.lo)>>63 && d.big == nil && d.scale >= 0
+}
+
+// IsWide reports whether d holds memory beyond its own size, which may be a thousand times that.
+func (d Decimal) IsWide() bool { return d.big != nil }
+
+// Bulk estimates the length of d's text, without printing it. It may fall short by the 40 bytes of an everyday value.
+func (d Decimal) Bulk() int {
+	if d.big == nil {
+		return d.Scale()
+	}
+	return max(int(float64(d.big.BitLen())*(math.Ln2/math.Ln10)), d.scale)
 }
 
 // Sign returns -1, 0 or 1. NaN, which sorts last, gives 1.

@@ -106,6 +106,38 @@ func TestSpellings(t *testing.T) {
 	}
 }
 
+// Long runs of zeros take a way of their own, and a power of two only looks as if it had one.
+func TestLongNumbersReadBack(t *testing.T) {
+	zeros := func(n int) string { return strings.Repeat("0", n) }
+	twos := new(big.Int).Lsh(big.NewInt(1), 5000).String()
+	texts := []string{twos, twos + zeros(3000), "0." + zeros(2000) + twos, "0.01" + zeros(4000), "1" + zeros(maxIntegerDigits-1)}
+	for _, n := range []int{40, powerStride - 1, powerStride, powerStride + 127, powerStride + 128, 100_000} {
+		texts = append(texts, "1"+zeros(n), "-8192"+zeros(n)+"."+zeros(n%5000+1), "5"+zeros(n)+"1")
+	}
+	for _, text := range texts {
+		d := mustParse(t, text)
+		again, err := ParsePGBinary(d.AppendPGBinary(nil))
+		if digits, _ := new(big.Int).SetString(strings.Replace(text, ".", "", 1), 10); digits.Cmp(d.coefficient()) != 0 {
+			t.Errorf("%.20s... of %d bytes was misread", text, len(text))
+		}
+		if d.String() != text || err != nil || again.String() != text || d.Bulk() < len(text)-3 || d.Bulk() > len(text) {
+			t.Errorf("%.20s... of %d bytes has a bulk of %d, and gave %.20s, %.20s and %v", text, len(text), d.Bulk(), d, again, err)
+		}
+	}
+}
+
+func BenchmarkLongNumbers(b *testing.B) {
+	for _, text := range []string{"1e1000", "1e10000", "1e100000"} {
+		b.Run(text, func(b *testing.B) {
+			var printed []byte
+			for b.Loop() {
+				printed = mustParse(b, text).AppendText(printed[:0])
+			}
+			b.SetBytes(int64(len(printed)))
+		})
+	}
+}
+
 func TestOrderOfSpecialValues(t *testing.T) {
 	ordered := strings.Fields("-Infinity -1e100 -1 0.00 1e-100 1e100 Infinity NaN")
 	for i, a := range ordered {

@@ -1,6 +1,7 @@
 package numeric
 
 import (
+	"bytes"
 	"math"
 	"math/big"
 	"slices"
@@ -118,8 +119,9 @@ func fromDigits(digits string, scale int) (Decimal, error) {
 		return Decimal{}, errOverflow
 	}
 	if len(digits) >= len(powersOfTen) {
-		c, _ := new(big.Int).SetString(digits, 10)
-		return fromBig(c, scale).padded(max(scale, 0)), nil
+		head := strings.TrimRight(digits, "0") // the zeros are quicker multiplied in
+		c, _ := new(big.Int).SetString(head, 10)
+		return fromBig(c, scale-(len(digits)-len(head))).padded(max(scale, 0)), nil
 	}
 	var m uint128
 	for i := range len(digits) {
@@ -151,18 +153,37 @@ func (d Decimal) AppendText(dst []byte) []byte {
 
 // appendDigits appends the coefficient's magnitude, after enough zeros to fill width.
 func (d Decimal) appendDigits(dst []byte, width int) []byte {
-	for range width - max(d.digits(), 1) {
-		dst = append(dst, '0')
+	if d.big != nil {
+		return appendBigDigits(dst, d.big, width)
 	}
 	m := d.magnitude()
-	switch {
-	case d.big != nil:
-		return new(big.Int).Abs(d.big).Append(dst, 10)
-	case m.hi == 0:
+	for range width - max(m.digits(), 1) {
+		dst = append(dst, '0')
+	}
+	if m.hi == 0 {
 		return strconv.AppendUint(dst, m.lo, 10)
 	}
 	high, low := m.divide(powersOfTen[wordDigits].lo)
 	return Decimal{lo: low}.appendDigits(strconv.AppendUint(dst, high.lo, 10), wordDigits)
+}
+
+func appendBigDigits(dst []byte, c *big.Int, width int) []byte {
+	start := len(dst)
+	c, zeros := cutZeros(c)
+	dst = append(new(big.Int).Abs(c).Append(dst, 10), strings.Repeat("0", zeros)...)
+	return slices.Insert(dst, start, bytes.Repeat([]byte("0"), max(start+width-len(dst), 0))...)
+}
+
+// cutZeros divides out most of a long run of zeros at the end, as 1e100000 has, since printing takes more than linear time.
+// There are as many as c has factors of two, less the few of the digits before them.
+func cutZeros(c *big.Int) (head *big.Int, zeros int) {
+	const spareTwos = 128
+	if zeros = (int(c.TrailingZeroBits()) - spareTwos) / powerStride * powerStride; zeros > 0 {
+		if head, rest := new(big.Int).QuoRem(c, bigPowerOfTen(zeros), new(big.Int)); rest.Sign() == 0 {
+			return head, zeros
+		}
+	}
+	return c, 0
 }
 
 // FromFloat converts a double precision value, keeping 15 significant digits as PostgreSQL does.
