@@ -10,6 +10,8 @@ import (
 const (
 	// maxCached bounds the bytes of states that a Regexp keeps. Past it they are forgotten and built again.
 	maxCached = 2 << 20
+	// maxKept bounds the instructions of the automata that a Regexp keeps for parts of its pattern, in the same way.
+	maxKept = 4 * maxSize
 	// scanStretch is how many bytes a scan reads between two reports of its work.
 	scanStretch = 1 << 16
 	// reportedWork is the least work that is worth a report.
@@ -28,6 +30,7 @@ type automaton struct {
 	program     []instruction // the first one accepts
 	entry       int
 	constrained bool
+	home        **automaton // the field of a node that keeps it, if any
 
 	states  map[string]*state
 	initial [neighbours]*state
@@ -97,6 +100,25 @@ func (re *Regexp) newAutomaton(d direction, nodes ...*node) *automaton {
 	a := &automaton{direction: d, program: make([]instruction, 1), states: map[string]*state{}}
 	a.entry = a.compile(&node{op: sequence, subs: nodes}, 0)
 	re.automata = append(re.automata, a)
+	return a
+}
+
+// automatonFor compiles a part of the pattern, unless its home has that. Each group has what follows it compiled again.
+func (re *Regexp) automatonFor(n *node, d direction, home **automaton) *automaton {
+	if *home != nil {
+		return *home
+	}
+	if re.kept > maxKept {
+		re.kept, re.automata = 0, slices.DeleteFunc(re.automata, func(a *automaton) bool {
+			if a.home != nil {
+				*a.home = nil
+			}
+			return a.home != nil
+		})
+	}
+	a := re.newAutomaton(d, n)
+	a.home, *home, re.kept = home, a, re.kept+len(a.program)
+	re.spend(len(a.program))
 	return a
 }
 

@@ -26,6 +26,7 @@ type Regexp struct {
 	anywhere, starts *automaton // these find where any match ends, and where each starts
 	automata         []*automaton
 	cached           int // bytes in the states of all automata
+	kept             int // instructions in those that nodes keep
 
 	pace       func(work int) error
 	unreported int   // work that pace has yet to hear of
@@ -45,9 +46,10 @@ func Compile(pattern string, options Options, pace func(work int) error) (*Regex
 	}
 	re := &Regexp{root: root, groups: make([]Span, groups+1), required: root.requiredText(), pace: pace}
 	skip := &node{op: repeat, subs: []*node{{op: class, has: func(rune) bool { return true }}}, max: unbounded}
-	re.anywhere, re.starts = re.newAutomaton(forward, skip, root), re.newAutomaton(backward, root, skip)
 	if re.anchored = root.isAnchored(); re.anchored {
-		re.anywhere = re.forward(root)
+		re.anywhere = re.newAutomaton(forward, root)
+	} else {
+		re.anywhere, re.starts = re.newAutomaton(forward, skip, root), re.newAutomaton(backward, root, skip)
 	}
 	return re, nil
 }
@@ -155,11 +157,8 @@ func (re *Regexp) matchesAll(n *node, s Span) bool {
 
 // markStarts notes in canFollow the places from which n matches up to the end of s.
 func (re *Regexp) markStarts(n *node, s Span) {
-	if n.backward == nil {
-		n.backward = re.newAutomaton(backward, n)
-	}
 	re.canFollow.reset(s.Start, s.End)
-	re.scan(n.backward, s.End, s.Start, re.canFollow.add)
+	re.scan(re.automatonFor(n, backward, &n.backward), s.End, s.Start, re.canFollow.add)
 }
 
 // cut returns the end that n prefers for a match from the start of s, among the marked places from least on.
@@ -196,12 +195,7 @@ func (re *Regexp) lastRepetition(n *node, s Span) int {
 	return s.Start
 }
 
-func (re *Regexp) forward(n *node) *automaton {
-	if n.forward == nil {
-		n.forward = re.newAutomaton(forward, n)
-	}
-	return n.forward
-}
+func (re *Regexp) forward(n *node) *automaton { return re.automatonFor(n, forward, &n.forward) }
 
 // requiredText returns the longest run of plain characters at the top level of n.
 func (n *node) requiredText() string {

@@ -93,6 +93,24 @@ func TestStatesAreBounded(t *testing.T) {
 	}
 }
 
+func TestAutomataAreBounded(t *testing.T) {
+	const groups = 30
+	re := compile(t, strings.Repeat("(a?)", groups)+"(?:(?:b{255}){100})?")
+	re.Search(strings.Repeat("a", groups-1), 0)
+	re.Next()
+	spans, err := re.Submatches()
+	if err != nil || spans[3] != (Span{2, 3}) || spans[groups] != (Span{groups - 1, groups - 1}) {
+		t.Fatal(spans, err)
+	}
+	instructions := 0
+	for _, a := range re.automata {
+		instructions += len(a.program)
+	}
+	if instructions > maxKept+2*maxSize {
+		t.Errorf("%d instructions are kept", instructions)
+	}
+}
+
 func TestSearchStopsWhenPaceFails(t *testing.T) {
 	stop, total := errors.New("stop"), 0
 	re, err := Compile("(a|b)*[cd]", Options{}, func(work int) error {
