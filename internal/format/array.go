@@ -15,6 +15,15 @@ var (
 	ErrArrayLowerBound = sqlerr.Unsupported("an array whose first subscript is not 1")
 )
 
+// Through exponents and padding, an array's elements can far outgrow the form that they are read from. These bound that.
+const (
+	freeArrayBytes = 32 << 20
+	maxArrayGrowth = 4
+)
+
+var errArrayGrowth = sqlerr.New(sqlerr.ProgramLimitExceeded, "array is too large").
+	WithDetail("Written out, its elements may take %d MiB plus %d times what they were given in.", freeArrayBytes>>20, maxArrayGrowth)
+
 // An arrayCodec converts arrays through a vector of their elements.
 type arrayCodec struct {
 	t      types.Type
@@ -22,6 +31,7 @@ type arrayCodec struct {
 	elems  vector.Vector
 	rows   []uint32
 	buffer []byte
+	room   int // for more elements of the array that is being read
 }
 
 func arrayForms(t types.Type, l locale) forms {
@@ -43,6 +53,7 @@ func (c *arrayCodec) lowerBound() int64 {
 func (c *arrayCodec) parser(read func(src string) error) Parser {
 	return func(dst *vector.Vector, row int, src string) error {
 		c.elems.Reset(c.t.Elem(), 0)
+		c.room = freeArrayBytes + maxArrayGrowth*len(src)
 		if err := read(src); err != nil {
 			return err
 		}
@@ -55,7 +66,13 @@ func (c *arrayCodec) parser(read func(src string) error) Parser {
 
 func (c *arrayCodec) add(parse Parser, src string) error {
 	c.elems.Extend(1)
-	return parse(&c.elems, c.elems.Len-1, src)
+	if err := parse(&c.elems, c.elems.Len-1, src); err != nil {
+		return err
+	}
+	if c.room -= Bulk(&c.elems, c.elems.Len-1); c.room < 0 {
+		return errArrayGrowth
+	}
+	return nil
 }
 
 func (c *arrayCodec) printText(dst []byte, v *vector.Vector, row int) []byte {

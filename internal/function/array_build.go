@@ -125,22 +125,24 @@ func (recipe arrayRecipe) kernel(site Site) Kernel {
 			if err := m.expectElements(len(m.rows)); err != nil {
 				return err
 			}
-			if err := m.keep(m.textBytes()); err != nil {
+			size := m.bulk()
+			if err := m.keep(size); err != nil {
 				return err
 			}
-			buffer = vector.AppendArray(buffer[:0], &m.elems, m.rows)
+			buffer = slices.Grow(buffer[:0], size)
+			buffer = vector.AppendArray(buffer, &m.elems, m.rows)
 			dst.Strings[row] = dst.CopyBytes(buffer)
 		}
 		return nil
 	}
 }
 
-// textBytes estimates the array's size before it is made, as a few rows can be named very often.
-func (m *arrayMaker) textBytes() int {
+// bulk estimates the array's size before it is made, as a few rows can be named very often.
+func (m *arrayMaker) bulk() int {
 	size := 8 * len(m.rows)
-	if m.elems.Type.Class() == types.StringClass {
-		for _, row := range m.rows {
-			size += len(m.elems.Strings[row])
+	if class := m.elems.Type.Class(); class == types.StringClass || class == types.DecimalClass {
+		for i := 0; i < len(m.rows) && size <= maxTextBytes; i++ {
+			size += format.Bulk(&m.elems, int(m.rows[i]))
 		}
 	}
 	return size
@@ -161,6 +163,9 @@ func constructArray(name string, args []types.Type) (*Func, error) {
 
 // joinArrays takes arrays and elements. The result is NULL only if every argument is a NULL array.
 func joinArrays(m *arrayMaker, args []*vector.Vector, row int) error {
+	if err := m.expect(stringBytes(args, row, row+1)); err != nil { // one long value may be many of them
+		return err
+	}
 	m.isNull = true
 	for _, arg := range args {
 		if arg.Type.IsArray() {

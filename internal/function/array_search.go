@@ -12,7 +12,7 @@ import (
 // These functions measure an array or look into it.
 func init() {
 	arrays.register(Subscript, "The element at a position, counting from 1, or NULL if there is none.", example{"(ARRAY[7, 8, 9])[2]", "8"},
-		takes(anyArray, int4).gives(anyElement, pickElements))
+		takes(anyArray, int4).prepares(anyElement, pickElements))
 	arrays.register("cardinality", "Number of elements.", example{"cardinality('{}'::int[])", "0"},
 		takes(anyArray).gives(int4, each1(func(array string) int64 { return int64(vector.ArrayLen(array)) })))
 	length, one := measuring(func(n int) int64 { return int64(n) }), measuring(func(int) int64 { return 1 })
@@ -73,16 +73,23 @@ func (e *elements) find(v *vector.Vector) []uint32 {
 	return e.ids
 }
 
-func pickElements(dst *vector.Vector, args []*vector.Vector) error {
-	dst.Reset(dst.Type, 0)
-	for row, array := range args[0].Strings {
-		if position := int(args[1].Ints[row]); position >= 1 && position <= vector.ArrayLen(array) {
+// pickElements counts its copies, as all rows may share one array.
+func pickElements(site Site) Kernel {
+	pace := newPacer(site)
+	return func(dst *vector.Vector, args []*vector.Vector) (err error) {
+		dst.Reset(dst.Type, 0)
+		pace.beginBatch()
+		for row := 0; row < len(args[0].Strings) && err == nil; row++ {
+			array, position := args[0].Strings[row], int(args[1].Ints[row])
+			if position < 1 || position > vector.ArrayLen(array) {
+				dst.PushNull()
+				continue
+			}
 			dst.AppendElements(array, position-1, position)
-		} else {
-			dst.PushNull()
+			err = pace.keepRow(dst, row)
 		}
+		return err
 	}
-	return nil
 }
 
 // measuring gives NULL for an empty array, and for any dimension but the first.

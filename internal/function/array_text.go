@@ -28,7 +28,7 @@ func joinElements(site Site) Kernel {
 		}
 		delimiter := ""
 		for i := range source.load(args, row).Len {
-			switch err := p.expect(len(dst)); {
+			switch err := p.expect(len(dst) + format.Bulk(&source.Vector, i)); {
 			case err != nil:
 				return nil, err
 			case !source.IsNull(i):

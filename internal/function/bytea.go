@@ -29,7 +29,7 @@ func init() {
 	binaries.register("get_byte", "The byte at an offset, counting from 0.", example{`get_byte('\x01ff'::bytea, 1)`, "255"},
 		takes(bytea, int4).gives(int4, try2(byteAt)))
 	binaries.register("encode", "Spells bytes as `hex`, `base64` or `escape`.", example{"encode('mill', 'base64')", "bWlsbA=="},
-		takes(bytea, text).prepares(text, building(appendEncoded)))
+		takes(bytea, text).prepares(text, expanding(appendEncoded)))
 	binaries.register("decode", "The reverse of `encode`.", example{"decode('00ff', 'hex')", `\x00ff`},
 		takes(text, text).prepares(bytea, building(appendDecoded)))
 	binaries.register("convert_to", "The bytes of text in an encoding, which must be UTF8.", example{"convert_to('é', 'UTF8')", `\xc3a9`},
@@ -84,18 +84,31 @@ func unknownByteEncoding(name string) error {
 	return sqlerr.New(sqlerr.InvalidParameterValue, `unrecognized encoding: "%s"`, name)
 }
 
-func appendEncoded(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+func appendEncoded(p *pacer, dst []byte, args []*vector.Vector, row int) (_ []byte, err error) {
 	const bytesPerLine = 57 // of base64
 	switch data, name := []byte(args[0].Strings[row]), args[1].Strings[row]; strings.ToLower(name) {
 	case "hex":
+		if dst, err = p.reserve(dst, hex.EncodedLen(len(data))); err != nil {
+			return nil, err
+		}
 		return hex.AppendEncode(dst, data), nil
 	case "base64":
+		if dst, err = p.reserve(dst, base64.StdEncoding.EncodedLen(len(data))+len(data)/bytesPerLine); err != nil {
+			return nil, err
+		}
 		for line := range slices.Chunk(data, bytesPerLine) {
 			if dst = base64.StdEncoding.AppendEncode(dst, line); len(line) == bytesPerLine {
 				dst = append(dst, '\n')
 			}
 		}
 	case "escape":
+		size := len(data)
+		for _, c := range data {
+			size += int(3*bit(c == 0 || c >= 0x80) + bit(c == '\\'))
+		}
+		if dst, err = p.reserve(dst, size); err != nil {
+			return nil, err
+		}
 		for _, c := range data {
 			switch {
 			case c == 0 || c >= 0x80:

@@ -80,20 +80,18 @@ func conversion(from, to types.Kind) (prepare func(Site) Kernel, _ Volatility) {
 		return func(site Site) Kernel { return throughText(from, to, site) }, volatility
 	case isIdentifier(from) && !toString, to == oid && !fromString, to.IsReference():
 		return identifierConversion(from, to)
-	case from == bpchar && toString:
-		return func(Site) Kernel { return each1(func(s string) string { return strings.TrimRight(s, " ") }) }, Immutable
+	case toString && (from == bpchar || from == boolean):
+		return func(site Site) Kernel { return byCasting(from, site) }, Immutable
 	case fromString && to == bpchar: // not a mere change of label: a dictionary would go on comparing as text
 		return func(Site) Kernel { return unchanged[string] }, Immutable
 	case fromString && toString, from.IsInteger() && to.IsInteger() && from < to, from == float4 && to == float8:
 		return nil, Immutable
 	case fromString, from == types.JSON && !toString:
 		return func(site Site) Kernel { return parseText(to, site.Env) }, volatility
-	case toString && from == boolean:
-		return func(Site) Kernel { return each1(func(b int64) string { return [...]string{"false", "true"}[b] }) }, Immutable
 	case toString:
 		return func(site Site) Kernel { return printText(from, site.Env) }, volatility
 	case from == types.JSONB:
-		return func(Site) Kernel { return convertJSONB(to) }, Immutable
+		return func(site Site) Kernel { return convertJSONB(to, newPacer(site)) }, Immutable
 	case from == bytea, to == bytea:
 		return func(site Site) Kernel { return convertBytes(from, to, site) }, Immutable
 	case from == timeOfDay:

@@ -1,16 +1,26 @@
 package function
 
 import (
+	"cmp"
+
 	"github.com/millrace-db/millrace/internal/format"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
 func parseText(to types.Kind, env *Env) Kernel {
-	parse := format.TextParser(to.Type(), env.Zone)
+	parse, pace := format.TextParser(to.Type(), env.Zone), newPacer(Site{Env: env})
+	copies := to == document || to == bytea || to.IsArray()
 	return func(dst *vector.Vector, args []*vector.Vector) (err error) {
+		pace.beginBatch()
 		for row := 0; row < dst.Len && err == nil; row++ {
-			err = parse(dst, row, args[0].Strings[row])
+			switch err = parse(dst, row, args[0].Strings[row]); {
+			case err != nil:
+			case copies:
+				err = cmp.Or(pace.keep(len(dst.Strings[row])), pace.spend(len(dst.Strings[row])))
+			case to == decimal && dst.Decimals[row].IsWide():
+				err = pace.keepWide(dst.Decimals[row])
+			}
 		}
 		return err
 	}
@@ -33,19 +43,26 @@ func printText(from types.Kind, env *Env) Kernel {
 	appendValue := format.TextPrinter(from.Type(), env.Zone)
 	var buffer []byte
 	pace := newPacer(Site{Env: env})
-	return func(dst *vector.Vector, args []*vector.Vector) error {
+	isString := from.Class() == types.StringClass
+	return func(dst *vector.Vector, args []*vector.Vector) (err error) {
 		pace.beginBatch()
 		for row := range dst.Len {
-			if !args[0].IsNull(row) {
-				buffer = appendValue(buffer[:0], args[0], row)
-				if err := pace.keep(len(buffer)); err != nil {
-					return err
-				}
-				if err := pace.spend(len(buffer)); err != nil {
-					return err
-				}
-				dst.Strings[row] = dst.CopyBytes(buffer)
+			if args[0].IsNull(row) {
+				continue
 			}
+			if isString {
+				if buffer, err = pace.reserve(buffer[:0], format.Bulk(args[0], row)); err != nil {
+					return err
+				}
+			}
+			buffer = appendValue(buffer[:0], args[0], row)
+			if err := pace.keep(len(buffer)); err != nil {
+				return err
+			}
+			if err := pace.spend(len(buffer)); err != nil {
+				return err
+			}
+			dst.Strings[row] = dst.CopyBytes(buffer)
 		}
 		return nil
 	}

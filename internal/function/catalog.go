@@ -105,6 +105,7 @@ func (q question) object(class Class, i int) (int64, error) {
 type answer func(q question) (any, error)
 
 func (a answer) kernel(site Site) Kernel {
+	pace := newPacer(site)
 	return func(dst *vector.Vector, args []*vector.Vector) error {
 		catalog, err := catalogOf(site.Env)
 		if err != nil {
@@ -112,12 +113,16 @@ func (a answer) kernel(site Site) Kernel {
 		}
 		rows := dst.Len
 		dst.Reset(dst.Type, 0)
+		pace.beginBatch()
 		for row := range rows {
 			value, err := a(question{catalog, site.Env, args, row})
+			if err == nil {
+				dst.PushValue(value)
+				err = pace.keepRow(dst, row)
+			}
 			if err != nil {
 				return err
 			}
-			dst.PushValue(value)
 		}
 		return nil
 	}

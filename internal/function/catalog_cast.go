@@ -29,7 +29,7 @@ func init() {
 			}))
 	}
 	catalogs.register("parse_ident", "The parts of a qualified name. What follows it is an error, unless the second argument is false.",
-		example{`parse_ident('Sales."Q1"')`, "{sales,Q1}"}, withOptional(text.Array(), func(Site) Kernel { return parseIdentifiers }, 1, text, boolean))
+		example{`parse_ident('Sales."Q1"')`, "{sales,Q1}"}, withOptional(text.Array(), parseIdentifiers, 1, text, boolean))
 }
 
 // isAbsence reports whether err says that there is no such object. A type that Millrace lacks is absent too.
@@ -164,15 +164,20 @@ func lowerASCII(r rune) rune {
 	return r
 }
 
-func parseIdentifiers(dst *vector.Vector, args []*vector.Vector) error {
-	rows := dst.Len
-	dst.Reset(dst.Type, 0)
-	for row, text := range args[0].Strings[:rows] {
+func parseIdentifiers(site Site) Kernel {
+	return arrayRecipe(func(m *arrayMaker, args []*vector.Vector, row int) error {
+		text := args[0].Strings[row]
+		if err := m.expectElements(strings.Count(text, ".")); err != nil {
+			return err
+		}
 		parts, rest := splitName(text, sqlWord)
 		if parts == nil || rest != "" && (len(args) == 1 || args[1].Ints[row] != 0) {
 			return sqlerr.New(sqlerr.InvalidParameterValue, `string is not a valid identifier: "%s"`, text)
 		}
-		dst.PushValue(parts)
-	}
-	return nil
+		for _, part := range parts {
+			vector.Push(&m.elems, part)
+		}
+		m.take(0)
+		return nil
+	}).kernel(site)
 }

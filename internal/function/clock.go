@@ -53,7 +53,7 @@ func onDate(day, t int64) (int64, error) {
 
 func makeTimeOfDay(hour, minute int64, second float64) (int64, error) {
 	micros := math.RoundToEven(second * datetime.MicrosPerSecond)
-	if hour >= 0 && minute >= 0 && minute < 60 && micros >= 0 && micros <= datetime.MicrosPerMinute {
+	if hour >= 0 && hour <= 24 && minute >= 0 && minute < 60 && micros >= 0 && micros <= datetime.MicrosPerMinute {
 		if t := hour*datetime.MicrosPerHour + minute*datetime.MicrosPerMinute + int64(micros); t <= datetime.MicrosPerDay {
 			return t, nil
 		}

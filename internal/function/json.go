@@ -22,7 +22,10 @@ func buildJSONObject(site Site) Kernel {
 	for i := 0; i < len(keys); i += 2 {
 		keys[i] = jsonSpelling(site.Args[i], site.Env)
 	}
-	return building(func(dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+	return expanding(func(p *pacer, dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+		if err := p.expect(stringBytes(args, row, row+1)); err != nil {
+			return nil, err
+		}
 		b.Reset()
 		if err := check(&b, args, row); err != nil {
 			return nil, err
@@ -42,10 +45,12 @@ func buildJSONObject(site Site) Kernel {
 			b.Reset()
 			write(&b, args[i], row)
 			value, err := b.Finish()
+			if err == nil {
+				dst, err = p.appendDocument(dst, jsonb.Value(vector.AsString(value)))
+			}
 			if err != nil {
 				return nil, err
 			}
-			dst = jsonb.AppendText(dst, vector.AsString(value))
 		}
 		return append(dst, '}'), nil
 	})(site)

@@ -263,7 +263,7 @@ func assignSteps(site Site) composer {
 		value, _ := jsonb.Parse(nil, text) // valid JSON
 		return jsonb.Value(value)
 	}
-	null, empty, edit := constantOf("null"), constantOf("{}"), jsonb.Edit{Action: jsonb.Assign}
+	null, empty, edit := constantOf("null"), constantOf("{}"), jsonb.Edit{Action: jsonb.Assign, Expect: newPacer(site).expectElements}
 	if site.Args[1].Kind == int4 {
 		empty = constantOf("[]")
 	}

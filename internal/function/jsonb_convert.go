@@ -106,7 +106,7 @@ func toISO8601(printed []byte) []byte {
 }
 
 // convertJSONB casts to a boolean or a number. JSON's null becomes NULL.
-func convertJSONB(to types.Kind) Kernel {
+func convertJSONB(to types.Kind, pace *pacer) Kernel {
 	from, convert := decimal, Kernel(unchanged[numeric.Decimal])
 	if to == boolean {
 		from, convert = boolean, unchanged[int64]
@@ -120,10 +120,15 @@ func convertJSONB(to types.Kind) Kernel {
 			return nil
 		}
 		scalars.Reset(from.Type(), dst.Len)
+		pace.beginBatch()
 		for row, s := range args[0].Strings[:dst.Len] {
 			switch v := jsonb.Value(s); {
 			case v.Kind() == jsonb.Number && from == decimal:
-				scalars.Decimals[row] = v.Number()
+				if scalars.Decimals[row] = v.Number(); scalars.Decimals[row].IsWide() {
+					if err := pace.keepWide(scalars.Decimals[row]); err != nil {
+						return err
+					}
+				}
 			case v.Kind() == jsonb.Bool && from == boolean:
 				scalars.Ints[row] = bit(v.Bool())
 			case v.Kind() != jsonb.Null:

@@ -12,7 +12,7 @@ func init() {
 	value := func(k types.Kind) SetColumn { return SetColumn{"value", k.Type()} }
 	expands := func(name, description string, example example, kind jsonb.Kind, columns ...SetColumn) {
 		documents.register(name, description, example,
-			takes(document).yields(func(Site) Cursor { return &jsonbCursor{name: name, kind: kind} }, columns...))
+			takes(document).yields(func(site Site) Cursor { return &jsonbCursor{name: name, kind: kind, pace: newPacer(site)} }, columns...))
 	}
 	expands("jsonb_each", "A row for each pair of an object.",
 		example{`(SELECT sum(value::int) FROM jsonb_each('{"a": 1, "b": 2}'))`, "3"}, jsonb.Object, key, value(document))
@@ -30,6 +30,7 @@ func init() {
 type jsonbCursor struct {
 	name      string
 	kind      jsonb.Kind
+	pace      *pacer
 	container jsonb.Value
 	next      int
 	buffer    []byte
@@ -53,22 +54,23 @@ func (c *jsonbCursor) Open(args []*vector.Vector, row int) error {
 	return sqlerr.New(sqlerr.InvalidParameterValue, "cannot call %s on %s", c.name, found)
 }
 
-func (c *jsonbCursor) Next(dst []*vector.Vector, limit int) (int, error) {
-	n := min(limit, c.container.Len()-c.next)
-	for end := c.next + n; c.next < end; c.next++ {
+func (c *jsonbCursor) Next(dst []*vector.Vector, limit int) (n int, err error) {
+	c.pace.continueBatch(dst[0])
+	n = min(limit, c.container.Len()-c.next)
+	for end := c.next + n; c.next < end && err == nil; c.next++ {
 		if c.kind == jsonb.Array {
-			c.push(dst[0], c.container.Element(c.next))
+			err = c.push(dst[0], c.container.Element(c.next))
 			continue
 		}
 		key, value := c.container.Pair(c.next)
 		if vector.Push(dst[0], key); len(dst) > 1 {
-			c.push(dst[1], value)
+			err = c.push(dst[1], value)
 		}
 	}
-	return n, nil
+	return n, err
 }
 
-func (c *jsonbCursor) push(dst *vector.Vector, v jsonb.Value) {
+func (c *jsonbCursor) push(dst *vector.Vector, v jsonb.Value) (err error) {
 	switch {
 	case dst.Type.Kind == document:
 		vector.Push(dst, string(v))
@@ -77,7 +79,10 @@ func (c *jsonbCursor) push(dst *vector.Vector, v jsonb.Value) {
 	case v.Kind() == jsonb.String:
 		vector.Push(dst, v.Text())
 	default:
-		c.buffer = jsonb.AppendText(c.buffer[:0], string(v))
-		vector.Push(dst, vector.AsString(c.buffer))
+		if c.buffer, err = c.pace.appendDocument(c.buffer[:0], v); err == nil {
+			vector.Push(dst, vector.AsString(c.buffer))
+			err = c.pace.keep(len(c.buffer))
+		}
 	}
+	return err
 }

@@ -49,6 +49,15 @@ func init() {
 		takes(document).prepares(text, expanding(appendPretty)))
 }
 
+// appendDocument appends the text of one, which may be thousands of times its size.
+func (p *pacer) appendDocument(dst []byte, v jsonb.Value) ([]byte, error) {
+	dst, err := p.reserve(dst, v.Bulk())
+	if err != nil {
+		return nil, err
+	}
+	return jsonb.AppendText(dst, string(v)), nil
+}
+
 // appendPretty tries with more and more room, as the indents of a deep document can be a thousand times its size.
 func appendPretty(p *pacer, dst []byte, args []*vector.Vector, row int) ([]byte, error) {
 	for room := max(cap(dst), 4*len(args[0].Strings[row])); ; room *= 2 {
@@ -170,8 +179,10 @@ func asText(find Kernel) func(Site) Kernel {
 				case jsonb.String:
 					dst.Strings[row] = v.Text()
 				default:
-					buffer = jsonb.AppendText(buffer[:0], string(v))
-					if err := pace.keep(len(buffer)); err != nil {
+					if buffer, err = pace.appendDocument(buffer[:0], v); err == nil {
+						err = pace.keep(len(buffer))
+					}
+					if err != nil {
 						return err
 					}
 					dst.Strings[row], err = dst.CopyBytes(buffer), pace.spend(len(buffer))

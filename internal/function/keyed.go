@@ -6,8 +6,11 @@ import (
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
-// maxKeys bounds what a keyed kernel remembers.
-const maxKeys = 64
+// These bound what a keyed kernel remembers, besides its latest key. A byte of a pattern may compile to hundreds.
+const (
+	maxKeys     = 64
+	maxKeyBytes = 16 << 10
+)
 
 // A stretch is a Kernel for the rows in [from, to).
 type stretch func(dst *vector.Vector, args []*vector.Vector, from, to int) error
@@ -16,7 +19,7 @@ type stretch func(dst *vector.Vector, args []*vector.Vector, from, to int) error
 // pattern. It compiles each key when a row first has it, so a bad key that no row reaches is not an error.
 func keyed(site Site, position int, compile func(key string) (stretch, error)) stretch {
 	_, isConstant := constant[string](site, position)
-	compiled := map[string]stretch{}
+	compiled, keyBytes := map[string]stretch{}, 0
 	return func(dst *vector.Vector, args []*vector.Vector, from, to int) (err error) {
 		keys := args[position].Strings
 		for end := to; from < to && err == nil; from = end {
@@ -31,10 +34,11 @@ func keyed(site Site, position int, compile func(key string) (stretch, error)) s
 				if run, err = compile(key); err != nil {
 					return err
 				}
-				if len(compiled) == maxKeys {
+				if len(compiled) == maxKeys || keyBytes > maxKeyBytes {
 					clear(compiled)
+					keyBytes = 0
 				}
-				compiled[key] = run
+				compiled[key], keyBytes = run, keyBytes+len(key)
 			}
 			err = run(dst, args, from, end)
 		}

@@ -14,10 +14,8 @@ import (
 
 func init() {
 	texts.register("~~", "`LIKE`: in the pattern, `%` matches any text, `_` one character, and `\\` makes the next one plain.",
-		example{"'millrace' LIKE 'm_ll%'", "t"},
-		takes(text, text).prepares(boolean, func(site Site) Kernel { return keyed(site, 1, newPacer(site).like).kernel }))
-	texts.register("~~*", "`ILIKE`: `LIKE` without regard to case.", example{"'Millrace' ILIKE 'mILL%'", "t"},
-		takes(text, text).prepares(boolean, func(site Site) Kernel { return keyed(site, 1, newPacer(site).likeInAnyCase).kernel }))
+		example{"'millrace' LIKE 'm_ll%'", "t"}, liking(likeLoop))
+	texts.register("~~*", "`ILIKE`: `LIKE` without regard to case.", example{"'Millrace' ILIKE 'mILL%'", "t"}, liking(likeLoopInAnyCase))
 	texts.register("like_escape", "Rewrites a pattern that has another escape character, as `LIKE ... ESCAPE` does.",
 		example{"like_escape('100!%', '!')", `100\%`},
 		takes(text, text).prepares(text, building(appendLikeEscape)))
@@ -208,35 +206,38 @@ func checkWildcards(source string) error {
 	return nil
 }
 
-func (p *pacer) like(source string) (stretch, error) {
-	if err := checkWildcards(source); err != nil {
-		return nil, err
-	}
-	return onArgument(0, likeLoop(source, p)), nil
+// liking returns the overload that runs a loop for each pattern.
+func liking(compile func(source string, pace *pacer) func(dst []int64, xs []string) error) []*Func {
+	return takes(text, text).prepares(boolean, func(site Site) Kernel {
+		pace := newPacer(site)
+		return keyed(site, 1, func(source string) (stretch, error) {
+			if err := checkWildcards(source); err != nil {
+				return nil, err
+			}
+			return onArgument(0, compile(source, pace)), nil
+		}).kernel
+	})
 }
 
-func (p *pacer) likeInAnyCase(source string) (stretch, error) {
-	if err := checkWildcards(source); err != nil {
-		return nil, err
-	}
+func likeLoopInAnyCase(source string, pace *pacer) func(dst []int64, xs []string) error {
 	source = strings.Map(unicode.ToLower, source)
-	loop := likeLoop(source, p)
+	loop := likeLoop(source, pace)
 	compiled, _ := compilePattern(source)
 	// The Kelvin sign and a dotted capital I have ASCII letters as their lower case.
 	probe := compiled.probe(eitherCase, func(r rune) bool { return r >= utf8.RuneSelf || r == 'k' || r == 'i' })
 	var buffer []byte
 	var lowered [1]string
-	return onArgument(0, func(dst []int64, xs []string) error {
+	return func(dst []int64, xs []string) error {
 		clear(dst)
 		for i := range candidates(xs, probe) {
 			buffer = lowerCase.append(buffer[:0], xs[i])
 			lowered[0] = vector.AsString(buffer)
-			if err := cmp.Or(p.spend(len(buffer)), loop(dst[i:], lowered[:])); err != nil {
+			if err := cmp.Or(pace.spend(len(buffer)), loop(dst[i:], lowered[:])); err != nil {
 				return err
 			}
 		}
 		return nil
-	}), nil
+	}
 }
 
 func appendLikeEscape(dst []byte, args []*vector.Vector, row int) ([]byte, error) {

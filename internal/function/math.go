@@ -5,7 +5,6 @@ import (
 	"math/rand/v2"
 
 	"github.com/millrace-db/millrace/internal/numeric"
-	"github.com/millrace-db/millrace/internal/vector"
 )
 
 const leastNormal = 0x1p-1022
@@ -32,31 +31,6 @@ func init() {
 		takes().gives(float8, each0(func() float64 { return math.Pi })))
 	numbers.register("random", "A random number from 0 up to, but not including, 1.", example{"random() < 1", "t"},
 		takes().is(Volatile).gives(float8, each0(rand.Float64)))
-}
-
-// slow1 is try1 for a function of which one row can take milliseconds. It looks for a cancellation before each.
-func slow1[A vector.Value](f func(A) (numeric.Decimal, error)) func(Site) Kernel {
-	return func(site Site) Kernel {
-		pace := newPacer(site)
-		return try1(func(x A) (d numeric.Decimal, err error) {
-			if err = pace.look(); err == nil {
-				d, err = f(x)
-			}
-			return d, err
-		})
-	}
-}
-
-func slow2(f func(x, y numeric.Decimal) (numeric.Decimal, error)) func(Site) Kernel {
-	return func(site Site) Kernel {
-		pace := newPacer(site)
-		return try2(func(x, y numeric.Decimal) (d numeric.Decimal, err error) {
-			if err = pace.look(); err == nil {
-				d, err = f(x, y)
-			}
-			return d, err
-		})
-	}
 }
 
 func powers() []*Func {

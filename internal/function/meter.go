@@ -1,6 +1,8 @@
 package function
 
 import (
+	"slices"
+
 	"github.com/millrace-db/millrace/internal/memory"
 	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/vector"
@@ -24,12 +26,30 @@ type meter struct {
 
 func (m *meter) beginBatch() { m.made = 0 }
 
+// continueBatch is beginBatch for a Cursor, of which several calls may append to one batch.
+func (m *meter) continueBatch(dst *vector.Vector) {
+	if dst.Len == 0 {
+		m.beginBatch()
+	}
+}
+
 // expect comes before a value grows to size bytes, if it can outgrow its arguments many times over.
 func (m *meter) expect(size int) error {
 	if m.made+size > maxTextBytes {
 		return errTextTooLong
 	}
 	return m.hold(m.made + 2*size) // it is made in a buffer, and then copied
+}
+
+// reserve is expect for a value of which dst holds the start. It spares the copies that growing step by step leaves behind.
+func (m *meter) reserve(dst []byte, more int) ([]byte, error) {
+	if len(dst)+more <= cap(dst) {
+		return dst, nil
+	}
+	if err := m.expect(len(dst) + more); err != nil {
+		return nil, err
+	}
+	return slices.Grow(dst, more), nil
 }
 
 // keep counts a finished value.

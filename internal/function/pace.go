@@ -44,6 +44,18 @@ func (p *pacer) look() error {
 	return sqlerr.From(context.Cause(p.env.Context))
 }
 
+// keepRow counts a finished row of any type, whose string is a copy.
+func (p *pacer) keepRow(v *vector.Vector, row int) error {
+	switch class := v.Type.Class(); {
+	case v.IsNull(row):
+	case class == types.StringClass:
+		return p.keep(len(v.Strings[row]))
+	case class == types.DecimalClass && v.Decimals[row].IsWide():
+		return p.keepWide(v.Decimals[row])
+	}
+	return nil
+}
+
 // stringBytes returns the size of the arguments that are strings, in the rows [from, to).
 func stringBytes(args []*vector.Vector, from, to int) (size int) {
 	for _, arg := range args {

@@ -1,6 +1,7 @@
 package function
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -55,13 +56,14 @@ const (
 	groupParameter       regexParameter = "subexpr"
 )
 
-// maxPatterns bounds the compiled patterns that a call site remembers.
+// maxPatterns bounds the compiled patterns that a call site remembers, as does maxKeyBytes.
 const maxPatterns = 16
 
 // A regexCache compiles a pattern when a row first has it, so a bad one that no row reaches is not an error.
 type regexCache struct {
 	pace     *pacer
 	compiled map[regexKey]*regex.Regexp
+	keyBytes int
 	lastKey  regexKey
 	last     *regex.Regexp
 }
@@ -82,9 +84,10 @@ func (c *regexCache) get(pattern, flags string) (_ *regex.Regexp, err error) {
 			return nil, sqlerr.New(sqlerr.InvalidParameterValue, `invalid regular expression option: "%c"`, flag)
 		}
 	}
-	if c.compiled == nil || len(c.compiled) == maxPatterns {
-		c.compiled = map[regexKey]*regex.Regexp{}
+	if c.compiled == nil || len(c.compiled) == maxPatterns || c.keyBytes > maxKeyBytes {
+		c.compiled, c.keyBytes = map[regexKey]*regex.Regexp{}, 0
 	}
+	c.keyBytes += len(pattern)
 	c.last, err = regex.Compile(c.lastKey.pattern, options, c.pace.spend)
 	c.compiled[c.lastKey] = c.last
 	return c.last, err
@@ -137,7 +140,7 @@ func regexFunction(result types.Kind, fill func(s *search, dst *vector.Vector, r
 	return overloads
 }
 
-func regexSet(name string, result types.Kind, next func(*search) (string, bool)) []*Func {
+func regexSet(name string, result types.Kind, next func(*search) (string, bool, error)) []*Func {
 	prepare := func(site Site) Cursor {
 		return regexCursor{newSearch(site, name, []regexParameter{flagsParameter}), next}
 	}
@@ -146,7 +149,7 @@ func regexSet(name string, result types.Kind, next func(*search) (string, bool))
 
 type regexCursor struct {
 	*search
-	next func(*search) (string, bool)
+	next func(*search) (string, bool, error)
 }
 
 func (c regexCursor) Open(args []*vector.Vector, row int) error {
@@ -158,12 +161,13 @@ func (c regexCursor) Open(args []*vector.Vector, row int) error {
 }
 
 func (c regexCursor) Next(dst []*vector.Vector, limit int) (n int, _ error) {
+	c.cache.pace.continueBatch(dst[0])
 	for ; n < limit; n++ {
-		value, found := c.next(c.search)
-		if !found {
-			break
+		value, found, err := c.next(c.search)
+		if err = cmp.Or(err, c.cache.pace.keep(len(value))); err != nil || !found {
+			return n, err
 		}
 		vector.Push(dst[0], value)
 	}
-	return n, c.re.Err()
+	return n, nil
 }

@@ -132,25 +132,30 @@ func (s *search) firstGroup(dst *vector.Vector, row int) error {
 
 func (s *search) match(dst *vector.Vector, row int) error {
 	s.begin()
-	array, found := s.nextGroups()
+	array, found, err := s.nextGroups()
 	if dst.Strings[row] = dst.CopyString(array); !found {
 		dst.SetNull(row)
 	}
-	return s.re.Err()
+	return err
 }
 
 // nextGroups returns the array of the groups of the next match.
-func (s *search) nextGroups() (array string, found bool) {
+func (s *search) nextGroups() (array string, found bool, _ error) {
 	if s.done {
-		return "", false
+		return "", false, nil
 	}
 	if _, found = s.re.Next(); !found {
-		return "", false
+		return "", false, s.re.Err()
 	}
 	groups, err := s.re.Submatches()
-	if s.done = !s.global; err != nil {
-		return "", false
+	size := 0 // groups within each other repeat the text
+	for _, span := range groups[1:] {
+		size += span.End - span.Start
 	}
+	if err := cmp.Or(err, s.cache.pace.expect(size)); err != nil {
+		return "", false, err
+	}
+	s.done = !s.global
 	s.elements.Reset(text.Type(), 0)
 	for _, span := range groups[min(s.re.Groups(), 1):] {
 		if span.Start < 0 {
@@ -159,7 +164,7 @@ func (s *search) nextGroups() (array string, found bool) {
 			vector.Push(&s.elements, s.text[span.Start:span.End])
 		}
 	}
-	return s.array(), true
+	return s.array(), true, nil
 }
 
 // array returns the array of s.elements, which is valid until the next call.
@@ -174,30 +179,33 @@ func (s *search) array() string {
 func (s *search) split(dst *vector.Vector, row int) error {
 	s.begin()
 	s.elements.Reset(text.Type(), 0)
-	for piece, found := s.nextPiece(); found; piece, found = s.nextPiece() {
-		if err := s.cache.pace.expectElements(s.elements.Len); err != nil {
+	for {
+		piece, found, err := s.nextPiece()
+		if err := cmp.Or(err, s.cache.pace.expectElements(s.elements.Len)); err != nil {
 			return err
+		}
+		if !found {
+			dst.Strings[row] = dst.CopyString(s.array())
+			return nil
 		}
 		vector.Push(&s.elements, piece)
 	}
-	dst.Strings[row] = dst.CopyString(s.array())
-	return s.re.Err()
 }
 
 // nextPiece passes over empty matches at the ends of the text and right after another match.
-func (s *search) nextPiece() (piece string, found bool) {
+func (s *search) nextPiece() (piece string, found bool, _ error) {
 	for !s.done {
 		span, found := s.re.Next()
 		if s.done = !found; s.done {
-			return s.text[s.pieceStart:], true
+			return s.text[s.pieceStart:], true, s.re.Err()
 		}
 		separates := span.Start < len(s.text) && span.End > s.lastEnded
 		if s.lastEnded = span.End; separates {
 			piece, s.pieceStart = s.text[s.pieceStart:span.Start], span.End
-			return piece, true
+			return piece, true, nil
 		}
 	}
-	return "", false
+	return "", false, nil
 }
 
 func (s *search) replace(dst *vector.Vector, row int) error {

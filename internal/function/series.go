@@ -19,7 +19,7 @@ func init() {
 	ints := func(Site) Cursor { return new(intSeries) }
 	sets.register("generate_series", "The numbers from a start to a stop, by a step that is 1 unless given.",
 		example{"(SELECT sum(n) FROM generate_series(1, 10, 3) AS n)", "22"},
-		numbersOf(int4, ints), numbersOf(bigint, ints), numbersOf(decimal, func(Site) Cursor { return new(decimalSeries) }))
+		numbersOf(int4, ints), numbersOf(bigint, ints), numbersOf(decimal, func(site Site) Cursor { return &decimalSeries{pace: newPacer(site)} }))
 	sets.register("generate_series", "The times from a start to a stop. Each is the one before plus the interval.",
 		example{"(SELECT max(t) FROM generate_series(timestamp '2024-01-31', '2024-04-01', '1 month') AS t)", "2024-03-29 00:00:00"},
 		takes(timestamp, timestamp, interval).yields(func(Site) Cursor { return &timeSeries{add: datetime.Add} }, setOf(timestamp)),
@@ -90,7 +90,10 @@ func (s *subscriptSeries) Open(args []*vector.Vector, row int) error {
 	return nil
 }
 
-type decimalSeries struct{ next, stop, step numeric.Decimal }
+type decimalSeries struct {
+	pace             *pacer
+	next, stop, step numeric.Decimal
+}
 
 func (s *decimalSeries) Open(args []*vector.Vector, row int) error {
 	for i, arg := range args {
@@ -101,7 +104,7 @@ func (s *decimalSeries) Open(args []*vector.Vector, row int) error {
 			return sqlerr.New(sqlerr.InvalidParameterValue, "%s cannot be infinity", what)
 		}
 	}
-	*s = decimalSeries{args[0].Decimals[row], args[1].Decimals[row], numeric.New(1, 0)}
+	s.next, s.stop, s.step = args[0].Decimals[row], args[1].Decimals[row], numeric.New(1, 0)
 	if len(args) == 3 {
 		if s.step = args[2].Decimals[row]; s.step.Sign() == 0 {
 			return errZeroStep
@@ -111,9 +114,12 @@ func (s *decimalSeries) Open(args []*vector.Vector, row int) error {
 }
 
 func (s *decimalSeries) Next(dst []*vector.Vector, limit int) (n int, err error) {
+	s.pace.continueBatch(dst[0])
 	for ; n < limit && err == nil && s.next.Cmp(s.stop) != s.step.Sign(); n++ {
 		vector.Push(dst[0], s.next)
-		s.next, err = s.next.Add(s.step)
+		if s.next, err = s.next.Add(s.step); s.next.IsWide() && err == nil {
+			err = s.pace.keepWide(s.next)
+		}
 	}
 	return n, err
 }

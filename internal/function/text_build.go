@@ -71,15 +71,13 @@ func (p *pacer) building(appendRow appender) Kernel {
 	}
 }
 
-func appendAll(p *pacer, dst []byte, args []*vector.Vector, row int) ([]byte, error) {
+func appendAll(p *pacer, dst []byte, args []*vector.Vector, row int) (_ []byte, err error) {
 	for _, arg := range args {
 		if arg.IsNull(row) {
 			continue
 		}
-		if size := len(dst) + len(arg.Strings[row]); size > cap(dst) {
-			if err := p.expect(size); err != nil {
-				return nil, err
-			}
+		if dst, err = p.reserve(dst, len(arg.Strings[row])); err != nil {
+			return nil, err
 		}
 		dst = append(dst, arg.Strings[row]...)
 	}

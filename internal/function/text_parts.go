@@ -34,9 +34,9 @@ func init() {
 	texts.register("right", "The last n characters, or all but the first -n.", example{"right('millrace', -4)", "race"},
 		takes(text, int4).prepares(text, paced(each2(right))))
 	texts.register("btrim", "Removes spaces, or the given characters, from both ends. Also written `trim`.", example{"btrim('--a-b-', '-')", "a-b"},
-		trims(strings.Trim))
-	texts.register("ltrim", "`btrim` at the start only.", example{"ltrim('007', '0')", "7"}, trims(strings.TrimLeft))
-	texts.register("rtrim", "`btrim` at the end only.", example{"rtrim('1.500', '0')", "1.5"}, trims(strings.TrimRight))
+		trims(strings.Trim, strings.TrimFunc))
+	texts.register("ltrim", "`btrim` at the start only.", example{"ltrim('007', '0')", "7"}, trims(strings.TrimLeft, strings.TrimLeftFunc))
+	texts.register("rtrim", "`btrim` at the end only.", example{"rtrim('1.500', '0')", "1.5"}, trims(strings.TrimRight, strings.TrimRightFunc))
 	texts.register("split_part", "Field n between delimiters, counting from the end if n is negative.", example{"split_part('a/b/c', '/', 2)", "b"},
 		takes(text, text, int4).prepares(text, paced(try3(splitPart))))
 }
@@ -120,8 +120,20 @@ func right(s string, n int64) string {
 	return s
 }
 
-func trims(trim func(s, characters string) string) []*Func {
-	return append(takes(text).gives(text, each1(func(s string) string { return trim(s, " ") })), takes(text, text).prepares(text, paced(each2(trim)))...)
+// trims makes a set of many characters, which package strings would search again for each one that it removes.
+func trims(trim func(s, characters string) string, trimIf func(string, func(rune) bool) string) []*Func {
+	const few = 256
+	ofCharacters := each2(func(s, characters string) string {
+		if len(s) <= few || len(characters) <= few {
+			return trim(s, characters)
+		}
+		set := map[rune]bool{}
+		for _, r := range characters {
+			set[r] = true
+		}
+		return trimIf(s, func(r rune) bool { return set[r] })
+	})
+	return append(takes(text).gives(text, each1(func(s string) string { return trim(s, " ") })), takes(text, text).prepares(text, paced(ofCharacters))...)
 }
 
 func splitPart(s, delimiter string, n int64) (string, error) {

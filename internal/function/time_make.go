@@ -1,11 +1,9 @@
 package function
 
 import (
-	"math"
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/datetime"
-	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -40,11 +38,9 @@ func makeTimestamps(zone *datetime.Zone) stretch {
 			if err != nil {
 				return err
 			}
-			hour, minute, second := args[3].Ints[row], args[4].Ints[row], args[5].Floats[row]
-			micros := math.RoundToEven(second * datetime.MicrosPerSecond)
-			clock := (hour*60+minute)*datetime.MicrosPerMinute + int64(micros)
-			if valid := 0 <= micros && micros <= datetime.MicrosPerMinute; !valid || uint64(hour) > 24 || uint64(minute) > 59 || clock > datetime.MicrosPerDay {
-				return sqlerr.New(sqlerr.DatetimeFieldOverflow, "time field value out of range: %d:%02d:%02g", hour, minute, second)
+			clock, err := makeTimeOfDay(args[3].Ints[row], args[4].Ints[row], args[5].Floats[row])
+			if err != nil {
+				return err
 			}
 			midnight, err := datetime.Midnight(day)
 			if err == nil {

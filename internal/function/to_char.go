@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"github.com/millrace-db/millrace/internal/datetime"
 	"github.com/millrace-db/millrace/internal/numeric"
+	"github.com/millrace-db/millrace/internal/sqlerr"
 	"github.com/millrace-db/millrace/internal/types"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -31,13 +32,31 @@ func init() {
 		takes(text, text).is(Stable).prepares(decimal, readNumbers))
 }
 
-// printEach makes a stretch of a function that appends the text for a row, or returns nil for NULL.
-func printEach(site Site, appendRow func(dst []byte, v *vector.Vector, row int) ([]byte, error)) stretch {
-	buffer, pace := []byte{}, newPacer(site)
-	return func(dst *vector.Vector, args []*vector.Vector, from, to int) error {
-		if from == 0 {
-			pace.beginBatch()
+// maxTemplateBytes bounds the size of a compiled pattern of times or numbers, in which each byte may take 80.
+const maxTemplateBytes = 64 << 10
+
+// byTemplate makes the kernel of a function whose second argument is such a pattern.
+func byTemplate(site Site, compile func(template string, pace *pacer) (stretch, error)) Kernel {
+	pace := newPacer(site)
+	run := keyed(site, 1, func(template string) (stretch, error) {
+		if len(template) > maxTemplateBytes {
+			return nil, sqlerr.New(sqlerr.ProgramLimitExceeded, "format pattern is longer than %d bytes", maxTemplateBytes)
 		}
+		if err := pace.look(); err != nil {
+			return nil, err
+		}
+		return compile(template, pace)
+	})
+	return func(dst *vector.Vector, args []*vector.Vector) error {
+		pace.beginBatch()
+		return run.kernel(dst, args)
+	}
+}
+
+// printEach makes a stretch of a function that appends the text for a row, or returns nil for NULL.
+func printEach(pace *pacer, appendRow func(dst []byte, v *vector.Vector, row int) ([]byte, error)) stretch {
+	buffer := []byte{}
+	return func(dst *vector.Vector, args []*vector.Vector, from, to int) error {
 		for row := from; row < to; row++ {
 			printed, err := appendRow(buffer[:0], args[0], row)
 			if err == nil {
@@ -62,9 +81,9 @@ func printTimes(site Site, k types.Kind) Kernel {
 	if k == timestamptz {
 		zone = datetime.NewZone(site.Env.Zone)
 	}
-	return keyed(site, 1, func(template string) (stretch, error) {
+	return byTemplate(site, func(template string, pace *pacer) (stretch, error) {
 		pattern := datetime.NewPattern(template)
-		return printEach(site, func(dst []byte, v *vector.Vector, row int) ([]byte, error) {
+		return printEach(pace, func(dst []byte, v *vector.Vector, row int) ([]byte, error) {
 			switch {
 			case template == "":
 			case k == interval && datetime.IsFiniteSpan(v.Pairs[row].Span()):
@@ -74,26 +93,28 @@ func printTimes(site Site, k types.Kind) Kernel {
 			}
 			return nil, nil
 		}), nil
-	}).kernel
+	})
 }
 
 func readTimes(site Site, parse func(datetime.Pattern, string) (int64, error)) Kernel {
-	return keyed(site, 1, func(template string) (stretch, error) {
+	return byTemplate(site, func(template string, pace *pacer) (stretch, error) {
 		pattern := datetime.NewPattern(template)
 		return onArgument(0, func(dst []int64, texts []string) (err error) {
 			for i := 0; i < len(dst) && err == nil; i++ {
-				dst[i], err = parse(pattern, texts[i])
+				if err = pace.spend(len(template) + len(texts[i])); err == nil {
+					dst[i], err = parse(pattern, texts[i])
+				}
 			}
 			return err
 		}), nil
-	}).kernel
+	})
 }
 
 func printNumbers(site Site, k types.Kind) Kernel {
 	const realDigits, doubleDigits = 6, 15
-	return keyed(site, 1, func(template string) (stretch, error) {
+	return byTemplate(site, func(template string, pace *pacer) (stretch, error) {
 		pattern, err := numeric.NewPattern(template)
-		return printEach(site, func(dst []byte, v *vector.Vector, row int) ([]byte, error) {
+		return printEach(pace, func(dst []byte, v *vector.Vector, row int) ([]byte, error) {
 			switch k {
 			case float4:
 				return pattern.AppendFloat(dst, v.Floats[row], realDigits), nil
@@ -104,21 +125,21 @@ func printNumbers(site Site, k types.Kind) Kernel {
 			}
 			return pattern.Append(dst, whole(v.Ints[row])), nil
 		}), err
-	}).kernel
+	})
 }
 
 func readNumbers(site Site) Kernel {
-	return keyed(site, 1, func(template string) (stretch, error) {
+	return byTemplate(site, func(template string, pace *pacer) (stretch, error) {
 		pattern, err := numeric.NewPattern(template)
 		return func(dst *vector.Vector, args []*vector.Vector, from, to int) (err error) {
 			for row := from; row < to && err == nil; row++ {
 				if template == "" {
 					dst.SetNull(row)
-				} else {
-					dst.Decimals[row], err = pattern.Parse(args[0].Strings[row])
+				} else if dst.Decimals[row], err = pattern.Parse(args[0].Strings[row]); err == nil {
+					err = pace.spend(len(template))
 				}
 			}
 			return err
 		}, err
-	}).kernel
+	})
 }

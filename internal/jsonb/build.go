@@ -3,7 +3,6 @@ package jsonb
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"math"
 	"math/bits"
 	"slices"
@@ -16,14 +15,14 @@ import (
 const (
 	// MaxDepth is how deeply arrays and objects may nest.
 	MaxDepth = 1000
-	// MaxBytes is the size of the largest value, as in PostgreSQL.
-	MaxBytes = 1<<28 - 1
+	// maxBytes is the size of the largest value, as in PostgreSQL.
+	maxBytes = 1<<28 - 1
 )
 
 var (
 	errTooDeep = sqlerr.New(sqlerr.StatementTooComplex, "stack depth limit exceeded").
 			WithDetail("A jsonb value may nest %d levels deep.", MaxDepth)
-	errTooLarge = sqlerr.New(sqlerr.ProgramLimitExceeded, "total size of jsonb value exceeds the maximum of %d bytes", MaxBytes)
+	errTooLarge = sqlerr.New(sqlerr.ProgramLimitExceeded, "total size of jsonb value exceeds the maximum of %d bytes", maxBytes)
 )
 
 // A Builder makes one value after another from their parts, in the order in which JSON would write them.
@@ -34,8 +33,8 @@ type Builder struct {
 	open    []frame // innermost last
 	order   []int   // for End: the parts to keep, as indexes into starts
 	scratch []byte  // for End: the finished container
-	digits  int     // that wide numbers print as, which count against MaxBytes: 1e99999 is short only here
-	full    bool    // something was left out because of MaxBytes
+	digits  int     // that wide numbers print as, which count against maxBytes: 1e99999 is short only here
+	full    bool    // something was left out because of maxBytes
 }
 
 // A frame is a container that has not ended.
@@ -49,7 +48,7 @@ func (b *Builder) Finish() ([]byte, error) {
 	data, full := b.data, b.full
 	b.Reset()
 	switch {
-	case full || len(data) > MaxBytes:
+	case full || len(data) > maxBytes:
 		return nil, errTooLarge
 	case len(data) > MaxDepth && !Value(unsafe.String(&data[0], len(data))).within(MaxDepth):
 		return nil, errTooDeep
@@ -67,12 +66,9 @@ func (v Value) within(depth int) bool {
 	if v.IsScalar() || len(v) <= depth {
 		return true
 	}
-	c, first := v.open(), 0
-	if v.Kind() == Object {
-		first = c.count
-	}
+	c := v.open()
 	for i := range c.count {
-		if depth == 0 || !c.part(first+i).within(depth-1) {
+		if depth == 0 || !c.value(v.Kind(), i).within(depth-1) {
 			return false
 		}
 	}
@@ -85,7 +81,7 @@ func (b *Builder) start(head ...byte) {
 }
 
 func (b *Builder) write(s string) {
-	if b.full = b.full || len(b.data)+len(s) > MaxBytes; !b.full {
+	if b.full = b.full || len(b.data)+len(s) > maxBytes; !b.full {
 		b.data = append(b.data, s...)
 	}
 }
@@ -125,13 +121,16 @@ func (b *Builder) Number(d numeric.Decimal) {
 		b.start(tag(Number, fraction), byte(d.Scale()))
 		b.data = appendSigned(b.data, coefficient)
 	default:
-		b.start(tag(Number, wide))
 		at := len(b.data)
+		b.start(tag(Number, wide))
 		b.data = d.AppendPGBinary(b.data)
-		weight := int16(binary.BigEndian.Uint16(b.data[at+2:])) // of the first digit in base 10,000
-		b.digits += 4*max(int(weight), 0) + d.Scale()
-		b.full = b.full || b.digits > MaxBytes
+		b.countDigits(Value(unsafe.String(&b.data[at], len(b.data)-at)))
 	}
+}
+
+func (b *Builder) countDigits(v Value) {
+	b.digits += v.wideDigits()
+	b.full = b.full || b.digits > maxBytes
 }
 
 func appendSigned(dst []byte, n int64) []byte {
@@ -145,10 +144,14 @@ func appendSigned(dst []byte, n int64) []byte {
 func (b *Builder) Value(v Value) {
 	b.start()
 	b.write(string(v))
+	b.countDigits(v)
 }
 
 // Key adds a key to an object. Its value must follow. Of equal keys the last one counts.
-func (b *Builder) Key(key string) { b.Value(Value(key)) }
+func (b *Builder) Key(key string) {
+	b.start()
+	b.write(key)
+}
 
 // Begin opens an Array or an Object.
 func (b *Builder) Begin(kind Kind) {

@@ -10,9 +10,10 @@ func invalid(format string, args ...any) *sqlerr.Error {
 func (b *Builder) members(v Value, from, to int) {
 	c := v.open()
 	for i := from; i < to; i++ {
-		if b.Value(c.part(i)); v.Kind() == Object {
-			b.Value(c.part(c.count + i))
+		if v.Kind() == Object {
+			b.Key(string(c.part(i)))
 		}
+		b.Value(c.value(v.Kind(), i))
 	}
 }
 
@@ -109,6 +110,7 @@ type Edit struct {
 	Path   []string
 	Broken bool // the step after Path is NULL, which is an error if it is reached
 	Value  Value
+	Expect func(elements int) error // is asked before Assign pads arrays, if it is set
 }
 
 // Edited adds v as e changes it.
@@ -199,7 +201,7 @@ func (b *Builder) editArray(v Value, e *Edit, level int) (err error) {
 		}
 	case e.creates(level):
 		if e.Action == Assign {
-			err = b.pad(at - count)
+			err = b.pad(e, at-count)
 		}
 		if err == nil {
 			err = b.create(e, level+1)
@@ -222,7 +224,7 @@ func (b *Builder) create(e *Edit, level int) error {
 			continue
 		}
 		b.Begin(Array)
-		if err := b.pad(index); err != nil {
+		if err := b.pad(e, index); err != nil {
 			return err
 		}
 	}
@@ -233,10 +235,15 @@ func (b *Builder) create(e *Edit, level int) error {
 	return nil
 }
 
-func (b *Builder) pad(nulls int) error {
+func (b *Builder) pad(e *Edit, nulls int) error {
 	const bytesEach = 5 // a tag and an offset
-	if len(b.starts)+nulls > MaxBytes/bytesEach {
+	if len(b.starts)+nulls > maxBytes/bytesEach {
 		return errTooLarge
+	}
+	if e.Expect != nil && nulls > 0 {
+		if err := e.Expect(len(b.starts) + nulls); err != nil {
+			return err
+		}
 	}
 	for range nulls {
 		b.Null()

@@ -98,6 +98,27 @@ func TestExponentsCountAsTheirDigits(t *testing.T) {
 	if _, err := Parse(nil, "["+strings.Repeat("0e-16000,", 17_000)+"0]"); !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) {
 		t.Fatalf("got %v", err)
 	}
+	half := Value(parse(t, `{"a": [`+strings.Repeat("0e-16000,", 9000)+`"\""]}`))
+	var b Builder
+	b.Concat(Value(parse(t, "[]")), half)
+	once, err := b.Finish()
+	if err != nil {
+		t.Fatal(err)
+	}
+	b.Concat(Value(once), half)
+	if _, err := b.Finish(); !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) {
+		t.Fatalf("joining two halves gave %v", err)
+	}
+}
+
+func TestBulkForeseesLongText(t *testing.T) {
+	controls := `"` + strings.Repeat(`\u0001`, 150_000) + `"`
+	for _, text := range []string{controls, "{" + controls + ": 1}", `[{"a": ` + controls + "}]", `["\"", {"a": -1e100000}]`, "1e-16000"} {
+		value := parse(t, text)
+		if bulk, printed := Value(value).Bulk(), len(AppendText(nil, value)); bulk < printed-10 || bulk > printed+100 {
+			t.Errorf("%.30s has a bulk of %d, and prints as %d bytes", text, bulk, printed)
+		}
+	}
 }
 
 func FuzzParse(f *testing.F) {

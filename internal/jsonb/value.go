@@ -136,6 +136,14 @@ func (c *container) part(i int) Value {
 	return c.body[start:unsigned(c.ends[i*c.width:], c.width)]
 }
 
+// value returns element i of an array, or the value of pair i of an object.
+func (c *container) value(kind Kind, i int) Value {
+	if kind == Object {
+		i += c.count
+	}
+	return c.part(i)
+}
+
 // Len returns the number of elements or pairs, or 0 for a scalar.
 func (v Value) Len() int {
 	if v.IsScalar() {
