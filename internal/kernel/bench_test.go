@@ -18,7 +18,7 @@ func twins(b *testing.B, name string, kernel func()) {
 		}
 		b.ReportMetric(float64(b.N)*benchRows/float64(b.Elapsed().Nanoseconds()), "rows/ns")
 	}
-	if Accelerated() {
+	if accelerated {
 		b.Run(name+"/avx2", run)
 	}
 	defer UsePortable()()

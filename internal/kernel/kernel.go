@@ -30,9 +30,6 @@ type Narrow interface {
 var accelerated = unsafe.Sizeof(0) == 8 &&
 	cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
 
-// Accelerated reports whether the assembly kernels are in use.
-func Accelerated() bool { return accelerated }
-
 // UsePortable switches to the portable kernels until restore is called. It is for tests, and must
 // not race with any kernel.
 func UsePortable() (restore func()) {

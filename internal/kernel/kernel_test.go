@@ -39,7 +39,7 @@ func eachLength(t *testing.T, checks ...func(*trial)) {
 		}
 	}
 	t.Run("avx2", func(t *testing.T) {
-		if !Accelerated() {
+		if !accelerated {
 			t.Skip("this processor has no AVX2")
 		}
 		run(t)
