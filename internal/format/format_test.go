@@ -127,6 +127,7 @@ func FuzzRoundTrip(f *testing.F) {
 			f.Add(uint8(typ.Kind), text)
 		}
 	}
+	f.Add(uint8(types.Record), "()")
 	f.Fuzz(func(t *testing.T, kind uint8, text string) {
 		if k := types.Kind(kind); !k.Valid() || k.Elem().IsReference() { // whose two forms only a catalog can relate
 			return
@@ -145,7 +146,11 @@ func FuzzRoundTrip(f *testing.F) {
 			parse format.Parser
 			text  string
 		}{{format.TextParser(typ, nil), printed}, {format.BinaryParser(typ), binary}} {
-			if err := form.parse(v, 0, form.text); err != nil || string(show(nil, v, 0)) != printed {
+			err := form.parse(v, 0, form.text)
+			if typ.Kind == types.Record && form.text == binary && sqlerr.Is(err, sqlerr.FeatureNotSupported) { // as in PostgreSQL
+				continue
+			}
+			if err != nil || string(show(nil, v, 0)) != printed {
 				t.Errorf("%q as %s is %s, but its form %q reads as %s: %v", text, typ, printed, form.text, show(nil, v, 0), err)
 			}
 		}
