@@ -140,9 +140,14 @@ func (recipe arrayRecipe) kernel(site Site) Kernel {
 // bulk estimates the array's size before it is made, as a few rows can be named very often.
 func (m *arrayMaker) bulk() int {
 	size := 8 * len(m.rows)
-	if class := m.elems.Type.Class(); class == types.StringClass || class == types.DecimalClass {
+	switch class := m.elems.Type.Class(); {
+	case class == types.DecimalClass, m.elems.Type.Kind == document:
 		for i := 0; i < len(m.rows) && size <= maxTextBytes; i++ {
 			size += format.Bulk(&m.elems, int(m.rows[i]))
+		}
+	case class == types.StringClass:
+		for _, row := range m.rows {
+			size += len(m.elems.Strings[row])
 		}
 	}
 	return size
@@ -163,8 +168,10 @@ func constructArray(name string, args []types.Type) (*Func, error) {
 
 // joinArrays takes arrays and elements. The result is NULL only if every argument is a NULL array.
 func joinArrays(m *arrayMaker, args []*vector.Vector, row int) error {
-	if err := m.expect(stringBytes(args, row, row+1)); err != nil { // one long value may be many of them
-		return err
+	if len(args) > 3 { // one long value may be many of them
+		if err := m.expect(stringBytes(args, row, row+1)); err != nil {
+			return err
+		}
 	}
 	m.isNull = true
 	for _, arg := range args {

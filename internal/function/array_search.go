@@ -85,8 +85,9 @@ func pickElements(site Site) Kernel {
 				dst.PushNull()
 				continue
 			}
-			dst.AppendElements(array, position-1, position)
-			err = pace.keepRow(dst, row)
+			if dst.AppendElements(array, position-1, position); len(array) >= shortValue {
+				err = pace.keepRow(dst, row)
+			}
 		}
 		return err
 	}

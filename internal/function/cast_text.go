@@ -50,7 +50,7 @@ func printText(from types.Kind, env *Env) Kernel {
 			if args[0].IsNull(row) {
 				continue
 			}
-			if isString {
+			if isString && len(args[0].Strings[row]) >= shortValue {
 				if buffer, err = pace.reserve(buffer[:0], format.Bulk(args[0], row)); err != nil {
 					return err
 				}

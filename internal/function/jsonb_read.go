@@ -50,10 +50,11 @@ func init() {
 }
 
 // appendDocument appends the text of one, which may be thousands of times its size.
-func (p *pacer) appendDocument(dst []byte, v jsonb.Value) ([]byte, error) {
-	dst, err := p.reserve(dst, v.Bulk())
-	if err != nil {
-		return nil, err
+func (p *pacer) appendDocument(dst []byte, v jsonb.Value) (_ []byte, err error) {
+	if len(dst)+len(v) >= shortValue {
+		if dst, err = p.reserve(dst, v.Bulk()); err != nil {
+			return nil, err
+		}
 	}
 	return jsonb.AppendText(dst, string(v)), nil
 }

@@ -18,7 +18,7 @@ var errBoundsReversed = sqlerr.New(sqlerr.InvalidParameterValue, "lower bound mu
 func init() {
 	numbers.register("random", "A random number between two bounds, both included.", example{"random(1, 6) BETWEEN 1 AND 6", "t"},
 		over([]types.Kind{int4, bigint}, func(k types.Kind) []*Func { return takes(k, k).is(Volatile).gives(k, try2(randomInt)) }),
-		takes(decimal, decimal).is(Volatile).prepares(decimal, exact2(randomDecimal)))
+		takes(decimal, decimal).is(Volatile).prepares(decimal, exact(try2(randomDecimal))))
 	numbers.register("random_normal", "A normally distributed number. The mean is 0 and the standard deviation 1, unless given.",
 		example{"random_normal(5, 0)", "5"},
 		takes().is(Volatile).gives(float8, each0(rand.NormFloat64)),

@@ -26,7 +26,7 @@ func init() {
 	numbers.register("min_scale", "`scale` without the zeros at the end.", example{"min_scale(8.4100)", "2"},
 		takes(decimal).gives(int4, scales(func(d numeric.Decimal) int { return d.TrimScale().Scale() })))
 	numbers.register("trim_scale", "Drops the zeros at the end of the fraction.", example{"trim_scale(8.4100)", "8.41"},
-		takes(decimal).prepares(decimal, eachExact(numeric.Decimal.TrimScale)))
+		takes(decimal).prepares(decimal, exact(each1(numeric.Decimal.TrimScale))))
 
 	numbers.register("width_bucket", "Which of n equal buckets between two bounds holds a value, from 1. Outside them it is 0 or n + 1.",
 		example{"width_bucket(5.35, 0, 10, 5)", "3"},

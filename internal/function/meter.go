@@ -17,6 +17,9 @@ var errTextTooLong = sqlerr.New(sqlerr.ProgramLimitExceeded, "requested length t
 // fewBytes are not counted: VALUES may have very many calls, of which none is kept.
 const fewBytes = 1 << 10
 
+// shortValue is a size below which even a jsonb prints as a few megabytes at most, so that it needs no looking into.
+const shortValue = 256
+
 // A meter holds the values that one kernel makes to maxTextBytes and to the statement's memory.
 type meter struct {
 	scratch *memory.Scratch

@@ -15,74 +15,64 @@ func (p *pacer) keepWide(d numeric.Decimal) error {
 	return p.look()
 }
 
-// exact1 is try1 for a function that gives a numeric.
-func exact1[A vector.Value](f func(A) (numeric.Decimal, error)) func(Site) Kernel {
+// exact runs a kernel that gives numerics on a few rows at a time, so that its own loop need not look at them. It must
+// make no NULLs.
+func exact(kernel Kernel) func(Site) Kernel {
+	const rowsAtATime = 128
 	return func(site Site) Kernel {
 		pace := newPacer(site)
-		return batch1(func(dst []numeric.Decimal, xs []A) (err error) {
-			pace.beginBatch()
-			for i := 0; i < len(dst) && err == nil; i++ {
-				if dst[i], err = f(xs[i]); dst[i].IsWide() && err == nil {
-					err = pace.keepWide(dst[i])
+		var views []*vector.Vector // of the result, and then of each argument
+		return func(dst *vector.Vector, args []*vector.Vector) (err error) {
+			if pace.beginBatch(); dst.Len <= rowsAtATime {
+				return pace.runExact(kernel, dst, args)
+			}
+			for len(views) <= len(args) {
+				views = append(views, new(vector.Vector))
+			}
+			for from := 0; from < dst.Len && err == nil; from += rowsAtATime {
+				to := min(from+rowsAtATime, dst.Len)
+				views[0].Slice(dst, from, to)
+				for i, arg := range args {
+					views[1+i].Slice(arg, from, to)
 				}
+				err = pace.runExact(kernel, views[0], views[1:])
 			}
 			return err
-		})
+		}
 	}
 }
 
-func exact2[B vector.Value](f func(numeric.Decimal, B) (numeric.Decimal, error)) func(Site) Kernel {
-	return func(site Site) Kernel {
-		pace := newPacer(site)
-		return batch2(func(dst, xs []numeric.Decimal, ys []B) (err error) {
-			pace.beginBatch()
-			for i := 0; i < len(dst) && err == nil; i++ {
-				if dst[i], err = f(xs[i], ys[i]); dst[i].IsWide() && err == nil {
-					err = pace.keepWide(dst[i])
-				}
-			}
-			return err
-		})
+func (p *pacer) runExact(kernel Kernel, dst *vector.Vector, args []*vector.Vector) error {
+	err := kernel(dst, args)
+	for i := 0; i < len(dst.Decimals) && err == nil; i++ {
+		if dst.Decimals[i].IsWide() {
+			err = p.keepWide(dst.Decimals[i])
+		}
 	}
+	return err
 }
 
-// eachExact is exact1 for a function that cannot fail.
-func eachExact(f func(numeric.Decimal) numeric.Decimal) func(Site) Kernel {
-	return func(site Site) Kernel {
-		pace := newPacer(site)
-		return batch1(func(dst, xs []numeric.Decimal) (err error) {
-			pace.beginBatch()
-			for i := 0; i < len(dst) && err == nil; i++ {
-				if dst[i] = f(xs[i]); dst[i].IsWide() {
-					err = pace.keepWide(dst[i])
-				}
-			}
-			return err
-		})
-	}
-}
-
-// slow1 is exact1 for a function of which any row can take milliseconds. It looks for a cancellation before each.
+// slow1 is for a function of which any row can take milliseconds. It looks for a cancellation before each.
 func slow1[A vector.Value](f func(A) (numeric.Decimal, error)) func(Site) Kernel {
 	return func(site Site) Kernel {
 		pace := newPacer(site)
-		return exact1(func(x A) (d numeric.Decimal, err error) {
+		return exact(try1(func(x A) (d numeric.Decimal, err error) {
 			if err = pace.look(); err == nil {
 				d, err = f(x)
 			}
 			return d, err
-		})(site)
+		}))(site)
 	}
 }
 
 func slow2(f func(x, y numeric.Decimal) (numeric.Decimal, error)) func(Site) Kernel {
 	return func(site Site) Kernel {
 		pace := newPacer(site)
-		return exact2(func(x, y numeric.Decimal) (d numeric.Decimal, err error) {
+		return exact(try2(func(x, y numeric.Decimal) (d numeric.Decimal, err error) {
 			if err = pace.look(); err == nil {
 				d, err = f(x, y)
 			}
 			return d, err
-		})(site)
+		}))(site)
 	}
 }

@@ -76,8 +76,10 @@ func appendAll(p *pacer, dst []byte, args []*vector.Vector, row int) (_ []byte, 
 		if arg.IsNull(row) {
 			continue
 		}
-		if dst, err = p.reserve(dst, len(arg.Strings[row])); err != nil {
-			return nil, err
+		if more := len(arg.Strings[row]); len(dst)+more > cap(dst) {
+			if dst, err = p.reserve(dst, more); err != nil {
+				return nil, err
+			}
 		}
 		dst = append(dst, arg.Strings[row]...)
 	}

@@ -34,6 +34,7 @@ type Builder struct {
 	order   []int   // for End: the parts to keep, as indexes into starts
 	scratch []byte  // for End: the finished container
 	digits  int     // that wide numbers print as, which count against maxBytes: 1e99999 is short only here
+	pasted  bool    // it has finished values, whose digits are not among those
 	full    bool    // something was left out because of maxBytes
 }
 
@@ -45,12 +46,13 @@ type frame struct {
 
 // Finish returns the value, which is valid until b is next used, and makes b ready for another.
 func (b *Builder) Finish() ([]byte, error) {
-	data, full := b.data, b.full
+	const tooShortToPrintLong = 16 << 10 // a number of 11 bytes has at most 147,455 digits
+	data, full, pasted := b.data, b.full, b.pasted
 	b.Reset()
 	switch {
-	case full || len(data) > maxBytes:
+	case full || len(data) > maxBytes, pasted && len(data) > tooShortToPrintLong && asValue(data).wideDigits() > maxBytes:
 		return nil, errTooLarge
-	case len(data) > MaxDepth && !Value(unsafe.String(&data[0], len(data))).within(MaxDepth):
+	case len(data) > MaxDepth && !asValue(data).within(MaxDepth):
 		return nil, errTooDeep
 	}
 	return data, nil
@@ -58,7 +60,7 @@ func (b *Builder) Finish() ([]byte, error) {
 
 // Reset drops the value that was begun.
 func (b *Builder) Reset() {
-	b.data, b.starts, b.open, b.digits, b.full = b.data[:0], b.starts[:0], b.open[:0], 0, false
+	b.data, b.starts, b.open, b.digits, b.pasted, b.full = b.data[:0], b.starts[:0], b.open[:0], 0, false, false
 }
 
 // within reports whether v nests no deeper than depth. Each level takes more than a byte.
@@ -124,14 +126,12 @@ func (b *Builder) Number(d numeric.Decimal) {
 		at := len(b.data)
 		b.start(tag(Number, wide))
 		b.data = d.AppendPGBinary(b.data)
-		b.countDigits(Value(unsafe.String(&b.data[at], len(b.data)-at)))
+		b.digits += asValue(b.data[at:]).wideDigits()
+		b.full = b.full || b.digits > maxBytes
 	}
 }
 
-func (b *Builder) countDigits(v Value) {
-	b.digits += v.wideDigits()
-	b.full = b.full || b.digits > maxBytes
-}
+func asValue(data []byte) Value { return Value(unsafe.String(unsafe.SliceData(data), len(data))) }
 
 func appendSigned(dst []byte, n int64) []byte {
 	for shift := bits.Len64(uint64(n^n>>63)) &^ 7; shift >= 0; shift -= 8 {
@@ -144,7 +144,7 @@ func appendSigned(dst []byte, n int64) []byte {
 func (b *Builder) Value(v Value) {
 	b.start()
 	b.write(string(v))
-	b.countDigits(v)
+	b.pasted = true
 }
 
 // Key adds a key to an object. Its value must follow. Of equal keys the last one counts.
