@@ -6,6 +6,7 @@ import (
 
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/sqlerr"
+	"github.com/millrace-db/millrace/internal/table"
 	"github.com/millrace-db/millrace/internal/vector"
 )
 
@@ -119,6 +120,9 @@ type Page struct {
 	start position
 	shard int
 }
+
+// Fill returns what the table's i-th column holds in rows that are older than it.
+func (p *Page) Fill(i int) *vector.Vector { return table.Fill(&p.Table.Columns[i]) }
 
 // An Event is one change.
 type Event struct {

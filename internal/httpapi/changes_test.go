@@ -97,6 +97,17 @@ func TestChangesOfPartialWritesHaveWholeRows(t *testing.T) {
 }
 
 // A position in mid-commit means the same after recovery only if the order does not depend on where rows lay.
+func TestChangesShowAFillAsTheOldRowsReadIt(t *testing.T) {
+	c := startIn(t, t.TempDir(), engine.Options{})
+	c.sql(`CREATE TABLE t (id int PRIMARY KEY) WITH (changes = '1 day')`)
+	c.sql(`ALTER TABLE t ADD r real DEFAULT 0.1, ADD n int DEFAULT 3, ADD d date DEFAULT '2020-01-02'`)
+	c.sql(`ALTER TABLE t ALTER r TYPE float8, ALTER n TYPE numeric(12, 2), ALTER d TYPE timestamp`)
+	got := regexp.MustCompile(`"fill":[^}]*`).FindAllString(c.get(changesPath+"now").has(200).body, -1)
+	if want := `["fill":0.10000000149011612 "fill":3.00 "fill":"2020-01-02 00:00:00"]`; fmt.Sprint(got) != want {
+		t.Errorf("got  %s\nwant %s", got, want)
+	}
+}
+
 func TestChangesListDeletesInOrderOfKey(t *testing.T) {
 	c := start(t)
 	c.sql(`CREATE TABLE t (id int PRIMARY KEY) WITH (changes = '1 day', order_by = 'id DESC')`)

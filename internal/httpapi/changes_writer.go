@@ -85,9 +85,8 @@ func (c *changeWriter) describe(p *engine.ChangePage) error {
 		if column.Fill == "" {
 			continue
 		}
-		fill := column.Filling()
-		one := []catalog.Column{{Name: "fill", Type: fill.Type}}
-		if err := c.print(&c.rows, &vector.Batch{Len: 1, Cols: []*vector.Vector{fill}}, one, one); err != nil {
+		one := []catalog.Column{{Name: "fill", Type: column.Type}}
+		if err := c.print(&c.rows, &vector.Batch{Len: 1, Cols: []*vector.Vector{p.Fill(i)}}, one, one); err != nil {
 			return err
 		}
 		if err := json.Unmarshal(c.rows.Bytes(), &columns[i]); err != nil {

@@ -56,11 +56,16 @@ func (l *layout) filled(c *catalog.Column, n int) *vector.Vector {
 func (l *layout) fill(c *catalog.Column) *vector.Vector {
 	value, known := l.fills.Load(c.ID)
 	if !known {
-		v := c.Filling()
-		widen(v, c)
-		value, _ = l.fills.LoadOrStore(c.ID, v)
+		value, _ = l.fills.LoadOrStore(c.ID, Fill(c))
 	}
 	return value.(*vector.Vector)
+}
+
+// Fill returns one row of what a column holds in rows that are older than it, in its present type.
+func Fill(c *catalog.Column) *vector.Vector {
+	v := c.Filling()
+	widen(v, c)
+	return v
 }
 
 // outdated returns nil for a column that the part holds in its present type. For any other it returns the
