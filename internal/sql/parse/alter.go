@@ -76,7 +76,7 @@ func (d definition) action(cmd *pg.AlterTableCmd, kind ast.Kind) ast.Action {
 		if cmd.Def == nil {
 			return &ast.SetDefault{Column: cmd.Name}
 		}
-		return &ast.SetDefault{Column: cmd.Name, Default: d.deparsed(cmd.Def)}
+		return &ast.SetDefault{Column: cmd.Name, Default: d.columnDefault(cmd.Def, nil)}
 	case pg.AlterTableType_AT_SetNotNull, pg.AlterTableType_AT_DropNotNull:
 		return &ast.SetNotNull{Column: cmd.Name, NotNull: cmd.Subtype == pg.AlterTableType_AT_SetNotNull}
 	case pg.AlterTableType_AT_ChangeOwner:

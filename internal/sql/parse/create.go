@@ -90,7 +90,7 @@ func (d definition) column(def *pg.ColumnDef) {
 	d.attempt(func() { column.Type = columnType(def) })
 	seen := map[pg.ConstrType]bool{}
 	for _, node := range def.Constraints {
-		d.attempt(func() { d.columnConstraint(&column, node.GetConstraint(), seen) })
+		d.attempt(func() { d.columnConstraint(&column, def, node.GetConstraint(), seen) })
 	}
 	d.elements.Columns = append(d.elements.Columns, column)
 }
@@ -105,7 +105,7 @@ func columnType(def *pg.ColumnDef) *ast.TypeName {
 	return typeName(def.TypeName)
 }
 
-func (d definition) columnConstraint(column *ast.ColumnDef, k *pg.Constraint, seen map[pg.ConstrType]bool) {
+func (d definition) columnConstraint(column *ast.ColumnDef, def *pg.ColumnDef, k *pg.Constraint, seen map[pg.ConstrType]bool) {
 	conflictIf := func(conflicts bool, what string) {
 		if conflicts {
 			fail(sqlerr.New(sqlerr.SyntaxError, "%s for column %q of table %q", what, column.Name.Name, d.table).At(pos(k.Location).At()))
@@ -120,7 +120,7 @@ func (d definition) columnConstraint(column *ast.ColumnDef, k *pg.Constraint, se
 	case pg.ConstrType_CONSTR_DEFAULT:
 		conflictIf(column.Default != nil, "multiple default values specified")
 		conflictIf(column.Generated != nil, "both default and generation expression specified")
-		column.Default = d.deparsed(k.RawExpr)
+		column.Default = d.columnDefault(k.RawExpr, def)
 	case pg.ConstrType_CONSTR_GENERATED:
 		conflictIf(column.Generated != nil, "multiple generation clauses specified")
 		conflictIf(column.Default != nil, "both default and generation expression specified")

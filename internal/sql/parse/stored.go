@@ -11,7 +11,6 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/millrace-db/millrace/internal/sql/ast"
-	"github.com/millrace-db/millrace/internal/sqlerr"
 )
 
 // This file finds and edits the text that the catalog keeps. The tree says where a piece starts, but not where it ends.
@@ -44,18 +43,6 @@ func (c *converter) bracketed(e *pg.Node, after int32) *ast.Stored {
 	})
 	start := rest[1].start
 	return &ast.Stored{Pos: pos(int32(start)), Expr: c.expr(e), SQL: c.sql[start:rest[closing-1].end]}
-}
-
-// deparsed returns an expression whose end nothing marks.
-func (c *converter) deparsed(e *pg.Node) *ast.Stored {
-	stored := &ast.Stored{Expr: c.expr(e)}
-	query := &pg.SelectStmt{TargetList: []*pg.Node{pg.MakeResTargetNodeWithVal(e, nowhere)}, Op: pg.SetOperation_SETOP_NONE}
-	sql, err := pg.Deparse(&pg.ParseResult{Stmts: []*pg.RawStmt{{Stmt: &pg.Node{Node: &pg.Node_SelectStmt{SelectStmt: query}}}}})
-	if err != nil {
-		fail(sqlerr.From(err))
-	}
-	stored.SQL = strings.TrimPrefix(sql, "SELECT ")
-	return stored
 }
 
 // afterAs returns the rest of the statement after the first AS that follows a name.
