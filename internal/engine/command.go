@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"strings"
 
 	"github.com/millrace-db/millrace/internal/setting"
 	"github.com/millrace-db/millrace/internal/sql/ast"
@@ -29,8 +30,12 @@ func (x *execution) command(p *Prepared) (tag string, err error) {
 		if s.Status() == Idle {
 			return "", outsideBlock("SAVEPOINT")
 		}
+		if len(s.txn.savepoints) > maxSavepoints {
+			return "", sqlerr.New(sqlerr.ProgramLimitExceeded, "a transaction can have at most %d savepoints", maxSavepoints).
+				WithHint("RELEASE each one when it is no longer needed.")
+		}
 		if err = s.txn.seal(ctx); err == nil {
-			s.mark(c.Name)
+			s.mark(strings.Clone(c.Name)) // which may be a part of a long script
 		}
 		return "SAVEPOINT", err
 	case *ast.Release:
@@ -77,7 +82,7 @@ func (x *execution) command(p *Prepared) (tag string, err error) {
 		return "CLOSE CURSOR", err
 	case *ast.Deallocate:
 		if c.Name == "" {
-			clear(s.prepared)
+			s.prepared = preparedSet{}
 			return "DEALLOCATE ALL", nil
 		}
 		_, err := s.Prepared(c.Name)
@@ -153,7 +158,7 @@ func (s *Session) discard(ctx context.Context, what string) error {
 		}
 		s.closeCursors(func(*cursor) bool { return true })
 		s.closeResults(func(*Result) bool { return true })
-		clear(s.prepared)
+		s.prepared = preparedSet{}
 		s.resetAll()
 		return s.dropTemporary(ctx)
 	}

@@ -19,6 +19,9 @@ const (
 	maxHeldBytes   = 256 << 10
 )
 
+// maxCursors counts those of a transaction too, each of which keeps a plan and a snapshot.
+const maxCursors = 10_000
+
 // A cursor is a query that runs as far as it is fetched. One that outlives its transaction has spooled the rest.
 type cursor struct {
 	columns []Column
@@ -70,6 +73,9 @@ func (x *execution) openCursor(p *Prepared, declare *plan.Declare, formats []int
 		return outsideBlock("DECLARE CURSOR")
 	case s.cursors[declare.Name] != nil:
 		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", declare.Name)
+	case len(s.cursors) >= maxCursors:
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d cursors", maxCursors).
+			WithHint("CLOSE some of those in pg_cursors.")
 	}
 	if declare.Hold {
 		if count, _ := s.held(); count >= maxHeldCursors {

@@ -160,7 +160,7 @@ func (x *execution) prepare(name string, statement Statement, params []types.Typ
 	if err := s.admit(p.tree); err != nil {
 		return nil, err
 	}
-	if s.prepared[name] != nil {
+	if s.prepared.byName[name] != nil {
 		return nil, sqlerr.New(sqlerr.DuplicatePreparedStatement, "prepared statement %q already exists", name)
 	}
 	switch tree := p.tree.(type) {
@@ -187,9 +187,43 @@ func (x *execution) prepare(name string, statement Statement, params []types.Typ
 		return nil, err
 	}
 	if name != "" {
-		s.prepared[name] = p
+		if err := s.prepared.add(name, p); err != nil {
+			return nil, err
+		}
 	}
 	return p, nil
+}
+
+// These are generous, as some drivers prepare every statement and deallocate none.
+const (
+	maxPrepared      = 100_000
+	maxPreparedBytes = 256 << 20
+)
+
+// A preparedSet is a session's named statements. The zero value is empty.
+type preparedSet struct {
+	byName map[string]*Prepared
+	bytes  int // of their names and scripts
+}
+
+func (set *preparedSet) add(name string, p *Prepared) error {
+	bytes := set.bytes + len(name) + len(p.Script)
+	if len(set.byName) >= maxPrepared || bytes > maxPreparedBytes {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d prepared statements, in %d MiB of text", maxPrepared, maxPreparedBytes>>20).
+			WithHint("DEALLOCATE some, or limit the driver's cache of statements.")
+	}
+	if set.byName == nil {
+		set.byName = map[string]*Prepared{}
+	}
+	set.byName[name], set.bytes = p, bytes
+	return nil
+}
+
+func (set *preparedSet) remove(name string) {
+	if p := set.byName[name]; p != nil {
+		set.bytes -= len(name) + len(p.Script)
+		delete(set.byName, name)
+	}
 }
 
 // executed returns the statement that an EXECUTE runs.
@@ -222,14 +256,14 @@ func withoutOffset(err error) error {
 
 // Prepared finds a named statement.
 func (s *Session) Prepared(name string) (*Prepared, error) {
-	if p := s.prepared[name]; p != nil {
+	if p := s.prepared.byName[name]; p != nil {
 		return p, nil
 	}
 	return nil, sqlerr.New(sqlerr.InvalidStatementName, "prepared statement %q does not exist", name)
 }
 
 // Deallocate forgets a named statement, if there is one.
-func (s *Session) Deallocate(name string) { delete(s.prepared, name) }
+func (s *Session) Deallocate(name string) { s.prepared.remove(name) }
 
 // admit refuses what a failed transaction may not run.
 func (s *Session) admit(tree ast.Statement) error {

@@ -59,7 +59,7 @@ type Session struct {
 	db       *DB
 	client   Client
 	user     *catalog.User // as of its last statement
-	prepared map[string]*Prepared
+	prepared preparedSet
 	lookUps  map[string]*Prepared // see prepareLookUp
 	cursors  map[string]*cursor
 	declared sync.Map  // the same as pgcatalog.Cursors, which a query's workers may read
@@ -104,7 +104,7 @@ func (db *DB) NewSession(client Client) (*Session, error) {
 	}
 	number := db.sessions.Add(1)
 	s := &Session{
-		db: db, client: client, user: user, prepared: map[string]*Prepared{}, lookUps: map[string]*Prepared{}, cursors: map[string]*cursor{},
+		db: db, client: client, user: user, lookUps: map[string]*Prepared{}, cursors: map[string]*cursor{},
 		tempSchema: tempPrefix + strconv.FormatInt(number, 10), initial: initial, lasting: initial,
 	}
 	s.settle()

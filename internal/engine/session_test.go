@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -206,5 +207,49 @@ func BenchmarkSmallQuery(b *testing.B) {
 				r.Close()
 			}
 		})
+	}
+}
+
+func TestWhatASessionKeepsIsLimited(t *testing.T) {
+	t.Parallel()
+	c := connect(t, openInMemory(t))
+	prepared := func(sql string) *engine.Prepared {
+		statements, err := engine.Parse(sql)
+		must(t, err)
+		p, err := c.Prepare(t.Context(), "", statements[0], nil)
+		must(t, err)
+		return p
+	}
+	c.play(`BEGIN; SAVEPOINT first`)
+	savepoint, query := prepared(`SAVEPOINT s`), prepared(`SELECT`)
+	for range 100_000 - 1 {
+		result, err := c.Execute(t.Context(), savepoint, nil)
+		must(t, err)
+		result.Close()
+	}
+	c.play(`
+		SAVEPOINT more => 54000
+		ROLLBACK TO first; SAVEPOINT more => SAVEPOINT`)
+	for i := range 10_000 {
+		must(t, c.OpenCursor(t.Context(), strconv.Itoa(i), query, nil, nil))
+	}
+	c.play(`
+		DECLARE more CURSOR FOR SELECT => 54000
+		ROLLBACK`)
+
+	prepare := func(name int, statement engine.Statement) error {
+		_, err := c.Prepare(t.Context(), "p"+strconv.Itoa(name), statement, nil)
+		return err
+	}
+	long, err := engine.Parse("END" + strings.Repeat(" ", 1<<20))
+	must(t, err)
+	for most, statement := range map[int]engine.Statement{255: long[0], 100_000: {}} {
+		for i := range most {
+			must(t, prepare(i, statement))
+		}
+		wantCode(t, prepare(most, statement), sqlerr.ProgramLimitExceeded)
+		c.play(`DEALLOCATE p0`)
+		must(t, prepare(most, statement))
+		c.play(`DEALLOCATE ALL`)
 	}
 }

@@ -33,6 +33,9 @@ type transaction struct {
 	dropped []catalog.TableID
 }
 
+// maxSavepoints is generous, as some drivers set one before each statement and release none.
+const maxSavepoints = 100_000
+
 // A savepoint is how far a transaction had come.
 type savepoint struct {
 	name                             string

@@ -18,6 +18,9 @@ const (
 	portalObject    = 'P'
 )
 
+// maxPortals bounds the named ones that are not cursors, which the session counts.
+const maxPortals = 10_000
+
 // A portal is a statement with its parameters. It starts at its first Execute and ends with its transaction.
 // A query's named portal is one of the session's cursors instead.
 type portal struct {
@@ -100,6 +103,10 @@ func (c *conn) bind(message *pgproto3.Bind) error {
 		return sqlerr.New(sqlerr.DuplicateCursor, "cursor %q already exists", name)
 	}
 	c.closePortal(name)
+	if name != "" && len(c.portals) >= maxPortals {
+		return sqlerr.New(sqlerr.ProgramLimitExceeded, "a session can have at most %d portals", maxPortals).
+			WithHint("Close each one after its Execute, or use the unnamed portal.")
+	}
 	if len(message.Parameters) != len(prepared.Params) {
 		return sqlerr.New(sqlerr.ProtocolViolation, "bind message supplies %d parameters, but prepared statement %q requires %d",
 			len(message.Parameters), message.PreparedStatement, len(prepared.Params))

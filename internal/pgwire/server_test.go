@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math/rand/v2"
 	"net"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -91,6 +92,24 @@ func TestLimits(t *testing.T) {
 	s.connect() // the place is free again
 
 	startServer(t, Options{StartupTimeout: time.Millisecond}).dial().expect("FATAL 08P01; closed")
+}
+
+func TestPortalsAreLimited(t *testing.T) {
+	c := startServer(t, Options{}).connect()
+	c.expect("BEGIN; ready T", query("BEGIN"))
+	c.send(parse("s", "RESET ALL"), syncUp)
+	c.readThrough("ready")
+	for from := 0; from < maxPortals; from += 100 {
+		var binds []message
+		for i := range 100 {
+			binds = append(binds, &pgproto3.Bind{DestinationPortal: strconv.Itoa(from + i), PreparedStatement: "s"})
+		}
+		c.send(append(binds, syncUp)...)
+		if got := c.readThrough("ready"); !strings.HasSuffix(got, "ready T") {
+			t.Fatalf("after %d portals: %s", from, got)
+		}
+	}
+	c.expect("ERROR 54000; ready E", &pgproto3.Bind{DestinationPortal: "more", PreparedStatement: "s"}, syncUp)
 }
 
 // cancel returns once the server has dealt with the request.
