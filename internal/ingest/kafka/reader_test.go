@@ -182,11 +182,14 @@ func TestABatchPastTheLimitSaysHowToSkipIt(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer client.Close()
+	topic.Produce(&kgo.Record{Value: []byte("sound")})
 	if err := client.ProduceSync(t.Context(), &kgo.Record{Topic: topic.Name, Value: []byte("a value")}).FirstErr(); err != nil {
 		t.Fatal(err)
 	}
-	err = failure(t, read(t, topic, stream.Position{}))
-	if !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) || !strings.Contains(sqlerr.From(err).Hint, "partition = 0, to = 1") {
+	r := read(t, topic, stream.Position{})
+	expect(t, r, stream.Position{Next: stream.Offsets{}}, stream.Offsets{0: 1}, "0=sound;") // or the skip would lose it
+	err = failure(t, r)
+	if !sqlerr.Is(err, sqlerr.ProgramLimitExceeded) || !strings.Contains(sqlerr.From(err).Hint, "partition = 0, to = 2") {
 		t.Errorf("got %v", err)
 	}
 }
