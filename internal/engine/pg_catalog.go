@@ -50,16 +50,29 @@ func (catalogHost) Options(t *catalog.Table) [][2]string { return tableOptions(t
 
 func (h catalogHost) Measure(t *catalog.Table) pgcatalog.Measures {
 	size := pgcatalog.Measures{IndexBytes: map[catalog.ColumnID]int64{}}
-	db := h.session.db
-	// A table that cannot be read counts as empty.
-	summaries, _ := onView(h.session.snapshot, func(v *view) ([]summary, error) { return v.summarize(db.life, db.now(), t) })
-	for _, part := range summaries[0].Parts {
+	for _, part := range h.summarize(t).Parts {
 		size.Rows, size.DeletedRows, size.Bytes = size.Rows+part.Live, size.DeletedRows+part.Rows-part.Live, size.Bytes+part.Bytes
 		for column, index := range part.Indexes {
 			size.IndexBytes[column] += index.Bytes
 		}
 	}
 	return size
+}
+
+// summarize goes by the named snapshot, if the session reads one. A table that cannot be read counts as empty.
+func (h catalogHost) summarize(t *catalog.Table) summary {
+	db := h.session.db
+	if chosen := h.settings.snapshot; chosen != nil {
+		v, err := db.openSnapshot(db.life, chosen.ID)
+		if err != nil {
+			return summary{}
+		}
+		defer v.release()
+		summaries, _ := v.summarize(db.life, db.now(), t)
+		return summaries[0]
+	}
+	summaries, _ := onView(h.session.snapshot, func(v *view) ([]summary, error) { return v.summarize(db.life, db.now(), t) })
+	return summaries[0]
 }
 
 func (h catalogHost) Settings() []pgcatalog.Setting {
