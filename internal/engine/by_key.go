@@ -109,10 +109,14 @@ func (x *execution) findTable(tables *catalog.Catalog, table string, needed cata
 	if err != nil {
 		return nil, err
 	}
-	def, err := bind.FindTable(name, x.names(tables))
-	if err == nil && def == nil {
-		_, err = bind.FindRelation(name, x.names(tables)) // which says what is missing
+	r, err := bind.FindRelation(name, x.names(tables))
+	if err != nil {
+		return nil, err
 	}
+	if r.View != nil && needed == catalog.Select {
+		return nil, sqlerr.New(sqlerr.WrongObjectType, "%q is not a table", name.Name).WithHint("Read a view with a query, or watch one.")
+	}
+	def, err := bind.FindTable(name, x.names(tables))
 	if err != nil {
 		return nil, err
 	}

@@ -33,6 +33,13 @@ func TestTemporaryTablesArePrivate(t *testing.T) {
 	})
 }
 
+func TestACascadeNamesEachViewOnce(t *testing.T) {
+	c := connect(t, open(t, "/db", engine.Options{FS: faultfs.New(1)}))
+	c.play(`CREATE TABLE t (id int, n int, twice int GENERATED ALWAYS AS (2 * n) STORED); CREATE VIEW v AS SELECT n, twice FROM t
+		ALTER TABLE t DROP n CASCADE`)
+	c.wantNotices("NOTICE drop cascades to column twice of table t, view v")
+}
+
 func TestTemporaryTablesDoNotSurviveACrash(t *testing.T) {
 	disk := faultfs.New(1)
 	db := open(t, "/db", engine.Options{FS: disk})

@@ -140,15 +140,25 @@ func (w *mutator) screen(m table.Mutations, broken map[int]*violation) error {
 				v = w.missingKey(complete, row)
 			}
 			if v != nil {
-				broken[first+row] = v
+				broken[first+row] = w.withKeptHint(v, m, first+row)
 			}
 		}
 		return nil
 	}
 	return w.sift(m.Rows, 0, note, func(row int, err *sqlerr.Error) error {
-		broken[row] = &violation{err: err}
+		broken[row] = w.withKeptHint(&violation{err: err}, m, row)
 		return nil
 	})
+}
+
+// withKeptHint explains a violation that may come from a default which stands in for a kept value.
+func (w *mutator) withKeptHint(v *violation, m table.Mutations, row int) *violation {
+	for i, absent := range m.Absent {
+		if absent != nil && absent.Get(row) && (v.column == "" || v.column == w.table.Columns[i].Name) {
+			return &violation{v.column, v.err.WithHint("An absent column is checked with its default, not its stored value. Send it too.")}
+		}
+	}
+	return v
 }
 
 // missingKey returns the one violation that a delete can commit, or nil.

@@ -118,6 +118,13 @@ func TestChangesListDeletesInOrderOfKey(t *testing.T) {
 	c.expectChanges(at, `{"type":"delete","key":{"id":1}}`, `{"type":"delete","key":{"id":2},"ends_commit":true}`)
 }
 
+func TestAViewHasNeitherChangesNorKeys(t *testing.T) {
+	c := start(t)
+	c.sql(`CREATE TABLE u (id int PRIMARY KEY); CREATE MATERIALIZED VIEW t AS SELECT id, count(*) FROM u GROUP BY 1`)
+	c.get(changesPath+"now").fails(400, sqlerr.WrongObjectType, "is not a table", "watch")
+	c.get("/v1/tables/t/row?key=1").fails(400, sqlerr.WrongObjectType, "is not a table", "query")
+}
+
 func TestPositionsThatCannotBeServed(t *testing.T) {
 	var now clock
 	const create = `CREATE TABLE t (id int PRIMARY KEY) WITH (changes = '1 hour')`

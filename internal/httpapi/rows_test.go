@@ -124,6 +124,18 @@ func TestPartialWrites(t *testing.T) {
 	}
 }
 
+func TestAPartialWriteThatADefaultFailsSaysSo(t *testing.T) {
+	c := start(t)
+	c.sql(`CREATE TABLE t (id int PRIMARY KEY, n int DEFAULT 0 CHECK (n > 0), d int DEFAULT 0, q int GENERATED ALWAYS AS (6 / d) STORED);
+		INSERT INTO t VALUES (1, 1, 1)`)
+	const path, hint = toT + "?partial=true", "checked with its default"
+	c.post(path, `{"id":1,"d":2}`, asJSON).fails(400, sqlerr.CheckViolation, hint)
+	c.post(path, `{"id":1,"n":2}`, asJSON).fails(400, sqlerr.DivisionByZero, hint)
+	if a := c.post(path, `{"id":1,"n":0,"d":2}`, asJSON).fails(400, sqlerr.CheckViolation); strings.Contains(a.body, hint) {
+		t.Errorf("no column was absent, but got %s", a.body)
+	}
+}
+
 func TestOnlyALargeBodyNeedsATemporaryFile(t *testing.T) {
 	c := start(t)
 	c.sql("CREATE TABLE t (n int)")

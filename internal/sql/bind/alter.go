@@ -190,10 +190,10 @@ func (d *definition) dropColumn(column catalog.Column, cascade bool) {
 	views = append(views, d.Catalog.Dependents(mapped(views, viewID)...)...)
 	dependents := append(mapped(generated, d.describeColumn), mapped(views, describeView)...)
 	d.cascade(d.describeColumn(column), dependents, cascade)
+	d.Edit.Drop = append(d.Edit.Drop, mapped(views, viewID)...)
 	for _, c := range generated {
 		d.dropColumn(c, true)
 	}
-	d.Edit.Drop = append(d.Edit.Drop, mapped(views, viewID)...)
 	d.draft.Checks = slices.DeleteFunc(d.draft.Checks, func(c catalog.Check) bool { return slices.Contains(d.columnsIn(c.SQL), column.Name) })
 	d.draft.DropColumn(column.ID)
 }

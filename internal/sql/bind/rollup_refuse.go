@@ -147,6 +147,9 @@ func checkNoHiddenColumns(scan *plan.Scan) {
 }
 
 func checkImmutable(f *function.Func) {
+	if f.Name == function.Sampled {
+		refuseInRollup("TABLESAMPLE", "A roll-up counts every row that is written.", "Leave it out, or choose the rows with WHERE.")
+	}
 	if f.Volatility != function.Immutable && !f.ReadsOnlyZone() {
 		refuseInRollup(f.Name+"()", "Its value can change while the rows stay the same.",
 			"Group by a time bucket or a stored column, and apply the function in a query or an ordinary view over the roll-up. "+
