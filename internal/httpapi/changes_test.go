@@ -96,7 +96,6 @@ func TestChangesOfPartialWritesHaveWholeRows(t *testing.T) {
 		`{"type":"delete","key":{"id":2},"ends_commit":true}`)
 }
 
-// A position in mid-commit means the same after recovery only if the order does not depend on where rows lay.
 func TestChangesShowAFillAsTheOldRowsReadIt(t *testing.T) {
 	c := startIn(t, t.TempDir(), engine.Options{})
 	c.sql(`CREATE TABLE t (id int PRIMARY KEY) WITH (changes = '1 day')`)
@@ -108,6 +107,7 @@ func TestChangesShowAFillAsTheOldRowsReadIt(t *testing.T) {
 	}
 }
 
+// A position in mid-commit means the same after recovery only if the order does not depend on where rows lay.
 func TestChangesListDeletesInOrderOfKey(t *testing.T) {
 	c := start(t)
 	c.sql(`CREATE TABLE t (id int PRIMARY KEY) WITH (changes = '1 day', order_by = 'id DESC')`)
