@@ -147,6 +147,11 @@ func (osFS) Lock(dir string) (Lock, error) {
 
 type osLock struct{ *os.File }
 
+// Close unlocks first, since a child that has been forked and has not yet started its program shares the descriptor.
+func (l osLock) Close() error {
+	return errors.Join(unix.Flock(int(l.Fd()), unix.LOCK_UN), l.File.Close())
+}
+
 func (l osLock) SetNote(note string) error {
 	if err := l.Truncate(0); err != nil {
 		return err
