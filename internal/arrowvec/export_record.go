@@ -22,9 +22,6 @@ func NewExporter(fields []arrow.Field) *Exporter {
 	return &Exporter{schema: arrow.NewSchema(fields, nil), fields: fields, packed: make([]packedEntries, len(fields))}
 }
 
-// Schema returns that of the record batches.
-func (e *Exporter) Schema() *arrow.Schema { return e.schema }
-
 // Record copies a batch whose columns may have any form. What lies under a NULL is zero. The memory is Go's, so the
 // record needs no Release.
 func (e *Exporter) Record(batch *vector.Batch) (arrow.RecordBatch, error) {
