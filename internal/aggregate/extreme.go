@@ -174,11 +174,16 @@ func (e *extreme[T]) offer(to Groups, v *vector.Vector, won *wins) {
 func (e *extreme[T]) put(won *wins, v *vector.Vector) {
 	xs := vector.Values[T](v)
 	texts, isText := any(e.best).([]string)
+	decimals, isDecimal := any(e.best).([]numeric.Decimal)
 	for i, id := range won.groups {
-		if row := won.sources[i]; isText {
+		switch row := won.sources[i]; {
+		case isText:
 			e.textBytes += int64(len(v.Strings[row]) - len(texts[id]))
 			texts[id] = strings.Clone(v.Strings[row])
-		} else {
+		case isDecimal:
+			e.textBytes += int64(v.Decimals[row].Excess() - decimals[id].Excess())
+			decimals[id] = v.Decimals[row]
+		default:
 			e.best[id] = xs[row]
 		}
 		e.seen[id] = true

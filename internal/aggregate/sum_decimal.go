@@ -82,6 +82,7 @@ type decimalSum struct {
 	packed intTotals
 	wide   []decimalTotal // or empty
 	mixed  bool           // some group may have tallies
+	excess int            // of the sums in wide
 	failed error          // of settling
 	flat   vector.Vector
 }
@@ -100,7 +101,7 @@ func (s *decimalSum) widen() []decimalTotal {
 
 func (s *decimalSum) Bytes() int64 {
 	const usualTallies = 96 // bytes for a group with a few shapes
-	total := bytesOf(s.wide) + s.packed.Bytes()
+	total := bytesOf(s.wide) + int64(s.excess) + s.packed.Bytes()
 	if s.mixed {
 		total += usualTallies * int64(s.size)
 	}
@@ -114,7 +115,7 @@ func (s *decimalSum) Occupied(groups vector.Bitmap) {
 
 func (s *decimalSum) Reset() {
 	s.packed.Reset()
-	s.size, s.wide, s.mixed, s.digits.inUse, s.failed = 0, emptied(s.wide), false, false, nil
+	s.size, s.excess, s.wide, s.mixed, s.digits.inUse, s.failed = 0, 0, emptied(s.wide), false, false, nil
 }
 
 func (s *decimalSum) AddMarked(id uint32, marked *vector.Selection, v *vector.Vector) bool {
@@ -146,7 +147,9 @@ func (s *decimalSum) addDigits(id uint32, x numeric.Decimal, count int64) bool {
 
 func (s *decimalSum) addWide(id uint32, part decimalTotal) error {
 	t := &s.widen()[id]
+	before := t.sum.Excess()
 	err := t.merge(part)
+	s.excess += t.sum.Excess() - before
 	s.mixed = s.mixed || t.others != nil
 	return err
 }

@@ -21,6 +21,7 @@ func TestLongValuesCountAgainstTheMemoryLimit(t *testing.T) {
 		"SELECT max(length(" + long + " || g))" + rows, "SELECT string_agg(" + long + ", '')" + rows,
 		"SELECT max(" + long + ")" + rows + " GROUP BY g", "SELECT lag(" + long + ") OVER ()" + rows,
 		"SELECT " + strings.Repeat("repeat('x', 5000000), ", 200) + "1",
+		"SELECT array_agg(1e2000 + g)" + rows, "SELECT array_agg(1e-16000)" + rows, "SELECT lag(1e2000 + g) OVER ()" + rows,
 		"CREATE TABLE t (n int CHECK (repeat('x', n) > '')); INSERT INTO t VALUES (900000000)",
 	} {
 		t.Run("", func(t *testing.T) {

@@ -131,7 +131,9 @@ func (s *Spool) hold(v *vector.Vector, order []uint32) spooledColumn {
 	case class == types.DecimalClass:
 		c.decimals = make([]numeric.Decimal, len(order))
 		gather(c.decimals, v.Decimals, order)
-		s.otherBytes += int64(len(order)) * int64(unsafe.Sizeof(c.decimals[0]))
+		for _, d := range c.decimals {
+			s.otherBytes += int64(unsafe.Sizeof(d)) + int64(d.Excess())
+		}
 	default:
 		c.cells = s.holdCells(cellsOf(v), order)
 	}

@@ -94,6 +94,14 @@ func (d Decimal) Bulk() int {
 	return max(int(float64(d.big.BitLen())*(math.Ln2/math.Ln10)), d.scale)
 }
 
+// Excess is the Bulk of a value that is longer than an everyday one, and otherwise zero. Whoever keeps values counts it.
+func (d Decimal) Excess() int {
+	if d.big == nil && d.scale <= 40 {
+		return 0
+	}
+	return d.Bulk()
+}
+
 // Sign returns -1, 0 or 1. NaN, which sorts last, gives 1.
 func (d Decimal) Sign() int {
 	switch {

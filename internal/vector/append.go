@@ -1,14 +1,20 @@
 package vector
 
-import "github.com/millrace-db/millrace/internal/types"
+import (
+	"github.com/millrace-db/millrace/internal/numeric"
+	"github.com/millrace-db/millrace/internal/types"
+)
 
 // The methods here grow a Flat vector that came from New or Reset. Rows that it already has are never
 // rewritten, but the last word of Nulls is.
 
 // Push appends a copy of one value.
 func Push[T Value](v *Vector, x T) {
-	if s, ok := any(&x).(*string); ok {
-		*s = v.CopyString(*s)
+	switch x := any(&x).(type) {
+	case *string:
+		*x = v.CopyString(*x)
+	case *numeric.Decimal:
+		v.own.excess += x.Excess()
 	}
 	view, own := slots[T](v)
 	*own = append((*own)[:v.Len], x)
@@ -48,7 +54,9 @@ func (v *Vector) Append(src *Vector) {
 	for i := range src.NullRows(&scratch).Ones() {
 		v.SetNull(at + i)
 	}
-	v.keepStrings(at)
+	if src.Form != Packed {
+		v.keep(at)
+	}
 }
 
 // AppendRows copies the given rows of src, which may have any form.
@@ -69,21 +77,40 @@ func (v *Vector) AppendRows(src *Vector, rows []uint32) {
 			}
 		}
 	}
-	v.keepStrings(at)
+	v.keep(at)
 }
 
-// keepStrings makes the strings from row at onwards v's own.
-func (v *Vector) keepStrings(at int) {
-	if v.Type.Class() != types.StringClass {
-		return
+// keep makes the values from row at onwards v's own: it copies strings, and counts long numerics.
+func (v *Vector) keep(at int) {
+	switch v.Type.Class() {
+	case types.StringClass:
+		for i := at; i < v.Len; i++ {
+			if v.Nulls != nil && v.Nulls.Get(i) {
+				v.Strings[i] = ""
+			} else {
+				v.Strings[i] = v.CopyString(v.Strings[i])
+			}
+		}
+	case types.DecimalClass:
+		v.own.excess += excessOf(v, at, v.Len)
 	}
-	for i := at; i < v.Len; i++ {
-		if v.Nulls != nil && v.Nulls.Get(i) {
-			v.Strings[i] = ""
-		} else {
-			v.Strings[i] = v.CopyString(v.Strings[i])
+}
+
+// excessOf adds up the Excess of some rows of a Flat or Dict vector of numerics.
+func excessOf(v *Vector, from, to int) (bytes int) {
+	if v.Form == Dict {
+		for i := from; i < to; i++ {
+			code := int(v.Codes.At(i))
+			bytes += excessOf(v.Dict, code, code+1)
+		}
+		return bytes
+	}
+	for i, d := range v.Decimals[from:to] {
+		if excess := d.Excess(); excess > 0 && !v.IsNull(from+i) {
+			bytes += excess
 		}
 	}
+	return bytes
 }
 
 // Clone returns a Flat copy of v that borrows nothing.

@@ -136,10 +136,12 @@ func (b *Batch) Hold(src *Batch) {
 	}
 }
 
-// TextBytes returns the size of the strings in a copy of b. That can be far more than b takes, in which rows may share one.
+// TextBytes returns the size of the strings and long numerics in a copy of b. That can be far more than b takes, in which rows may share one.
 func (b *Batch) TextBytes() (total int64) {
 	for _, col := range b.Cols {
 		switch {
+		case col.Type.Class() == types.DecimalClass && col.Form != Packed:
+			total += int64(excessOf(col, 0, b.Len))
 		case col.Type.Class() != types.StringClass:
 		case col.Form == Flat:
 			for _, s := range col.Strings[:b.Len] {

@@ -70,6 +70,7 @@ type buffers struct {
 	codes    []uint64
 	nulls    Bitmap
 	text     arena
+	excess   int // of the numerics that were appended
 }
 
 // New returns an empty Flat vector to Append or Push to.
@@ -131,6 +132,7 @@ func (v *Vector) shape(t types.Type, n int, form Form) {
 func (v *Vector) Reset(t types.Type, n int) {
 	v.shape(t, n, Flat)
 	v.own.text.reset()
+	v.own.excess = 0
 	classOf(t).reset(v, n)
 }
 
@@ -212,5 +214,5 @@ func (v *Vector) Bytes() int64 {
 	own := &v.own
 	words := cap(own.ints) + cap(own.floats) + cap(own.codes) + cap(own.nulls) +
 		2*(cap(own.strings)+cap(own.pairs)) + decimalWords*cap(own.decimals)
-	return int64(8*words + own.text.size)
+	return int64(8*words + own.text.size + own.excess)
 }
