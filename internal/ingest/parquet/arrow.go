@@ -80,7 +80,11 @@ func (f *arrowFile) next(wanted []int) (b batch, last bool, err error) {
 		}
 		var size int64
 		for _, field := range wanted {
-			size += dataBytes(f.record.Column(field).Data())
+			column := f.record.Column(field)
+			if int64(column.Len()) != f.record.NumRows() {
+				return batch{}, true, errors.New("a column is not as long as its batch")
+			}
+			size += dataBytes(column.Data())
 		}
 		if f.record.NumRows() < 0 {
 			return batch{}, true, errors.New("a batch has a negative length")
