@@ -52,11 +52,13 @@ type transfer struct {
 type outcome struct {
 	written int64
 	lastTag string
+	worked  bool // a statement was not a SET
 }
 
 func (o *outcome) add(tag string, returnsRows bool) {
 	verb, _, _ := strings.Cut(tag, " ")
-	if o.lastTag = tag; verb == "SELECT" && returnsRows || verb == "FETCH" || verb == "MOVE" {
+	o.lastTag, o.worked = tag, o.worked || tag != "SET"
+	if verb == "SELECT" && returnsRows || verb == "FETCH" || verb == "MOVE" {
 		return
 	}
 	if n, err := strconv.ParseInt(tag[strings.LastIndexByte(tag, ' ')+1:], 10, 64); err == nil {

@@ -99,7 +99,7 @@ func checkNothingLingers(s session, done outcome) error {
 	case s.status() != engine.Idle:
 		return sqlerr.Unsupported("a transaction that spans calls").
 			WithDetail("The transaction was rolled back.").WithHint("Call Transact, or put BEGIN and COMMIT in one Exec.")
-	case done.lastTag == "SET" && done.written == 0: // rows have committed by now, and an error would have them written again
+	case done.lastTag == "SET" && !done.worked: // other work has committed by now, and an error would have it done again
 		return sqlerr.Unsupported("a setting that spans calls").
 			WithHint("Put SET before the statements that need it, in one Exec or Transact.")
 	}

@@ -101,6 +101,7 @@ func TestAScriptThatWritesMayEndInSet(t *testing.T) {
 		if rows := exec(t, db, "SET TimeZone = 'Asia/Tokyo'; INSERT INTO t VALUES (1); SET TimeZone = 'UTC'"); rows != 1 {
 			t.Errorf("it wrote %d rows", rows)
 		}
+		exec(t, db, "TRUNCATE t; SET TimeZone = 'UTC'")
 	})
 }
 
