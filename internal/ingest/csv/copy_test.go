@@ -83,7 +83,7 @@ func (p *printout) add(batch *ingest.Rows) error {
 			}
 			p.text = append(p.text, '|')
 		}
-		p.text[len(p.text)-1] = '\n'
+		p.text = append(bytes.TrimSuffix(p.text, []byte("|")), '\n')
 	}
 	return nil
 }
