@@ -85,13 +85,14 @@ func (c *chunk) walk(s *scanner) *walker {
 }
 
 // lastSeam finds a line that ends in } before one that starts with {. No JSON value has that inside it.
+// The { is not indented, or it could belong to a broken record.
 func lastSeam(text string) int {
 	for end := len(text); ; {
 		if end = strings.LastIndexByte(text[:end], '\n'); end < 0 {
 			return 0
 		}
 		seam := end + 1
-		after := strings.TrimLeft(text[seam:], " \t\x1e")
+		after := strings.TrimLeft(text[seam:], "\x1e")
 		for end > 0 && isSpace(text[end-1]) {
 			end--
 		}

@@ -78,6 +78,7 @@ func checkAny(t *testing.T, text string, chunkBytes int) {
 }
 
 var seeds = []string{
+	"{\n \"a\": [\n  {}\n  {\"b\": 1}\n ]\n}\n{}", "\x1e{\n \"a\": x}\n\x1e{\"b\": 1}\n",
 	`{"a":-10.25,"b":"plain"}`, `{"a":null,"b":true}`, `{"a":false,"b":0}`, `{"a":1234567890123456.1234567890123456,"b":"` + strings.Repeat("x", 105) + `"}`,
 	`{"a":-1.5e+3,"b":"q\"\\\u00e9 and some more text"}`, `{ "b" : [1,{"x":[null,true]},"]}"] , "a":false }`, `{"a":1234567890123,"a":{}}`,
 	`{"a":"` + strings.Repeat(`\\`, 40) + `\"}]","b":"é"}`,

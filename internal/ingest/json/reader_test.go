@@ -344,3 +344,17 @@ func TestASplitterForgetsLongKeys(t *testing.T) {
 		}
 	}
 }
+
+func TestABrokenObjectCostsItselfWhereverChunksEnd(t *testing.T) {
+	const nested, short = "{\n \"b\": [\n  {}\n  {\"a\": 7}\n ]\n}", "{\n \"a\": x}"
+	for text, want := range map[string][]string{
+		nested + "\n{\"a\": 1}":               {"1: 22P02 [] " + nested, "7: 1"},
+		"\x1e" + short + "\n\x1e{\"a\": 1}\n": {"1: 22P02 [] " + short, "3: 1"},
+	} {
+		for size := 1; size <= len(text); size++ {
+			if got := transcript(t, open(text, ingest.Options{}, size), columnsOf(t, "a text")); !slices.Equal(got, want) {
+				t.Fatalf("%q in chunks of %d bytes:\n got %q\nwant %q", text, size, got, want)
+			}
+		}
+	}
+}

@@ -134,7 +134,10 @@ func (w *walker) skipBroken(start int) int {
 		}
 		return end
 	}
-	for indent := w.indent(start); next < len(w.text) && (w.text[next] != '{' || w.indent(next) > indent); next = w.space(end) {
+	for indent := w.indent(start); next < len(w.text); next = w.space(end) {
+		if c := w.text[next]; c == recordSeparator || c == '{' && w.indent(next) <= indent {
+			break
+		}
 		end = next + len(firstLine(w.text[next:]))
 	}
 	return end
