@@ -89,3 +89,18 @@ func results[G any, T vector.Value](t types.Type, groups []G, answer func(*G) (x
 	}
 	return v, nil
 }
+
+// stretched is states whose groups may each have a stretch of rows that is not yet part of their state.
+type stretched[G, S comparable] struct {
+	states[G]
+	stretches []S // empty if there are none
+}
+
+func (s *stretched[G, S]) Bytes() int64 { return bytesOf(s.groups) + bytesOf(s.stretches) }
+
+func (s *stretched[G, S]) Reset() { s.groups, s.stretches = emptied(s.groups), emptied(s.stretches) }
+
+func (s *stretched[G, S]) Occupied(groups vector.Bitmap) {
+	MarkNonZero(groups, s.groups)
+	MarkNonZero(groups, s.stretches)
+}

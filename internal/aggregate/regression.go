@@ -108,21 +108,11 @@ func extendCostretches(stretches []costretch, ids []uint32, xs, ys []float64, ro
 }
 
 type regression struct {
-	states[comoments]
+	stretched[comoments, costretch]
 	statistic    statistic
-	stretches    []costretch // empty if there are none
 	flatX, flatY vector.Vector
 	mask         vector.Bitmap
 	sole         []uint32
-}
-
-func (r *regression) Bytes() int64 { return bytesOf(r.groups) + bytesOf(r.stretches) }
-
-func (r *regression) Reset() { r.groups, r.stretches = emptied(r.groups), emptied(r.stretches) }
-
-func (r *regression) Occupied(groups vector.Bitmap) {
-	MarkNonZero(groups, r.groups)
-	MarkNonZero(groups, r.stretches)
 }
 
 func (r *regression) addToStretches(ids []uint32, xs, ys []float64) error {

@@ -8,21 +8,11 @@ import (
 )
 
 type floatVariance struct {
-	states[moments]
+	stretched[moments, stretch]
 	spread
-	stretches []stretch // empty if there are none
-	flat      vector.Vector
-	mask      vector.Bitmap
-	sole      []uint32
-}
-
-func (v *floatVariance) Bytes() int64 { return bytesOf(v.groups) + bytesOf(v.stretches) }
-
-func (v *floatVariance) Reset() { v.groups, v.stretches = emptied(v.groups), emptied(v.stretches) }
-
-func (v *floatVariance) Occupied(groups vector.Bitmap) {
-	MarkNonZero(groups, v.groups)
-	MarkNonZero(groups, v.stretches)
+	flat vector.Vector
+	mask vector.Bitmap
+	sole []uint32
 }
 
 func (v *floatVariance) Add(to Groups, args []*vector.Vector) error {
