@@ -16,6 +16,7 @@ import (
 
 const (
 	wantedReplicas = 3
+	setUpPatience  = 30 * time.Second // since each change of the schema flushes Cassandra's own tables
 	// Every object is deleted sooner or later, and Cassandra refuses to read past 100,000 tombstones. So they are kept
 	// for as long as hints are, not for ten days. An object that comes back is garbage again.
 	tableOptions = "gc_grace_seconds = 10800 AND compaction = {'class': 'LeveledCompactionStrategy'}"
@@ -27,14 +28,21 @@ var tables = []struct{ name, someKey, definition string }{
 	{"objects", "store = 'probe' AND name = 'probe'", "(store text, name text, upload timeuuid, bytes bigint, PRIMARY KEY (store, name)) WITH"},
 }
 
-// setUp outwaits another node's: Cassandra lists a keyspace or a table a while before it accepts statements that name it.
+// setUp outwaits another node's. Cassandra lists a keyspace or a table a while before it takes statements that name it,
+// and meanwhile refuses them as invalid, as its own failure, or as a replica's. So only a lack of rights is final.
 func (b *bucket) setUp(ctx context.Context, s settings) error {
-	for began := time.Now(); ; time.Sleep(100 * time.Millisecond) {
+	var firstRefusal time.Time
+	for ; ; time.Sleep(100 * time.Millisecond) {
 		err := b.createMissing(ctx, s)
 		for i := 0; i < len(tables) && err == nil; i++ {
 			err = b.exec(ctx, "SELECT upload FROM $."+tables[i].name+" WHERE "+tables[i].someKey)
 		}
-		if refusal, ok := errors.AsType[gocql.RequestError](err); !ok || refusal.Code() != gocql.ErrCodeInvalid || time.Since(began) > patience {
+		if refusal, ok := errors.AsType[gocql.RequestError](err); !ok || refusal.Code() == gocql.ErrCodeUnauthorized {
+			return err
+		}
+		if firstRefusal.IsZero() {
+			firstRefusal = time.Now()
+		} else if time.Since(firstRefusal) > setUpPatience {
 			return err
 		}
 	}

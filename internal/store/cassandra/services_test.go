@@ -3,12 +3,15 @@
 package cassandra
 
 import (
+	"context"
 	"crypto/rand"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
 	gocql "github.com/apache/cassandra-gocql-driver/v2"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/millrace-db/millrace/internal/servicetest"
 	"github.com/millrace-db/millrace/internal/sqlerr"
@@ -25,26 +28,40 @@ func must(t *testing.T, err error) {
 
 func TestCassandra(t *testing.T) {
 	url := servicetest.Cassandra(t) + "/test_" + strings.ToLower(rand.Text())
-	opened, failures := make(chan store.Bucket, 3), make(chan error, 3)
-	for range cap(opened) { // as a new cluster's nodes do
-		go func() {
-			b, err := Open(t.Context(), url)
-			if opened <- b; err == nil {
-				_, err = b.Store("s").List(t.Context(), "")
-			}
-			failures <- err
-		}()
+	// A new cluster's nodes arrive at each step of the first one's set-up, and write at once.
+	var nodes errgroup.Group
+	for i := range 16 {
+		nodes.Go(func() error {
+			time.Sleep(time.Duration(i) * 37 * time.Millisecond)
+			return openAndUse(t.Context(), url, "node"+strconv.Itoa(i))
+		})
 	}
-	var b store.Bucket
-	for range cap(opened) {
-		must(t, <-failures)
-	}
-	for range cap(opened) {
-		b = <-opened
-		defer b.Close()
-	}
+	must(t, nodes.Wait())
+
+	b, err := Open(t.Context(), url)
+	must(t, err)
+	defer b.Close()
 	t.Run("leaves no chunks behind", func(t *testing.T) { leavesNoChunks(t, b.(*bucket)) })
 	storetest.RunBucket(t, b)
+}
+
+func openAndUse(ctx context.Context, url, name string) error {
+	b, err := Open(ctx, url)
+	if err != nil {
+		return err
+	}
+	defer b.Close()
+	w, err := b.Store("s").Create(ctx, name)
+	if err != nil {
+		return err
+	}
+	if _, err := w.Write([]byte(name)); err != nil {
+		return err
+	}
+	if err := w.Commit(); err != nil {
+		return err
+	}
+	return b.Store("s").Delete(ctx, name)
 }
 
 func leavesNoChunks(t *testing.T, b *bucket) {
