@@ -2,6 +2,7 @@ package table
 
 import (
 	"cmp"
+	"runtime"
 	"slices"
 
 	"github.com/millrace-db/millrace/internal/catalog"
@@ -21,8 +22,10 @@ func (c *candidates) add(key int, at location) {
 	c.key, c.at = append(c.key, uint32(key)), append(c.at, at)
 }
 
-// searchedKeys is how many keys are looked for in a segment at a time: what they touch stays in the cache.
-const searchedKeys = 512
+const (
+	searchedKeys    = 512     // are looked for in a segment at a time: what they touch stays in the cache
+	searchesPerCore = 1 << 15 // of one key in one segment, to be worth waking it
+)
 
 // A finder finds rows by key in two steps: digests suggest candidates, then the keys are compared.
 // It is for one goroutine, and what it returns is valid until its next call.
@@ -32,6 +35,7 @@ type finder struct {
 	box        keyBox       // theirs, or empty until it is needed
 	digests    []int64      // likewise
 	candidates candidates
+	helpers    []*finder // which borrow the keys and digests
 
 	digester         vector.Digester
 	groups           grouper
@@ -41,6 +45,7 @@ type finder struct {
 	same             []bool
 	found            []location
 	rows             []uint32
+	segments         []boxedSegment
 }
 
 // find returns where the live row of each key is, or nowhere. Without an index it searches all parts.
@@ -49,12 +54,8 @@ func (f *finder) find(bySlot []*Part, x *index, keys *vector.Batch) ([]location,
 	if f.digest(); x != nil {
 		x.suggest(f.digests, &f.candidates)
 	}
-	for slot, p := range bySlot {
-		if p != nil && (x == nil || !p.indexed) {
-			if err := f.suggestFrom(slot, p); err != nil {
-				return nil, err
-			}
-		}
+	if err := f.suggestFrom(bySlot, func(p *Part) bool { return x == nil || !p.indexed }); err != nil {
+		return nil, err
 	}
 	same, err := f.compare(bySlot, &f.flat)
 	if err != nil {
@@ -83,25 +84,63 @@ func (f *finder) digest() []int64 {
 	return f.digests
 }
 
-// suggestFrom adds the candidates that a part has, without the index.
-func (f *finder) suggestFrom(slot int, p *Part) error {
-	if p.LiveRows() == 0 {
-		return nil
+// suggestFrom adds the candidates that the wanted parts have, without the index.
+func (f *finder) suggestFrom(bySlot []*Part, wanted func(*Part) bool) error {
+	f.segments = f.segments[:0]
+	for slot, p := range bySlot {
+		switch {
+		case p == nil || !wanted(p) || p.LiveRows() == 0:
+		case p.file == nil:
+			f.suggestFromMemtable(slot, p)
+		default:
+			if len(f.box) == 0 {
+				f.box = boxAround(&f.flat, f.box)
+			}
+			box, err := p.keyBox()
+			if err != nil {
+				return err
+			}
+			if box.meets(f.box) {
+				f.segments = append(f.segments, boxedSegment{slot, box})
+			}
+		}
 	}
-	if p.file == nil {
-		f.suggestFromMemtable(slot, p)
-		return nil
+	return f.suggestFromSegments(bySlot)
+}
+
+type boxedSegment struct {
+	slot int
+	box  keyBox
+}
+
+// suggestFromSegments shares them among the cores, if there is enough to do.
+func (f *finder) suggestFromSegments(bySlot []*Part) error {
+	workers := min(len(f.segments), len(f.segments)*f.flat.Len/searchesPerCore, runtime.GOMAXPROCS(0))
+	if workers <= 1 {
+		return f.search(bySlot, f.segments)
 	}
-	if len(f.box) == 0 {
-		f.box = boxAround(&f.flat, f.box)
+	for len(f.helpers) < workers {
+		f.helpers = append(f.helpers, new(finder))
 	}
-	box, err := p.keyBox()
-	if err != nil || !box.meets(f.box) {
-		return err
+	digests := f.digest()
+	err := inParallel(workers, func(worker int) error {
+		h, n := f.helpers[worker], len(f.segments)
+		h.flat, h.digests = f.flat, digests
+		h.candidates.reset()
+		return h.search(bySlot, f.segments[worker*n/workers:(worker+1)*n/workers])
+	})
+	for _, h := range f.helpers[:workers] {
+		f.candidates.key, f.candidates.at = append(f.candidates.key, h.candidates.key...), append(f.candidates.at, h.candidates.at...)
 	}
-	for keys := range slices.Chunk(f.sieve.pick(&f.flat, box), searchedKeys) {
-		if err := f.suggestFromOrder(slot, p, keys); err != nil {
-			return err
+	return err
+}
+
+func (f *finder) search(bySlot []*Part, segments []boxedSegment) error {
+	for _, s := range segments {
+		for keys := range slices.Chunk(f.sieve.pick(&f.flat, s.box), searchedKeys) {
+			if err := f.suggestFromOrder(s.slot, bySlot[s.slot], keys); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -12,8 +12,14 @@ const sortedRows = 1 << 15
 
 // An inserter enters runs of rows into an index, and keeps its memory from one run to the next.
 type inserter struct {
-	words     []uint64
+	piles     []pile // one for each core
 	displaced []location
+}
+
+// A pile is the words of some consecutive rows, sorted by bucket and otherwise in their order.
+type pile struct {
+	words  []uint64
+	starts [bucketCount + 1]int
 }
 
 // insert adds the consecutive rows from first on. With displace, a row takes the place of one that probably
@@ -35,18 +41,30 @@ func (in *inserter) insert(x *index, digests []int64, first location, displace b
 		return in.displaced, nil
 	}
 	// One bucket at a time stays within the processor's page translations, and needs no lock.
-	starts := in.sortByBucket(x, digests, first)
 	workers := min(len(digests)/sortedRows, runtime.GOMAXPROCS(0))
+	for len(in.piles) < workers {
+		in.piles = append(in.piles, pile{})
+	}
+	err := inParallel(workers, func(worker int) error {
+		from, to := worker*len(digests)/workers, (worker+1)*len(digests)/workers
+		in.piles[worker].sort(x, digests[from:to], first+location(from))
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
 	return in.displaced, inParallel(workers, func(worker int) error {
 		for n := worker * bucketCount / workers; n < (worker+1)*bucketCount/workers; n++ {
-			in.fill(&x.buckets[n], in.words[starts[n]:starts[n+1]], first, displace)
+			for i := range workers { // in order, so that a key's last row wins
+				p := &in.piles[i]
+				in.fill(&x.buckets[n], p.words[p.starts[n]:p.starts[n+1]], first, displace)
+			}
 		}
 		return nil
 	})
 }
 
-// sortByBucket makes the rows' words, keeping their order within a bucket, and returns where each bucket's start.
-func (in *inserter) sortByBucket(x *index, digests []int64, first location) (starts [bucketCount + 1]int) {
+func (p *pile) sort(x *index, digests []int64, first location) {
 	var next [bucketCount]int
 	for _, digest := range digests {
 		if digest != skipRow {
@@ -54,17 +72,16 @@ func (in *inserter) sortByBucket(x *index, digests []int64, first location) (sta
 		}
 	}
 	for n, count := range next {
-		next[n], starts[n+1] = starts[n], starts[n]+count
+		next[n], p.starts[n+1] = p.starts[n], p.starts[n]+count
 	}
-	words := vector.Resize(in.words, len(digests))
+	words := vector.Resize(p.words, len(digests))
 	for i, digest := range digests {
 		if n := x.bucketOf(digest); digest != skipRow {
 			words[next[n]] = x.tagOf(digest) | uint64(first+location(i))
 			next[n]++
 		}
 	}
-	in.words = words
-	return starts
+	p.words = words
 }
 
 func (in *inserter) fill(b *bucket, words []uint64, first location, displace bool) {

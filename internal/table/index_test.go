@@ -40,6 +40,29 @@ func TestSegmentsEnterTheIndexOneAtATimeOnceItPays(t *testing.T) {
 	}
 }
 
+func TestCoresShareSearchingAndEntering(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
+	const rows = 4 * sortedRows
+	keys, model := counting(0, rows), map[int64]int64{}
+	rand.New(rand.NewPCG(2, 2)).Shuffle(rows, func(i, j int) { keys[i], keys[j] = keys[j], keys[i] })
+	write := func(keys []int64, firstValue int) *vector.Batch {
+		for i, k := range keys {
+			model[k] = int64(firstValue + i)
+		}
+		return ints(keys, counting(firstValue, len(keys)))
+	}
+	table := restored(t, filesOf(t, write(keys, 0), rows/16))
+	found, err := table.Version().Lookup(ints(counting(rows-vector.BlockRows+10, vector.BlockRows)))
+	if must(t, err); len(found.Keys) != vector.BlockRows-10 {
+		t.Errorf("a look-up found %d keys", len(found.Keys))
+	}
+	apply(t, table, Edit{Batch: write(counting(5, vector.BlockRows), rows)})
+	expect(t, table.Version(), model)
+	// Each key comes again in the share of another core.
+	apply(t, table, Edit{Files: filesOf(t, write(slices.Concat(keys[:rows/2], keys[:rows/2]), 2*rows), rows)})
+	expect(t, table.Version(), model)
+}
+
 func TestKeysMayComeAsCodes(t *testing.T) {
 	files := filesOf(t, ints(counting(0, 100), counting(0, 100)), 100)
 	table := restored(t, files)

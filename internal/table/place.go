@@ -64,12 +64,8 @@ func (t *Table) supersede(p *Part, keys *vector.Batch, ignored vector.Bitmap) er
 	if f.start(keys); !p.indexed && t.index.len() > 0 {
 		t.index.suggest(f.digest(), &f.candidates)
 	}
-	for _, other := range t.parts {
-		if other != p && !other.indexed {
-			if err := f.suggestFrom(other.slot, other); err != nil {
-				return err
-			}
-		}
+	if err := f.suggestFrom(t.bySlot, func(other *Part) bool { return other != p && !other.indexed }); err != nil {
+		return err
 	}
 	same, err := f.compare(t.bySlot, &f.flat)
 	if err != nil {

@@ -1,6 +1,8 @@
 package table
 
 import (
+	"runtime"
+
 	"github.com/millrace-db/millrace/internal/catalog"
 	"github.com/millrace-db/millrace/internal/vector"
 )
@@ -68,20 +70,30 @@ func (v *Version) probeKeys(e Edit) error {
 			return err
 		})
 	}
-	var keys vector.Batch
-	for _, p := range unread[1:] {
-		if _, err := p.keyBox(); err != nil {
-			return err
-		}
-		if _, err := p.file.order(p.access()); err != nil {
-			return err
-		}
-		for b := range p.blocks() {
-			if err := p.readKeys(b, &keys); err != nil {
+	workers := min(len(unread)-1, runtime.GOMAXPROCS(0))
+	return inParallel(workers, func(worker int) error {
+		var keys vector.Batch
+		for i := 1 + worker; i < len(unread); i += workers {
+			if err := unread[i].probeAllKeys(&keys); err != nil {
 				return err
 			}
 		}
-		p.file.keysRead.Store(true)
+		return nil
+	})
+}
+
+func (p *Part) probeAllKeys(scratch *vector.Batch) error {
+	if _, err := p.keyBox(); err != nil {
+		return err
 	}
+	if _, err := p.file.order(p.access()); err != nil {
+		return err
+	}
+	for b := range p.blocks() {
+		if err := p.readKeys(b, scratch); err != nil {
+			return err
+		}
+	}
+	p.file.keysRead.Store(true)
 	return nil
 }
