@@ -28,8 +28,7 @@ var tables = []struct{ name, someKey, definition string }{
 	{"objects", "store = 'probe' AND name = 'probe'", "(store text, name text, upload timeuuid, bytes bigint, PRIMARY KEY (store, name)) WITH"},
 }
 
-// setUp outwaits another node's. Cassandra lists a keyspace or a table a while before it takes statements that name it,
-// and meanwhile refuses them as invalid, as its own failure, or as a replica's. So only a lack of rights is final.
+// setUp outwaits another node's.
 func (b *bucket) setUp(ctx context.Context, s settings) error {
 	var firstRefusal time.Time
 	for ; ; time.Sleep(100 * time.Millisecond) {
@@ -37,7 +36,7 @@ func (b *bucket) setUp(ctx context.Context, s settings) error {
 		for i := 0; i < len(tables) && err == nil; i++ {
 			err = b.exec(ctx, "SELECT upload FROM $."+tables[i].name+" WHERE "+tables[i].someKey)
 		}
-		if refusal, ok := errors.AsType[gocql.RequestError](err); !ok || refusal.Code() == gocql.ErrCodeUnauthorized {
+		if !mayBeHalfMade(err) {
 			return err
 		}
 		if firstRefusal.IsZero() {
@@ -46,6 +45,13 @@ func (b *bucket) setUp(ctx context.Context, s settings) error {
 			return err
 		}
 	}
+}
+
+// Cassandra lists a keyspace or a table a while before it takes statements that name it. Meanwhile it refuses them as
+// invalid, as its own failure, or as a replica's, so only the refusals that must have another cause are ruled out.
+func mayBeHalfMade(err error) bool {
+	refusal, ok := errors.AsType[gocql.RequestError](err)
+	return ok && refusal.Code() != gocql.ErrCodeUnauthorized && refusal.Code() != gocql.ErrCodeUnavailable
 }
 
 // createMissing creates nothing else, so that a role which may not create anything can start.
@@ -83,13 +89,14 @@ func (b *bucket) createKeyspace(ctx context.Context, s settings, nodes []*gocql.
 	if s.replication == 0 {
 		s.replication = min(len(nodes), wantedReplicas)
 	}
-	if s.replication < wantedReplicas {
-		slog.Warn("the Cassandra keyspace will not outlast the loss of a node", "keyspace", b.keyspace, "replication", s.replication)
-	}
 	dc := nodes[0].DataCenter()
 	if s.dc != "" {
 		dc = s.dc
 	}
-	return b.exec(ctx, fmt.Sprintf("CREATE KEYSPACE IF NOT EXISTS $ WITH replication = {'class': 'NetworkTopologyStrategy', '%s': %d}",
+	err := b.exec(ctx, fmt.Sprintf("CREATE KEYSPACE IF NOT EXISTS $ WITH replication = {'class': 'NetworkTopologyStrategy', '%s': %d}",
 		strings.ReplaceAll(dc, "'", "''"), s.replication))
+	if err == nil && s.replication < wantedReplicas {
+		slog.Warn("the Cassandra keyspace will not outlast the loss of a node", "keyspace", b.keyspace, "replication", s.replication)
+	}
+	return err
 }
