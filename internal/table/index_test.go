@@ -52,6 +52,13 @@ func TestCoresShareSearchingAndEntering(t *testing.T) {
 		return ints(keys, counting(firstValue, len(keys)))
 	}
 	table := restored(t, filesOf(t, write(keys, 0), rows/16))
+	unprobed := func() bool {
+		return slices.ContainsFunc(table.parts, func(p *Part) bool { return !p.file.keysRead.Load() })
+	}
+	before := unprobed()
+	if must(t, table.Version().Probe(keysEdit(ints(counting(0, fewKeys+1))))); !before || unprobed() {
+		t.Errorf("some keys were unread before a probe: %v; after it: %v", before, unprobed())
+	}
 	found, err := table.Version().Lookup(ints(counting(rows-vector.BlockRows+10, vector.BlockRows)))
 	if must(t, err); len(found.Keys) != vector.BlockRows-10 {
 		t.Errorf("a look-up found %d keys", len(found.Keys))
