@@ -138,7 +138,7 @@ func (b *Builder) Digests() []int64 { return b.digests }
 
 // Finish writes the segment and returns its size. No rows may be appended afterwards.
 func (b *Builder) Finish(out io.Writer) (int64, error) {
-	w := newWriter(out)
+	w := &writer{out: out}
 	f := &footer{footerHead: footerHead{Rows: uint32(b.rows)}, key: b.key}
 	for i, c := range b.columns {
 		f.columns = append(f.columns, w.column(c.ID, c.Type, b.encoders[i]))

@@ -1,7 +1,6 @@
 package segment
 
 import (
-	"bufio"
 	"bytes"
 	"encoding/binary"
 	"errors"
@@ -119,14 +118,12 @@ func decodeFooter(r io.Reader) (*footer, error) {
 	return f, binary.Read(r, binary.LittleEndian, f.key)
 }
 
-// A writer lays sections out one after another, and keeps its first error for finish.
+// A writer lays sections out one after another, and keeps its first error for finish. It leaves buffering to the store.
 type writer struct {
-	out    *bufio.Writer
+	out    io.Writer
 	offset uint64
 	err    error
 }
-
-func newWriter(w io.Writer) *writer { return &writer{out: bufio.NewWriterSize(w, 256<<10)} }
 
 func (w *writer) write(data []byte) {
 	if w.err == nil {
@@ -179,5 +176,5 @@ func (w *writer) finish(f *footer) (int64, error) {
 	if w.write(append(tail, magic...)); w.err != nil {
 		return 0, w.err
 	}
-	return int64(w.offset), w.out.Flush()
+	return int64(w.offset), nil
 }

@@ -15,7 +15,7 @@ func (s *Segment) CopyZeroing(id catalog.ColumnID, out io.Writer) error {
 	if err != nil {
 		return err
 	}
-	c := copier{from: s.file, to: newWriter(out)}
+	c := copier{from: s.file, to: &writer{out: out}}
 	for i := range f.columns {
 		if entry := &f.columns[i]; entry.ID == id {
 			c.writeZeros(entry, s.rows)

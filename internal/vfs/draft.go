@@ -7,12 +7,16 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
+	"sync"
 )
 
 const (
 	draftSuffix = ".draft~"
 	draftBuffer = 256 << 10
 )
+
+// draftBuffers are reused because most files are far smaller than one.
+var draftBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, draftBuffer) }}
 
 // A Draft is a file that is written under a temporary name, and replaces its path whole or not at all.
 // A path has one draft at a time.
@@ -24,19 +28,19 @@ type Draft struct {
 }
 
 // NewDraft starts an empty draft of path.
-func NewDraft(fsys FS, path string) (*Draft, error) { return newDraft(fsys, path, draftBuffer) }
-
-func newDraft(fsys FS, path string, buffer int) (*Draft, error) {
+func NewDraft(fsys FS, path string) (*Draft, error) {
 	file, err := fsys.Create(path + draftSuffix)
 	if err != nil {
 		return nil, err
 	}
-	return &Draft{fsys, path, file, bufio.NewWriterSize(io.NewOffsetWriter(file, 0), buffer)}, nil
+	buffer := draftBuffers.Get().(*bufio.Writer)
+	buffer.Reset(io.NewOffsetWriter(file, 0))
+	return &Draft{fsys, path, file, buffer}, nil
 }
 
 // DraftOf starts a draft of path and writes contents to it. If it fails, as on a full disk, nothing has changed.
 func DraftOf(fsys FS, path string, contents []byte) (*Draft, error) {
-	d, err := newDraft(fsys, path, len(contents))
+	d, err := NewDraft(fsys, path)
 	if err != nil {
 		return nil, err
 	}
@@ -72,18 +76,23 @@ func (d *Draft) Commit() error {
 	if err := d.fs.Rename(d.path+draftSuffix, d.path); err != nil {
 		return err
 	}
-	file := d.file
-	d.file = nil
-	return errors.Join(file.Close(), d.fs.SyncDir(filepath.Dir(d.path)))
+	return errors.Join(d.close(), d.fs.SyncDir(filepath.Dir(d.path)))
 }
 
 // Abort discards the draft, unless it was committed. What it fails to remove is left to SweepDrafts.
 func (d *Draft) Abort() {
 	if d.file != nil {
-		_ = d.file.Close()
+		_ = d.close()
 		_ = d.fs.Remove(d.path + draftSuffix)
-		d.file = nil
 	}
+}
+
+func (d *Draft) close() error {
+	err := d.file.Close()
+	d.buffer.Reset(nil)
+	draftBuffers.Put(d.buffer)
+	d.file, d.buffer = nil, nil
+	return err
 }
 
 // SweepDrafts removes the drafts that a crash left in dir, of the files whose names start with prefix.
