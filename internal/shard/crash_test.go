@@ -59,19 +59,19 @@ func runUntilFailure(t *testing.T, disk *faultfs.FS, seed int) history {
 	return h
 }
 
-func expectRecovery(t *testing.T, disk *faultfs.FS, h history, when string) {
+func expectRecovery(t *testing.T, disk *faultfs.FS, h history) {
 	t.Helper()
 	n, err := tryOpen(t, disk, "/data", tiny)
 	if err != nil {
-		t.Fatalf("%s: %v", when, err)
+		t.Fatal(err)
 	}
 	snapshot := n.Snapshot()
 	defer snapshot.Release()
 	if err := h.acked.differs(snapshot); err != nil && h.inFlight.differs(snapshot) != nil {
-		t.Fatalf("%s: %v", when, err)
+		t.Fatal(err)
 	}
 	if got := snapshot.Catalog().Version; got != h.definitions && got != h.definitions+1 {
-		t.Fatalf("%s: the catalog has version %d, and %d was acknowledged", when, got, h.definitions)
+		t.Fatalf("the catalog has version %d, and %d was acknowledged", got, h.definitions)
 	}
 	n.close()
 }
@@ -81,13 +81,18 @@ func TestAckedWritesSurviveFailureAtEveryDiskOperation(t *testing.T) {
 		sound := faultfs.New(0)
 		runUntilFailure(t, sound, seed)
 		for op := range sound.Ops() {
-			disk := faultfs.New(uint64(op)).LosePowerAt(op)
-			h := runUntilFailure(t, disk, seed)
-			expectRecovery(t, disk.Reboot(), h, fmt.Sprintf("seed %d, power lost at operation %d", seed, op))
+			try := func(fault string, disk *faultfs.FS) {
+				recovered := t.Run(fmt.Sprintf("seed %d, %s at operation %d", seed, fault, op), func(t *testing.T) {
+					h := runUntilFailure(t, disk, seed)
+					expectRecovery(t, disk.Reboot(), h)
+				})
+				if !recovered {
+					t.FailNow()
+				}
+			}
+			try("power lost", faultfs.New(uint64(op)).LosePowerAt(op))
 			if op%2 == 0 {
-				disk = faultfs.New(uint64(op)).FailSyncAt(op)
-				h = runUntilFailure(t, disk, seed)
-				expectRecovery(t, disk.Reboot(), h, fmt.Sprintf("seed %d, sync failed at operation %d", seed, op))
+				try("sync failed", faultfs.New(uint64(op)).FailSyncAt(op))
 			}
 		}
 	}
