@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -13,6 +14,11 @@ import (
 	"github.com/millrace-db/millrace/internal/kernel"
 	"github.com/millrace-db/millrace/internal/vfs/faultfs"
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(400) // the heap is small, and all the rest is garbage
+	m.Run()
+}
 
 // A mode is a way of running a file that must not change any answer.
 type mode struct {
